@@ -1,0 +1,26 @@
+"""How hot loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Everything that lets a loop vectorise, short of assuming that there is no NaN or infinity.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
+}
+
+
+def kernel(function: F) -> F:
+    """Compile a serial loop that releases the GIL, and cache it on disk.
+
+    Kernels run from `_threads.parallel`: Numba's own threads do not survive a fork or Dask's.
+    """
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the install folder nor the home folder can hold a cache
+        return numba.njit(**_OPTIONS)(function)

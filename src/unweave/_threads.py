@@ -1,0 +1,65 @@
+"""One setting for the kernels' thread pool, the FFT and BLAS."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+from .errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def count() -> int:
+    """The threads that the caller may use: the setting, or else every core open to the process."""
+    if limit := _limit.get():
+        return limit
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def threads(n: int | None) -> Iterator[None]:
+    """Use at most `n` threads inside the ``with`` block. None changes nothing."""
+    if n is None:
+        yield
+        return
+    if n < 1:
+        raise InputError(f"threads must be 1 or more, not {n}")
+    from threadpoolctl import threadpool_limits
+
+    token = _limit.set(n)
+    try:
+        with threadpool_limits(n):
+            yield
+    finally:
+        _limit.reset(token)
+
+
+@cache
+def _pool(size: int, pid: int) -> ThreadPoolExecutor:
+    """A pool for each process, as threads do not survive a fork. Its workers start no more."""
+    return ThreadPoolExecutor(size, "unweave", initializer=_limit.set, initargs=(1,))
+
+
+def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """``[function(item) for item in items]``, on the pool."""
+    todo = list(items)
+    if count() == 1 or len(todo) < 2:
+        return [function(item) for item in todo]
+    return list(_pool(count(), os.getpid()).map(function, todo))
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut ``range(length)`` into nearly equal runs of at most `size`.
+
+    The cuts do not depend on the number of threads, so neither do sums taken over them.
+    """
+    parts = max(1, -(-length // max(1, size)))
+    return [slice(a, b) for a, b in pairwise(length * i // parts for i in range(parts + 1))]
