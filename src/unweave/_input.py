@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ._array import Array, as_array, is_numpy, namespace, to_device, to_host
+from ._placement import lay_on
 from .errors import InputError
 from .image import Image
 
@@ -56,7 +57,7 @@ def check(
     if spacing is None:
         spacing = given.spacing
     data = _channels_first(_real_array(given.data, "the image"), channel_axis)
-    masks = [given.mask, mask.data if isinstance(mask, Image) else mask]
+    masks = [given.mask, lay_on(mask, replace(given, channel_axis=channel_axis))]
     if isinstance(given.data, np.ma.MaskedArray):
         hidden = _channels_first(np.ma.getmaskarray(given.data), channel_axis)
         masks.append(~hidden.any(axis=0))

@@ -1,0 +1,6 @@
+"""``python -m unweave``."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Files and folders that appear whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a free name to write a file or folder under. It becomes `path` if the block ends well.
+
+    The name is hidden and ends in ``.partial``, so what a killed process leaves passes for nothing.
+    """
+    target = Path(os.path.realpath(path))  # through a link, as a plain write would go
+    partial = _beside(target, "partial")
+    try:
+        yield partial
+        if partial.is_file():
+            with partial.open("rb+") as file:  # some file systems report a full disk only now
+                os.fsync(file.fileno())
+        move(partial, target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        remove(partial)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename `source`, replacing a file by a file or a folder by a folder."""
+    if not (source.is_dir() and target.is_dir()):
+        source.replace(target)
+        return
+    earlier = _beside(target, "earlier")  # no system renames onto a folder that has files
+    try:
+        target.rename(earlier)
+        source.rename(target)
+    finally:
+        if not target.exists():
+            earlier.rename(target)
+    remove(earlier)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, a link or a folder, if it is there."""
+    if os.path.lexists(path):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _beside(target: Path, state: str) -> Path:
+    return target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.{state}")

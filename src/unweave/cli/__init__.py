@@ -1,0 +1,53 @@
+"""The ``unweave`` command. Its modules import NumPy and the rest only once a command runs."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from .. import __version__
+from ..errors import InputError
+from . import info
+from .terminal import printable
+
+app = typer.Typer(
+    name="unweave",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(info.info)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Pull a 2D image or a 3D volume apart by its texture."""
+    if version or context.invoked_subcommand is None:
+        typer.echo(f"unweave {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status: 2, after one line, for bad input."""
+    try:
+        return app(arguments, prog_name="unweave", standalone_mode=False) or 0
+    except InputError as error:
+        problem = str(error)
+    except typer.TyperException as error:
+        problem = error.format_message()
+        if not problem:  # a group without its subcommand, which has shown its help
+            return 2
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        problem = "out of memory: crop or bin the input, or use a larger machine"
+    print(f"unweave: {printable(' '.join(problem.splitlines()))}", file=sys.stderr)
+    return 2
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    sys.exit(run(arguments))

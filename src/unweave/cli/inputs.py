@@ -1,0 +1,131 @@
+"""The flags that say how to read an input, and the reading."""
+
+import logging
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from .. import _units
+from .._progress import report
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..image import Image
+
+T = TypeVar("T")
+
+
+def _flag(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading")
+
+
+def numbers(text: str, kind: Callable[[str], T], flag: str) -> tuple[T, ...]:
+    """The values of a flag such as ``--spacing 2,1,1``."""
+    try:
+        return tuple(kind(part) for part in text.split(","))
+    except ValueError:
+        raise InputError(f"{flag} takes numbers with commas between them, not {text!r}") from None
+
+
+@dataclass(frozen=True)
+class Opening:
+    """How to open a file."""
+
+    spacing: Annotated[str | None, _flag("Z,Y,X", "Voxel size, in place of the file's.")] = None
+    unit: Annotated[
+        str | None, _flag("NAME", "Unit of --spacing; alone, the unit to give lengths in.")
+    ] = None
+    axes: Annotated[
+        str | None, _flag("LETTERS", "What the file's axes are, slowest first: zyx, yxc, tzyx...")
+    ] = None
+    time: Annotated[int | None, _flag("N", "Time point to read, from 0.")] = None
+    series: Annotated[str | None, _flag("N", "Which of several images to read, from 0.")] = None
+    dataset: Annotated[str | None, _flag("NAME", "Dataset in an HDF5 file or Zarr group.")] = None
+    shape: Annotated[str | None, _flag("Z,Y,X", "Shape of a raw file.")] = None
+    dtype: Annotated[str | None, _flag("TYPE", "Type of a raw file: uint16, '>f4'...")] = None
+    offset: Annotated[int, _flag("BYTES", "Bytes before the data in a raw file.")] = 0
+
+    def open(self, path: Path, *, lazy: bool = False) -> "Image":
+        """The image at `path`, as the flags describe it."""
+        return self._calibrate(self._read(path, lazy))
+
+    def _read(self, path: Path, lazy: bool) -> "Image":
+        from ..io import read
+
+        report(f"Reading {path.name}")
+        with _hushed():
+            return read(
+                path,
+                axes=self.axes,
+                time=self.time,
+                series=self.series,
+                lazy=lazy,
+                dataset=self.dataset,
+                shape=None if self.shape is None else numbers(self.shape, int, "--shape"),
+                dtype=self.dtype,
+                offset=self.offset,
+            )
+
+    def _calibrate(self, image: "Image") -> "Image":
+        unit = _units.canonical(self.unit) or image.unit
+        scale = _units.factor(image.unit, unit)
+        if self.spacing is not None:
+            spacing, ndim = numbers(self.spacing, float, "--spacing"), len(image.spatial_shape)
+            if len(spacing) not in (1, ndim) or not all(0 < step < math.inf for step in spacing):
+                raise InputError(f"--spacing takes 1 or {ndim} positive sizes, not {self.spacing}")
+            spacing *= ndim // len(spacing)
+        elif unit == image.unit:
+            return image
+        elif image.spacing is None:
+            raise InputError("--unit needs --spacing, as the file gives no voxel size")
+        elif image.unit and not (_units.is_length(unit) and _units.is_length(image.unit)):
+            raise InputError(f"cannot convert {image.unit} to {unit}: give --spacing with --unit")
+        else:
+            spacing = tuple(step * scale for step in image.spacing)
+        origin = image.origin and tuple(position * scale for position in image.origin)
+        return replace(image, spacing=spacing, unit=unit, origin=origin)
+
+
+@dataclass(frozen=True)
+class Reading(Opening):
+    """How to open a file, and the mask that goes with it."""
+
+    mask: Annotated[Path | None, _flag("FILE", "Work only where this image is nonzero.")] = None
+
+    def open(self, path: Path, *, lazy: bool = False) -> "Image":
+        """The image at `path`, with ``--mask`` laid on it as its `mask`."""
+        image = self._read(path, lazy)
+        if self.mask is not None:
+            inside = abs(self._overlay(self.mask, image, "the mask").astype("float32")) > 0
+            image = replace(image, mask=inside if image.mask is None else inside & image.mask)
+        return self._calibrate(image)
+
+    def overlay(self, path: Path, image: "Image", name: str) -> Any:
+        """The values of a file such as the seeds, one for each voxel of an opened `image`."""
+        return self._overlay(path, image, name, calibrate=self.spacing is not None)
+
+    def _overlay(self, path: Path, image: "Image", name: str, calibrate: bool = False) -> Any:
+        from .._placement import lay_on
+        from ..io import read
+
+        if calibrate and image.source:  # compare the two files, not the file and --spacing
+            image = self._read(image.source.path, lazy=True)
+        with _hushed():
+            return lay_on(read(path), image, name)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Keep the libraries' remarks about headers off the terminal: a fault raises `InputError`."""
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

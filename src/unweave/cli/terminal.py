@@ -1,0 +1,102 @@
+"""What a command shows: tables on standard output, progress on standard error."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from .._progress import progress
+
+_LOG_EVERY = 5.0  # seconds between lines of progress, where there is no terminal to redraw
+
+
+def printable(value: object) -> str:
+    """`value` as text that cannot steer a terminal or fail to encode."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(line: object) -> None:
+    """Print a line of the result, as it is."""
+    _clear()
+    print(printable(line))
+
+
+def note(line: object) -> None:
+    """Print a remark on standard error, unless the run is quiet."""
+    if _display.get():
+        _clear()
+        print(printable(line), file=sys.stderr)
+
+
+def table(
+    columns: Sequence[str] | None, rows: Iterable[Sequence[object]], title: object = None
+) -> None:
+    """Print a table. Cells are text, never markup."""
+    if title is not None:
+        say(title)
+    grid = Table(box=None, pad_edge=False, show_header=columns is not None)
+    cells = [[Text(printable(cell)) for cell in row] for row in rows]
+    for name in columns or [""] * len(cells[0]):
+        grid.add_column(Text(name), overflow="fold")
+    for row in cells:
+        grid.add_row(*row)
+    _clear()
+    Console(width=None if sys.stdout.isatty() else 1000).print(grid)
+
+
+class _Display:
+    """A bar for the step in hand, or in a log an occasional line."""
+
+    def __init__(self) -> None:
+        self.bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        self.task = self.bar.add_task("")
+        self.step = ""
+        self.logged = time.monotonic()
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        if self.bar.console.is_interactive:
+            if step != self.step:
+                self.step = step
+                self.bar.reset(self.task, description=printable(step))
+            self.bar.update(self.task, completed=done, total=total)
+            self.bar.start()
+        elif time.monotonic() - self.logged > _LOG_EVERY:
+            self.logged = time.monotonic()
+            print(f"{printable(step)}: {done}/{total}", file=sys.stderr)
+
+
+_display: ContextVar[_Display | None] = ContextVar("display", default=None)
+
+
+def _clear() -> None:
+    if (display := _display.get()) and display.bar.live.is_started:
+        display.bar.stop()
+
+
+@contextmanager
+def showing_progress(quiet: bool) -> Iterator[None]:
+    """Show what the library reports inside the ``with`` block."""
+    display = None if quiet else _Display()
+    token = _display.set(display)
+    try:
+        with progress(display):
+            yield
+    finally:
+        _clear()
+        _display.reset(token)

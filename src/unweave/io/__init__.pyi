@@ -1,0 +1,2 @@
+from ._read import read as read
+from ._write import write as write

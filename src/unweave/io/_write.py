@@ -1,0 +1,83 @@
+"""From an array and the image that it was made from to a file."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _units
+from .._array import as_array, to_host
+from .._atomic import atomic
+from ..errors import InputError
+from ..image import Image
+from . import formats
+
+
+def write(path: str | os.PathLike[str], array: Any, like: Image | None = None) -> None:
+    """Write `array` in the format that the suffix of `path` names, so that it lies on `like`.
+
+    The values are written exactly or refused: nothing is taken from the dtype or scaling of
+    `like`. An earlier file at `path` stays whole until the new one is.
+
+    Parameters
+    ----------
+    array
+        Has the spatial shape of `like`, with or without channels. These are last, or where `like`
+        has its own. An `Image` brings its own geometry, unless `like` is given.
+    like
+        Gives the spacing, unit, origin and orientation. Without it, a 3D array is a volume,
+        except in a PNG.
+    """
+    target = Path(path).expanduser()
+    suffix = formats.suffix(target)
+    if suffix not in formats.WRITTEN:
+        raise InputError(
+            f"cannot write {target}: end its name in .tif, .ome.tif, .png, .nii, .nii.gz, .nrrd, "
+            ".mrc, .npy, .h5, .ome.zarr or .sgy"
+        )
+    if target.is_dir() and not formats.is_zarr(target) and any(target.iterdir()):
+        raise InputError(f"cannot write {target}: it is a folder of other files; change the name")
+    if not target.parent.is_dir():
+        raise InputError(f"cannot write {target}: there is no folder {target.parent}")
+    writer = formats.module(formats.WRITTEN[suffix])
+    image = _placed(array, like, picture=suffix == ".png")
+    with atomic(target) as partial:
+        writer.write(partial, image, suffix)
+
+
+def _placed(array: Any, like: Image | None, picture: bool) -> Image:
+    """A NumPy array in native byte order, its channels last, with the geometry of `like`."""
+    values = to_host(as_array(array.data if isinstance(array, Image) else array))
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"cannot write values of type {values.dtype}: give real numbers")
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if like is None and isinstance(array, Image):
+        like = array
+    elif like is None:
+        colour = values.ndim == 4 or (picture and values.ndim == 3)
+        like = Image(values, channel_axis=-1 if colour else None)
+    elif not isinstance(like, Image):
+        like = Image(like)
+    shape = like.spatial_shape
+    if len(shape) not in (2, 3) or 0 in values.shape:
+        raise InputError(f"cannot write shape {values.shape}: give an image or a volume")
+    if values.ndim == len(shape) + 1:
+        own = array.channel_axis if isinstance(array, Image) else None
+        places = [axis for axis in (own, like.channel_axis, -1) if axis is not None]
+        moved = (np.moveaxis(values, axis, -1) for axis in places)
+        values = next((v for v in moved if v.shape[:-1] == shape), values)
+    if values.shape[: len(shape)] != shape or values.ndim > len(shape) + 1:
+        raise InputError(f"an array of shape {values.shape} does not lie on an image of {shape}")
+    if values.shape[len(shape) :] == (1,):
+        values = values[..., 0]
+    spacing = None if like.spacing is None else np.broadcast_to(like.spacing, len(shape))
+    return replace(
+        like,
+        data=values,
+        spacing=None if spacing is None else tuple(map(float, spacing)),
+        unit=_units.canonical(like.unit),
+        channel_axis=len(shape) if values.ndim > len(shape) else None,
+        mask=None,
+    )

@@ -1,0 +1,122 @@
+"""Which format a path has, and which one its maps get. Nothing heavy is imported here."""
+
+import importlib
+import importlib.util
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..image import Image
+
+# A format is named as its module is. Compound suffixes come before their last part.
+_WRITTEN = {
+    "tiff": (".ome.tif", ".ome.tiff", ".tif", ".tiff", ".btf", ".tf8"),
+    "png": (".png",),
+    "nifti": (".nii.gz", ".nii"),
+    "nrrd": (".nrrd",),
+    "mrc": (".mrc", ".map", ".rec"),
+    "npy": (".npy",),
+    "hdf5": (".h5", ".hdf5", ".hdf"),
+    "zarr": (".ome.zarr", ".zarr"),
+    "segy": (".sgy", ".segy"),
+}
+_ONLY_READ = {
+    "jpeg": (".jpg", ".jpeg"),
+    "nifti": (".hdr", ".img"),
+    "nrrd": (".nhdr",),
+    "mrc": (".mrc.gz", ".map.gz", ".mrcs", ".ccp4"),
+    "dicom": (".dcm", ".dicom", ".ima"),
+    "hdf5": (".nxs",),
+    "raw": (".raw", ".vol", ".bin"),
+}
+WRITTEN = {suffix: name for name, suffixes in _WRITTEN.items() for suffix in suffixes}
+READ = WRITTEN | {suffix: name for name, suffixes in _ONLY_READ.items() for suffix in suffixes}
+
+_EXTRAS = {"hdf5": ("h5py",), "zarr": ("zarr", "ngff_zarr"), "segy": ("segyio",)}
+_USUAL = {"tiff": ".tif", "nifti": ".nii.gz", "dicom": ".nii.gz", "nrrd": ".nrrd", "mrc": ".mrc"}
+_USUAL |= {"npy": ".npy", "hdf5": ".h5", "zarr": ".ome.zarr", "segy": ".sgy"}
+_SIGNATURES = {
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "png": (b"\x89PNG",),
+    "jpeg": (b"\xff\xd8\xff",),
+    "nrrd": (b"NRRD",),
+    "npy": (b"\x93NUMPY",),
+    "hdf5": (b"\x89HDF",),
+}
+
+
+def suffix(path: Path) -> str:
+    """The known suffix that `path` ends in, in lower case, or ""."""
+    return next((known for known in READ if path.name.lower().endswith(known)), "")
+
+
+def stem(path: Path) -> str:
+    """The name without its format's suffix."""
+    return path.name[: len(path.name) - len(suffix(path))].strip(". ") or "input"
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def sniff(path: Path) -> str | None:
+    """The format that a file's first bytes show, if they show one."""
+    with path.open("rb") as file:
+        start = file.read(132)
+    if start[128:] == b"DICM":
+        return "dicom"
+    return next((name for name, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+
+
+def identify(path: Path) -> str:
+    """The format of an existing file or folder. Content counts for more than a suffix."""
+    if path.is_dir():
+        return "zarr" if is_zarr(path) else "folder"
+    if name := sniff(path) or READ.get(suffix(path)):
+        return name
+    raise InputError(
+        f"{path} has no format that unweave knows: save it as TIFF, or if it is raw give its "
+        "--shape and --dtype"
+    )
+
+
+def require(name: str) -> None:
+    """Refuse a format whose library is not installed."""
+    if not all(importlib.util.find_spec(library) for library in _EXTRAS.get(name, ())):
+        raise InputError(f"this format needs the {name} extra: pip install 'unweave[{name}]'")
+
+
+def module(name: str) -> ModuleType:
+    require(name)
+    return importlib.import_module(f".{name}", __package__)
+
+
+def suffix_named(text: str) -> str:
+    """The suffix that ``--format`` asks for, by a suffix or by the name of a format."""
+    name = text.lower().lstrip(".").replace("ome-", "ome.")
+    chosen = _USUAL[name] if name in _USUAL and name != "dicom" else f".{name}"
+    if chosen == ".png":
+        raise InputError("PNG would round the maps' values: choose --format tif")
+    if chosen not in WRITTEN:
+        choices = "tif, ome.tif, nii, nii.gz, nrrd, mrc, npy, h5, ome.zarr or sgy"
+        raise InputError(f"maps cannot be written as {text!r}: --format takes {choices}")
+    require(WRITTEN[chosen])
+    return chosen
+
+
+def map_suffix(like: "Image", asked: str | None = None) -> str:
+    """The suffix for the maps of `like`: the one asked for, or its own if that loses nothing."""
+    name = like.source.format if like.source else "tiff"
+    if asked is not None:
+        chosen = suffix_named(asked)
+        if WRITTEN[chosen] == "segy" and name != "segy":
+            raise InputError("SEG-Y needs a SEG-Y input to take headers from: change --format")
+        if WRITTEN[chosen] == "mrc" and like.channel_axis is not None:
+            raise InputError("MRC has no channels, but the input has: change --format")
+        return chosen
+    if like.source and WRITTEN.get(own := suffix(like.source.path)) == name != "png":
+        return ".ome.zarr" if name == "zarr" else own
+    return _USUAL.get(name, ".tif")

@@ -1,0 +1,104 @@
+"""NIfTI-1 and NIfTI-2. The file's axes i, j, k are the image's x, y, z."""
+
+import gzip
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from .. import _placement, _units
+from ..image import Image
+from . import _frame
+from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
+from ._exact import exactly
+
+_FLIP = np.array([-1.0, -1.0, 1.0])  # NIfTI's world runs to the right and the front
+_UNIT_NAMES = {"m": "meter", "mm": "mm", "um": "micron"}
+_UNIT_CODES = {1: "m", 2: "mm", 3: "um"}
+
+
+@dataclass(frozen=True)
+class _Reversed:
+    """nibabel's proxy, with the slowest axis first."""
+
+    proxy: Any
+    dtype: np.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.proxy.shape[::-1])
+
+    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
+        return self.proxy[key[::-1]].T
+
+
+def read(path: Path, request: Request) -> Contents:
+    file: Any = nibabel.load(path, mmap=False)
+    header, proxy = file.header, file.dataobj
+    holder = Path(file.file_map["image"].filename)
+    size = holder.stat().st_size
+    packed = holder.suffix.lower() == ".gz"
+    check_held(proxy.shape, proxy.dtype, size * DEFLATE_RATIO if packed else size - proxy.offset)
+
+    axes = "xyztc??"[: len(proxy.shape)][::-1]
+    data: Any
+    if proxy.dtype.names:
+        check_memory(proxy.shape, proxy.dtype)
+        data = structured_to_unstructured(proxy.get_unscaled().T)
+    else:
+        data = _Reversed(proxy, proxy.dtype if (proxy.slope, proxy.inter) == (1, 0) else _FLOAT)
+
+    unit = _UNIT_CODES.get(int(header["xyzt_units"]) % 8) if "xyzt_units" in header else "mm"
+    codes = [int(header[key]) if key in header else 0 for key in ("sform_code", "qform_code")]
+    spatial = {axes.index(letter): i for i, letter in enumerate("xyz") if letter in axes}
+    contents = Contents(data, axes + "c" * bool(proxy.dtype.names))
+    contents.alpha = len(proxy.dtype.names or ()) == 4
+    if any(codes):
+        steps = {axis: file.affine[:3, i] * _FLIP for axis, i in spatial.items()}
+        vars(contents).update(_frame.split(steps, unit), origin=file.affine[:3, 3] * _FLIP)
+        contents.header = {"codes": codes, "affine": file.affine, "qform": header.get_qform()}
+    elif unit or any(header["pixdim"][i + 1] != 1 for i in spatial.values()):
+        contents.spacing = {axis: (header["pixdim"][i + 1], unit) for axis, i in spatial.items()}
+    return contents
+
+
+_FLOAT = np.dtype(np.float64)
+
+
+def write(path: Path, image: Image, suffix: str) -> None:
+    values = exactly(image.data, "u1 i2 u2 i4 u4 i1 f4 f8 i8 u8", "NIfTI")
+    if len(image.spatial_shape) == 2 and (_frame.thickness(image) or image.channel_axis):
+        values = values[None]
+    # Channels are the fifth axis: the fourth is time.
+    values = values.T if image.channel_axis is None else values.transpose(2, 1, 0, 3)[..., None, :]
+
+    unit = image.unit
+    if unit not in _UNIT_NAMES:
+        unit = ("um" if _units.factor(unit, "mm") < 1 else "mm") if _units.is_length(unit) else None
+    affine = np.eye(4)
+    affine[:3] = np.column_stack([*_frame.xyz_steps(image), _placement.origin(image)])
+    affine[:3] *= _FLIP[:, None] * _units.factor(image.unit, unit)
+
+    kind = nibabel.Nifti1Image if max(values.shape) < 1 << 15 else nibabel.Nifti2Image
+    file = kind(values, None, dtype=values.dtype)
+    file.header.set_xyzt_units(_UNIT_NAMES.get(unit or ""))
+    if image.channel_axis is not None:
+        file.header.set_intent("vector")
+    earlier = image.source.header if image.source and image.source.format == "nifti" else {}
+    if "affine" in earlier and np.allclose(earlier["affine"], affine, rtol=1e-9, atol=1e-12):
+        # Programs differ in which of the two transforms they trust, so both stay as they were.
+        file.set_qform(earlier["qform"], earlier["codes"][1])
+        file.set_sform(affine, earlier["codes"][0])
+    else:
+        code = 0 if image.orientation is None and image.origin is None else 1
+        file.set_qform(affine, code)
+        file.set_sform(affine, code)
+    with path.open("wb") as stream:
+        if suffix == ".nii":
+            file.to_stream(stream)
+        else:
+            with gzip.GzipFile("", "wb", 1, stream, mtime=0) as packed:
+                file.to_stream(packed)

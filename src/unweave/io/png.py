@@ -1,0 +1,54 @@
+"""PNG, through libpng: Pillow would cut 16-bit colour to 8 bits."""
+
+import struct
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from ..errors import InputError
+from ..image import Image
+from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
+from ._exact import exactly
+from ._picture import is_grey
+
+_PALETTE = 3
+
+
+def read(path: Path, request: Request) -> Contents:
+    stream = path.read_bytes()
+    if not stream.startswith(b"\x89PNG"):
+        raise ValueError("not a PNG")
+    width, height, bits, colour_type = struct.unpack_from(">IIBB", stream, 16)
+    check_held((height, width), np.uint8, len(stream) * DEFLATE_RATIO * 8 // bits)
+    check_memory((height, width, 4 if colour_type else 1), np.uint16 if bits > 8 else np.uint8)
+    chunks = _chunks(stream)
+    if b"acTL" in chunks and chunks[b"acTL"][:4] != b"\0\0\0\1":
+        raise InputError("it is an animation: save its frames as a TIFF stack")
+    pixels = imagecodecs.png_decode(stream)
+    if pixels.ndim == 2:
+        return Contents(pixels, "yx")
+    alpha = pixels.shape[2] in (2, 4)
+    if colour_type == _PALETTE and is_grey(np.frombuffer(chunks[b"PLTE"], "u1").reshape(-1, 3)):
+        pixels = np.ascontiguousarray(pixels[..., ::3])  # red, and alpha if there is one
+    return Contents(pixels, "yxc", alpha=alpha)
+
+
+def _chunks(stream: bytes) -> dict[bytes, bytes]:
+    """The chunks that come before the pixels."""
+    chunks, start = {}, 8
+    while True:
+        length, name = struct.unpack_from(">I4s", stream, start)
+        if name == b"IDAT":
+            return chunks
+        chunks[name] = stream[start + 8 : start + 8 + length]
+        start += length + 12
+
+
+def write(path: Path, image: Image, suffix: str) -> None:
+    if len(image.spatial_shape) != 2 or image.shape[2:] not in ((), (3,), (4,)):
+        raise InputError(f"PNG holds a grey or colour picture, not shape {image.shape}: write TIFF")
+    if image.shape[2:] == (4,) and image.source:
+        raise InputError("PNG would take the fourth channel for opacity: write TIFF")
+    pixels = np.ascontiguousarray(exactly(image.data, "u1 u2", "PNG"))
+    path.write_bytes(imagecodecs.png_encode(pixels))

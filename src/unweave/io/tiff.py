@@ -1,0 +1,177 @@
+"""TIFF: plain, ImageJ, OME and BigTIFF."""
+
+import math
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
+
+from .._threads import count
+from ..errors import InputError
+from ..image import Image
+from . import _tiff_geometry
+from ._contents import Contents, Request, check_held, check_memory, choose
+from ._exact import exactly
+from ._picture import is_grey
+
+_LETTERS = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "c", "E": "c"}
+_CLASSIC_BYTES = (1 << 32) - (1 << 25)  # what 32-bit offsets reach, less room for the tags
+_IMAGEJ_TYPES = "u1 u2 i2 f4"
+
+
+def read(path: Path, request: Request) -> Contents:
+    with tifffile.TiffFile(path) as file:
+        found = _images(file)
+        names = [f"{series.name or ''} {series.shape}".strip() for series in found]
+        series = found[choose(names, request.series)]
+        _check_whole(file, series)
+        page = series.keyframe
+        axes = _axes(series)
+        palette = _palette(file, page)
+        data: Any
+        if request.lazy and palette is None:
+            data = _lazy(path, file, series)
+        else:
+            check_memory(series.shape, series.dtype)
+            data = series.asarray(maxworkers=count() if count() == 1 else None)
+        if palette is not None:
+            data, axes = palette[data], axes + "c" * (palette.ndim - 1)
+        contents = Contents(data, axes)
+        _tiff_geometry.read(file, series, contents)
+    opacity = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+    contents.alpha = bool(page.extrasamples) and page.extrasamples[-1] in opacity
+    return contents
+
+
+def _images(file: tifffile.TiffFile) -> list[Any]:
+    """The series that are not previews. Pages saved one at a time are one stack."""
+    if not file.pages:
+        raise ValueError("no pages")
+    found = [series for series in file.series if not series.keyframe.is_reduced] or file.series
+    first = found[0]
+    alike = all((s.shape, s.dtype, len(s)) == (first.shape, first.dtype, 1) for s in found)
+    if len(found) > 1 and alike and first.kind == "shaped" and first.shape == first.keyframe.shape:
+        pages = [series.keyframe for series in found]
+        shape, axes = (len(pages), *first.shape), "I" + first.axes
+        return [tifffile.TiffPageSeries(pages, shape, first.dtype, axes, parent=file)]
+    return found
+
+
+def _check_whole(file: tifffile.TiffFile, series: Any) -> None:
+    """Refuse what tifffile would fill with zeros or pass over."""
+    size, page = file.filehandle.size, series.keyframe
+    if series.kind == "ome":
+        if missing := sum(plane is None for plane in series):
+            raise InputError(
+                f"{missing} of the {len(series)} planes of its OME set are missing: put all the "
+                "set's files in one folder under their first names, or copy them again"
+            )
+    elif file.is_ome and "BinaryOnly" in (file.ome_metadata or ""):
+        raise InputError("it is one member of an OME set: open the file that has the metadata")
+    elif file.is_imagej:
+        planes = math.prod(series.shape) // page.size
+        if planes < (claimed := (file.imagej_metadata or {}).get("images", 1)):
+            raise InputError(f"it is cut off, with {planes} of {claimed} images: copy it again")
+    elif (series.dataoffset is None or series.kind != "shaped") and _next_page(file):
+        raise InputError(f"it is cut off after {len(file.pages)} pages: copy it again")
+    if series.dataoffset is not None and not series.is_multifile:
+        check_held(series.shape, series.dtype, size - series.dataoffset)
+        return
+    if len(page.dataoffsets) < math.prod(page.chunked):
+        raise InputError(f"its header claims shape {series.shape}, but it has no data for that")
+    if page.compression == 1 and all(page.databytecounts):
+        check_held((page.size * page.bitspersample // 8,), np.uint8, size)
+    last = series[len(series) - 1]
+    ends = map(sum, zip(last.dataoffsets, last.databytecounts, strict=False))
+    if max(ends) > last.parent.filehandle.size:
+        raise InputError("it is cut off: copy or export it again")
+
+
+def _next_page(file: tifffile.TiffFile) -> int:
+    """Where the last readable page says the next one is: 0 in a whole file."""
+    file.filehandle.seek(file.pages.next_page_offset)
+    return struct.unpack(file.tiff.offsetformat, file.filehandle.read(file.tiff.offsetsize))[0]
+
+
+def _axes(series: Any) -> str:
+    axes = "".join(_LETTERS.get(letter, "?") for letter in series.axes)
+    unknown = [i for i, n in enumerate(series.shape) if axes[i] == "?" and n > 1]
+    if len(unknown) == 1 and "z" not in axes:
+        axes = f"{axes[: unknown[0]]}z{axes[unknown[0] + 1 :]}"
+    # tifffile saves a bare stack of 3 or 4 slices as planar colour, and marks that it had no axes.
+    bare = series.kind == "shaped" and "axes" not in series.parent.shaped_metadata[0]
+    if bare and series.axes == "SYX":
+        return "zyx"
+    if bare and series.keyframe.photometric == PHOTOMETRIC.MINISBLACK and len(axes) == 3:
+        return axes if "c" in axes else "zyx"
+    return axes
+
+
+def _palette(file: tifffile.TiffFile, page: Any) -> np.ndarray | None:
+    """A picture's palette. That of ImageJ or OME is only how the data were displayed."""
+    if page.photometric != PHOTOMETRIC.PALETTE or file.is_imagej or file.is_ome:
+        return None
+    colours = page.colormap.T
+    if colours.max() < 256:
+        colours = colours.astype(np.uint8)
+    elif not (colours % 257).any() or not (colours % 256).any():
+        colours = (colours >> 8).astype(np.uint8)
+    return colours[:, 0] if is_grey(colours) else colours
+
+
+@dataclass(frozen=True)
+class _Pages:
+    """A series that opens its file for each read, and decodes only the pages that are wanted."""
+
+    path: Path
+    index: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    outer: int
+    """How many of the first axes count pages."""
+
+    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
+        counts, plane = self.shape[: self.outer], self.shape[self.outer :]
+        numbers = np.arange(math.prod(counts)).reshape(counts)[key[: self.outer]]
+        check_memory(plane, self.dtype)
+        with tifffile.TiffFile(self.path) as file:
+            series = _images(file)[self.index]
+            read: Callable[[int], np.ndarray] = lambda n: file.asarray(key=n, series=series)  # noqa: E731
+            parts = [read(int(n)).reshape(plane)[key[self.outer :]].copy() for n in numbers.flat]
+        return np.reshape(parts, (*numbers.shape, *parts[0].shape))
+
+
+def _lazy(path: Path, file: tifffile.TiffFile, series: Any) -> Any:
+    if series.dataoffset is not None and not series.is_multifile:
+        dtype = series.dtype.newbyteorder(file.byteorder)
+        return np.memmap(path, dtype, "r", series.dataoffset, series.shape)
+    pages = math.prod(series.shape) // series.keyframe.size
+    outer = next((i for i in range(series.ndim) if math.prod(series.shape[:i]) == pages), 0)
+    index = next((i for i, other in enumerate(_images(file)) if other is series), 0)
+    return _Pages(path.absolute(), index, series.shape, series.dtype, outer)
+
+
+def write(path: Path, image: Image, suffix: str) -> None:
+    """Write ImageJ's kind of TIFF, which Fiji opens with its calibration, or else OME-TIFF."""
+    values = image.data
+    if values.dtype.kind != "f" or values.dtype.itemsize != 8:
+        values = exactly(values, f"{_IMAGEJ_TYPES} i1 i4 u4 f8", "TIFF")
+    axes = "ZYX"[-len(image.spatial_shape) :]
+    colour = image.channel_axis is not None and values.shape[-1] == 3 and values.dtype == np.uint8
+    if colour:
+        axes += "S"
+    elif image.channel_axis is not None:
+        values, axes = np.moveaxis(values, -1, -3), axes[:-2] + "CYX"
+    big = values.nbytes > _CLASSIC_BYTES
+    ome = big or suffix.startswith(".ome") or values.dtype.str[1:] not in _IMAGEJ_TYPES.split()
+    options = _tiff_geometry.ome(image) if ome else _tiff_geometry.imagej(image)
+    options["metadata"]["axes"] = axes
+    if "C" in axes and not ome:
+        options["metadata"]["mode"] = "composite"
+    with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as file:
+        file.write(values, photometric="rgb" if colour else "minisblack", **options)
