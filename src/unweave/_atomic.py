@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -23,9 +24,9 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
                 os.fsync(file.fileno())
         move(partial, target)
     except OSError as error:
-        if error.errno is None:
-            raise
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        # NumPy reports a short write without a number or a reason.
+        reason = error.strerror or f"the write fell short ({error}): is the disk full?"
+        raise OSError(error.errno or errno.EIO, reason, os.fspath(path)) from error
     finally:
         remove(partial)
 

@@ -72,7 +72,7 @@ def _reorient(values: np.ndarray, overlay: Image, image: Image, name: str) -> np
     values, own = values.transpose(order), own[order]
     start = origin(overlay) * scale
     for axis in np.flatnonzero(turn[order, range(values.ndim)] < 0):
-        values = np.flip(values, axis)
+        values = np.flip(values, int(axis))
         start = start + own[axis] * (values.shape[axis] - 1)
         own[axis] *= -1
     if values.shape != image.spatial_shape:
@@ -90,11 +90,13 @@ def _reorient(values: np.ndarray, overlay: Image, image: Image, name: str) -> np
 
 def _compare_grids(overlay: Image, image: Image, name: str) -> None:
     """Without directions there is nothing to turn, but what both files do state must agree."""
-    if not (overlay.unit and image.unit) or overlay.spacing is None or image.spacing is None:
+    if overlay.spacing is None or image.spacing is None:
         return
+    if any(not i.unit and np.all(np.asarray(i.spacing) == 1) for i in (overlay, image)):
+        return  # ones with no unit are what programs write when they know no spacing
     scale = _units.factor(overlay.unit, image.unit)
     if not np.allclose(np.multiply(overlay.spacing, scale), image.spacing, rtol=0.01, atol=0):
-        raise _elsewhere(name, f"its spacing is {overlay.spacing} {overlay.unit}")
+        raise _elsewhere(name, f"its spacing is {overlay.spacing} {overlay.unit or ''}".strip())
     if overlay.origin is not None and image.origin is not None:
         shift = (origin(overlay) * scale - origin(image)) @ np.linalg.pinv(steps(image))
         if (voxels := np.abs(shift).max()) > _TOLERANCE:

@@ -38,8 +38,6 @@ def _facts(image: "Image") -> Iterator[tuple[str, object]]:
     yield "values", _values(image)
     if image.mask is not None:
         yield "mask", f"{image.mask.mean():.1%} inside"
-    for note in image.source.notes:
-        yield "note", note
 
 
 def _values(image: "Image") -> str:

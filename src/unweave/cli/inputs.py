@@ -14,6 +14,7 @@ import typer
 from .. import _units
 from .._progress import report
 from ..errors import InputError
+from .terminal import note_at_end
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -50,6 +51,12 @@ class Opening:
     shape: Annotated[str | None, _flag("Z,Y,X", "Shape of a raw file.")] = None
     dtype: Annotated[str | None, _flag("TYPE", "Type of a raw file: uint16, '>f4'...")] = None
     offset: Annotated[int, _flag("BYTES", "Bytes before the data in a raw file.")] = 0
+    ignore_gaps: Annotated[
+        bool,
+        typer.Option(
+            "--ignore-gaps", help="Stack slices as if evenly spaced.", rich_help_panel="Reading"
+        ),
+    ] = False
 
     def open(self, path: Path, *, lazy: bool = False) -> "Image":
         """The image at `path`, as the flags describe it."""
@@ -60,7 +67,7 @@ class Opening:
 
         report(f"Reading {path.name}")
         with _hushed():
-            return read(
+            image = read(
                 path,
                 axes=self.axes,
                 time=self.time,
@@ -70,7 +77,12 @@ class Opening:
                 shape=None if self.shape is None else numbers(self.shape, int, "--shape"),
                 dtype=self.dtype,
                 offset=self.offset,
+                ignore_gaps=self.ignore_gaps,
             )
+        for line in image.source.notes if image.source else ():
+            if self.spacing is None or "--spacing" not in line:
+                note_at_end(f"{path.name}: {line}")
+        return image
 
     def _calibrate(self, image: "Image") -> "Image":
         unit = _units.canonical(self.unit) or image.unit
@@ -112,12 +124,19 @@ class Reading(Opening):
 
     def _overlay(self, path: Path, image: "Image", name: str, calibrate: bool = False) -> Any:
         from .._placement import lay_on
-        from ..io import read
+        from ..io import formats, read
 
         if calibrate and image.source:  # compare the two files, not the file and --spacing
             image = self._read(image.source.path, lazy=True)
+        options: dict[str, Any] = {"ignore_gaps": self.ignore_gaps}
+        if image.source and formats.suffix(path) == formats.suffix(image.source.path):
+            # A file of the input's kind is laid out as the input is, less time and channels.
+            options["axes"] = self.axes and "".join(a for a in self.axes.lower() if a in "zyx")
+        if formats.READ.get(formats.suffix(path)) == "raw" and image.source:
+            sizes = zip(image.source.axes, image.source.shape, strict=True)
+            options |= {"shape": [n for a, n in sizes if a in "zyx" and n > 1], "dtype": "uint8"}
         with _hushed():
-            return lay_on(read(path), image, name)
+            return lay_on(read(path, **options), image, name)
 
 
 @contextmanager

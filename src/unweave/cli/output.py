@@ -163,8 +163,9 @@ class Results(Folder):
             self._write_summary(name)
         for name in self._files:
             self._check_free(root / name)
+        both = self._earlier + self._files
         with atomic(root / _JOURNAL) as journal:
-            journal.write_text(json.dumps({"unweave": "", "files": self._earlier + self._files}))
+            journal.write_text(json.dumps({"program": "unweave", "files": both}))
         remove(root / _SUMMARY)
         for name in self._earlier:
             if name not in self._files and not self._holds_input(root / name):
@@ -183,7 +184,7 @@ class Results(Folder):
         entry = self.summaries[folder]
         flags = self.options.settings | {"threads": _threads.count()}
         summary = {
-            "unweave": __version__,
+            "program": "unweave",
             "version": __version__,
             **entry,
             "settings": flags | self.summaries[""]["settings"] | entry["settings"],
@@ -245,13 +246,10 @@ def _listed(root: Path) -> list[str]:
     for record in (root / _SUMMARY, root / _JOURNAL):
         with suppress(OSError, ValueError, TypeError, KeyError):
             summary = json.loads(record.read_bytes())
-            if "unweave" in summary:
-                names += [n for n in summary["files"] if root.resolve() in _parents(root / n)]
+            if summary["program"] == "unweave":
+                inside = root.resolve()
+                names += [n for n in summary["files"] if inside in (root / n).resolve().parents]
     return names
-
-
-def _parents(path: Path) -> Sequence[Path]:
-    return path.resolve().parents
 
 
 def _plain(value: Any) -> Any:

@@ -36,6 +36,12 @@ def note(line: object) -> None:
         print(printable(line), file=sys.stderr)
 
 
+def note_at_end(line: str) -> None:
+    """The same, once the command has ended well: a failure has its one line to itself."""
+    if (display := _display.get()) and line not in display.notes:
+        display.notes.append(line)
+
+
 def table(
     columns: Sequence[str] | None, rows: Iterable[Sequence[object]], title: object = None
 ) -> None:
@@ -67,6 +73,7 @@ class _Display:
         )
         self.task = self.bar.add_task("")
         self.step = ""
+        self.notes: list[str] = []
         self.logged = time.monotonic()
 
     def __call__(self, step: str, done: int, total: int) -> None:
@@ -97,6 +104,8 @@ def showing_progress(quiet: bool) -> Iterator[None]:
     try:
         with progress(display):
             yield
+        for line in display.notes if display else ():
+            note(line)
     finally:
         _clear()
         _display.reset(token)

@@ -12,6 +12,8 @@ from ..errors import InputError
 DEFLATE_RATIO = 1032
 """The most that gzip and PNG can shrink anything."""
 
+_NAMES = {**{letter: letter for letter in "tczyx"}, "time": "t", "channel": "c", "band": "c"}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -23,6 +25,7 @@ class Request:
     shape: Sequence[int] | None = None
     dtype: Any = None
     offset: int = 0
+    ignore_gaps: bool = False
 
 
 @dataclass(eq=False)
@@ -57,17 +60,10 @@ def bare_axes(shape: Sequence[int]) -> str:
     return "".join(next(letters) if n > 1 else "?" for n in shape)
 
 
-def choose(names: Sequence[str], choice: int | str | None, what: str = "images") -> int:
-    """The index of the series that the caller chose, by index or name, or of the only one."""
-    if choice is None and len(names) == 1:
-        return 0
-    if str(choice).isdecimal() and int(str(choice)) < len(names):
-        return int(str(choice))
-    if choice in names:
-        return names.index(choice)
-    listed = "; ".join(f"{i}: {name}" for i, name in enumerate(names[:8]))
-    problem = f"it holds {len(names)} {what}" if choice is None else f"it has no series {choice}"
-    raise InputError(f"{problem}: choose with --series ({listed}{'; ...' * (len(names) > 8)})")
+def named_axes(names: Sequence[str | None], shape: Sequence[int]) -> str:
+    """The axes of an array whose dimensions may have names."""
+    letters = "".join(_NAMES.get(str(name).lower(), "?") for name in names)
+    return letters if "x" in letters and "y" in letters else bare_axes(shape)
 
 
 def check_held(shape: Sequence[int], dtype: Any, capacity: int) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _placement
 from ..image import Image
+from ._contents import Contents
 
 
 def split(steps: Mapping[int, Any], unit: Any) -> dict[str, Any]:
@@ -37,25 +38,66 @@ def xyz_steps(image: Image) -> np.ndarray:
     return np.vstack([steps, normal / np.linalg.norm(normal) * (thickness(image) or 1.0)])
 
 
-def is_plain(image: Image) -> bool:
-    """Whether the image's axes run along the world's, so that spacing and origin say it all."""
-    plain = np.eye(3)[: len(image.spatial_shape)][::-1]
-    return image.orientation is None or np.allclose(image.orientation, plain, rtol=0, atol=1e-9)
-
-
-def annotation(image: Image) -> dict[str, list[float]]:
-    """Origin and orientation as flat lists, for a format that has no field of its own for them."""
-    given = {"origin": image.origin, "orientation": image.orientation}
-    return {key: np.ravel(value).tolist() for key, value in given.items() if value is not None}
+def annotation(image: Image) -> dict[str, Any]:
+    """The geometry in JSON's types, for a format that has no fields of its own for all of it."""
+    given = {"spacing": image.spacing, "origin": image.origin, "orientation": image.orientation}
+    lists = {key: v if v is None else np.asarray(v, float).tolist() for key, v in given.items()}
+    return {**lists, "unit": image.unit}
 
 
 def annotated(record: Mapping[str, Any], axes: str) -> dict[str, Any]:
-    """The `origin` and `directions` of a `Contents`, from an `annotation`."""
-    rows = np.reshape(record.get("orientation", []), (-1, 3))
-    letters = "zyx"[3 - len(rows) :]
+    """The `spacing`, `directions` and `origin` of a `Contents`, from an `annotation`."""
+
+    def by_axis(key: str) -> dict[int, Any]:
+        values = [] if record.get(key) is None else record[key]
+        pairs = zip("xyz", values[::-1], strict=False)
+        return {axes.index(letter): value for letter, value in pairs if letter in axes}
+
     return {
+        "spacing": {axis: (step, record["unit"]) for axis, step in by_axis("spacing").items()},
+        "directions": by_axis("orientation"),
         "origin": record.get("origin"),
-        "directions": {
-            axes.find(a): row for a, row in zip(letters, rows, strict=True) if a in axes
-        },
     }
+
+
+def complete(record: Mapping[str, Any], contents: Contents) -> None:
+    """Add what an `annotation` has beyond the file's own spacing.
+
+    Other programs copy our record as they crop or rescale, so the file's own fields come first,
+    and the record counts only while the spacing still agrees with it.
+    """
+    given = annotated(record, contents.axes)
+    steps = [(contents.spacing.get(a, (0,))[0], s) for a, (s, _) in given["spacing"].items()]
+    if not any(np.any(step) for step, _ in steps):
+        contents.spacing = given["spacing"]
+    elif not all(np.isclose(float(step or 0), ours, rtol=1e-5, atol=0) for step, ours in steps):
+        return
+    contents.directions = given["directions"]
+    if given["origin"] is not None:  # ImageJ and OME-Zarr have no z for a single slice
+        own = [] if contents.origin is None else list(contents.origin)[: len(steps)]
+        contents.origin = own + given["origin"][len(own) :]
+
+
+def as_read(image: Image, format_name: str) -> Mapping[str, Any] | None:
+    """The source's header, if it has this format and still describes `image`."""
+    source = image.source
+    if source is None or source.format != format_name:
+        return None
+    same = source.header["geometry"] == (image.spatial_shape, annotation(image))
+    return source.header if same else None
+
+
+def stored_order(image: Image, format_name: str) -> list[int]:
+    """The axes of `image` in the order of its source if that has this format, else as they are."""
+    source = image.source
+    if source is None or source.format != format_name or len(source.header["order"]) < image.ndim:
+        return list(range(image.ndim))
+    return np.argsort(source.header["order"][: image.ndim]).tolist()
+
+
+def in_stored_order(values: np.ndarray, image: Image) -> np.ndarray:
+    """`values`, ordered as `image` is, with the axes that its source has."""
+    assert image.source
+    spare = len(image.source.shape) - values.ndim
+    values = values.reshape(*values.shape, *[1] * spare)
+    return np.moveaxis(values, range(image.ndim), image.source.header["order"])

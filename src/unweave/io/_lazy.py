@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -92,6 +92,20 @@ class LazyArray:
         if len(before) + len(rest) > self.ndim:
             raise IndexError(f"too many indices for shape {self.shape}")
         return [*before, *[slice(None)] * (self.ndim - len(before) - len(rest)), *rest]
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """Values stored as they are. It goes to another process as a path, which a memmap does not."""
+
+    path: Path
+    dtype: np.dtype
+    offset: int
+    shape: tuple[int, ...]
+    order: Literal["C", "F"] = "C"
+
+    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
+        return np.memmap(self.path, self.dtype, "r", self.offset, self.shape, self.order)[key]
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import math
 import operator
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from .. import _units
 from ..errors import InputError
 from ..image import Image, Source
-from . import formats
+from . import _frame, formats
 from ._contents import Contents, Request
 from ._lazy import LazyArray, blaming
 
@@ -30,6 +31,7 @@ def read(
     shape: Sequence[int] | None = None,
     dtype: Any = None,
     offset: int = 0,
+    ignore_gaps: bool = False,
 ) -> Image:
     """Read an image or a volume, ordered ``(z,) y, x (, channel)``, with its geometry.
 
@@ -51,6 +53,8 @@ def read(
     shape, dtype, offset
         Describe a raw file: its shape, slowest axis first, its type (little-endian unless it says
         otherwise, as ">u2" does), and the bytes before its data.
+    ignore_gaps
+        Stack slices as if they were evenly spaced, though their numbers or positions are not.
     """
     file = Path(path).expanduser()
     with blaming(file):
@@ -58,13 +62,13 @@ def read(
             raise InputError("it is empty; copy or export it again")
         described = shape is not None or dtype is not None or offset
         name = "raw" if described else formats.identify(file)
-        request = Request(series, lazy, dataset, shape, dtype, offset)
+        request = Request(series, lazy, dataset, shape, dtype, offset, ignore_gaps)
         reader = formats.module(name)
         if dataset is not None and name not in ("hdf5", "zarr"):
             raise InputError("--dataset is for HDF5 and Zarr: leave it out")
-        if str(series or 0) != "0" and name not in ("tiff", "dicom", "zarr", "folder"):
+        if str(series or 0) != "0" and name not in ("tiff", "dicom", "zarr", "segy", "folder"):
             raise InputError("it holds one image: leave out --series")
-        contents = reader.read(file, request)
+        contents = reader.read(file.absolute(), request)
         return _arrange(contents, file.absolute(), contents.format or name, axes, time, lazy)
 
 
@@ -87,7 +91,7 @@ def _arrange(
     alpha = contents.alpha and "c" in where and contents.axes[where["c"]] == "c"
     data: Any = LazyArray(contents.data, tuple(fixed), order, path)
     if not lazy or alpha:
-        data = data[...]
+        data = np.require(data[...], requirements="WO" if "t" in where else "W")
     mask = None
     if alpha:
         mask = data[..., -1] > 0
@@ -103,7 +107,7 @@ def _arrange(
     orientation = tuple(_vector(contents.directions[a]) for a in spatial) if oriented else None
     placed = spacing is not None and contents.origin is not None
     thickness = _thickness(contents, orientation, spatial, unit)
-    return Image(
+    image = Image(
         data,
         spacing=spacing,
         unit=unit,
@@ -111,9 +115,11 @@ def _arrange(
         mask=None if mask is None or mask.all() else mask,
         origin=_vector(contents.origin) if placed else None,
         orientation=orientation,
-        source=Source(
-            path, name, letters, shape, tuple(notes), thickness, {**contents.header, "order": order}
-        ),
+    )
+    geometry = (image.spatial_shape, _frame.annotation(image))
+    header = {**contents.header, "order": order, "geometry": geometry}
+    return replace(
+        image, source=Source(path, name, letters, shape, tuple(notes), thickness, header)
     )
 
 
@@ -175,7 +181,7 @@ def _spacing(
             f"{step:g} {unit or ''}".strip() if ok else "?"
             for step, unit, ok in zip(steps, units, known, strict=True)
         )
-        notes.append(f"Its steps ({stated}) cannot be compared, so lengths are in samples.")
+        notes.append(f"It gives the steps {stated}, so without --spacing lengths are in voxels.")
         return None, None
     unit = units[-1]
     return tuple(s * _units.factor(u, unit) for s, u in zip(steps, units, strict=True)), unit

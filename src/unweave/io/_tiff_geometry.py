@@ -21,7 +21,8 @@ _FINEST_PRINT_DPI = 2400
 def read(file: tifffile.TiffFile, series: Any, contents: Contents) -> None:
     """Fill in the geometry of `contents`."""
     page = series.keyframe
-    contents.header = {"resolution": page.resolution, "resolutionunit": page.resolutionunit}
+    if "XResolution" in page.tags:
+        contents.header = {"resolution": page.resolution, "resolutionunit": page.resolutionunit}
     if series.kind == "ome":
         steps, origin, record = _read_ome(file.ome_metadata or "", file.series.index(series))
     elif file.is_imagej:
@@ -36,10 +37,10 @@ def read(file: tifffile.TiffFile, series: Any, contents: Contents) -> None:
     axes = contents.axes if "z" in contents.axes else contents.axes.replace("t", "z")
     contents.spacing = {axes.index(a): step for a, step in steps.items() if a in axes}
     contents.origin = origin
+    if "z" in steps and (series.kind == "ome" or "spacing" in contents.header["imagej"]):
+        contents.header["slice step"] = steps["z"]  # for a folder of such slices
     if record.startswith(_MARK):
-        vars(contents).update(
-            _frame.annotated(json.loads(record[len(_MARK) :].split("\n")[0]), axes)
-        )
+        _frame.complete(json.loads(record[len(_MARK) :].split("\n")[0]), contents)
 
 
 def _read_ome(xml: str, index: int) -> tuple[dict[str, Any], Any, str]:
@@ -109,12 +110,12 @@ def imagej(image: Image) -> dict[str, Any]:
         return {**_inherited(image), "metadata": dict(fields)}
     unit = (image.unit or "pixel").encode("ascii", "backslashreplace").decode()
     metadata: dict[str, Any] = {"unit": "\\u00C5" if unit == "angstrom" else unit}
-    if len(image.spacing) == 3 or unit in ("inch", "cm"):
+    if len(image.spacing) == 3 or unit == "inch":
         metadata["spacing"] = image.spacing[0]
     if image.origin is not None:
         for a, position, step in zip("xyz", image.origin, image.spacing[::-1], strict=False):
             metadata[f"{a}origin"] = -position / step
-    if image.orientation is not None:
+    if image.orientation is not None or image.origin is not None:
         metadata["Info"] = _record(image)
     return {
         "resolution": (1 / image.spacing[-1], 1 / image.spacing[-2]),

@@ -1,7 +1,6 @@
 """Which format a path has, and which one its maps get. Nothing heavy is imported here."""
 
 import importlib
-import importlib.util
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -35,7 +34,7 @@ _ONLY_READ = {
 WRITTEN = {suffix: name for name, suffixes in _WRITTEN.items() for suffix in suffixes}
 READ = WRITTEN | {suffix: name for name, suffixes in _ONLY_READ.items() for suffix in suffixes}
 
-_EXTRAS = {"hdf5": ("h5py",), "zarr": ("zarr", "ngff_zarr"), "segy": ("segyio",)}
+_EXTRAS = {"hdf5": "h5py", "zarr": "zarr", "segy": "segyio"}
 _USUAL = {"tiff": ".tif", "nifti": ".nii.gz", "dicom": ".nii.gz", "nrrd": ".nrrd", "mrc": ".mrc"}
 _USUAL |= {"npy": ".npy", "hdf5": ".h5", "zarr": ".ome.zarr", "segy": ".sgy"}
 _SIGNATURES = {
@@ -83,15 +82,16 @@ def identify(path: Path) -> str:
     )
 
 
-def require(name: str) -> None:
-    """Refuse a format whose library is not installed."""
-    if not all(importlib.util.find_spec(library) for library in _EXTRAS.get(name, ())):
-        raise InputError(f"this format needs the {name} extra: pip install 'unweave[{name}]'")
-
-
 def module(name: str) -> ModuleType:
-    require(name)
-    return importlib.import_module(f".{name}", __package__)
+    """The module that reads and writes a format. Refuses one whose library is not installed."""
+    try:
+        return importlib.import_module(f".{name}", __package__)
+    except ImportError as error:
+        if name not in _EXTRAS:
+            raise
+        raise InputError(
+            f"this format needs {_EXTRAS[name]}, the {name} extra: pip install 'unweave[{name}]'"
+        ) from error
 
 
 def suffix_named(text: str) -> str:
@@ -103,7 +103,7 @@ def suffix_named(text: str) -> str:
     if chosen not in WRITTEN:
         choices = "tif, ome.tif, nii, nii.gz, nrrd, mrc, npy, h5, ome.zarr or sgy"
         raise InputError(f"maps cannot be written as {text!r}: --format takes {choices}")
-    require(WRITTEN[chosen])
+    module(WRITTEN[chosen])
     return chosen
 
 

@@ -49,7 +49,8 @@ def read(path: Path, request: Request) -> Contents:
         check_memory(proxy.shape, proxy.dtype)
         data = structured_to_unstructured(proxy.get_unscaled().T)
     else:
-        data = _Reversed(proxy, proxy.dtype if (proxy.slope, proxy.inter) == (1, 0) else _FLOAT)
+        scaled = (proxy.slope, proxy.inter) != (1, 0)
+        data = _Reversed(proxy, np.dtype(np.float64) if scaled else proxy.dtype)
 
     unit = _UNIT_CODES.get(int(header["xyzt_units"]) % 8) if "xyzt_units" in header else "mm"
     codes = [int(header[key]) if key in header else 0 for key in ("sform_code", "qform_code")]
@@ -63,9 +64,6 @@ def read(path: Path, request: Request) -> Contents:
     elif unit or any(header["pixdim"][i + 1] != 1 for i in spatial.values()):
         contents.spacing = {axis: (header["pixdim"][i + 1], unit) for axis, i in spatial.items()}
     return contents
-
-
-_FLOAT = np.dtype(np.float64)
 
 
 def write(path: Path, image: Image, suffix: str) -> None:

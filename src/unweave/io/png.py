@@ -1,6 +1,8 @@
 """PNG, through libpng: Pillow would cut 16-bit colour to 8 bits."""
 
+import json
 import struct
+import zlib
 from pathlib import Path
 
 import imagecodecs
@@ -8,11 +10,14 @@ import numpy as np
 
 from ..errors import InputError
 from ..image import Image
+from . import _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
 from ._picture import is_grey
 
 _PALETTE = 3
+_AFTER_HEADER = 33  # bytes
+_GEOMETRY = b"unWV"  # a private chunk, which a program that changes the pixels must drop
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -26,17 +31,19 @@ def read(path: Path, request: Request) -> Contents:
     if b"acTL" in chunks and chunks[b"acTL"][:4] != b"\0\0\0\1":
         raise InputError("it is an animation: save its frames as a TIFF stack")
     pixels = imagecodecs.png_decode(stream)
-    if pixels.ndim == 2:
-        return Contents(pixels, "yx")
-    alpha = pixels.shape[2] in (2, 4)
+    alpha = pixels.shape[2:] in ((2,), (4,))
     if colour_type == _PALETTE and is_grey(np.frombuffer(chunks[b"PLTE"], "u1").reshape(-1, 3)):
         pixels = np.ascontiguousarray(pixels[..., ::3])  # red, and alpha if there is one
-    return Contents(pixels, "yxc", alpha=alpha)
+    contents = Contents(pixels, "yxc"[: pixels.ndim], alpha=alpha)
+    if _GEOMETRY in chunks:
+        _frame.complete(json.loads(chunks[_GEOMETRY]), contents)
+    return contents
 
 
 def _chunks(stream: bytes) -> dict[bytes, bytes]:
     """The chunks that come before the pixels."""
-    chunks, start = {}, 8
+    chunks: dict[bytes, bytes] = {}
+    start = 8
     while True:
         length, name = struct.unpack_from(">I4s", stream, start)
         if name == b"IDAT":
@@ -51,4 +58,8 @@ def write(path: Path, image: Image, suffix: str) -> None:
     if image.shape[2:] == (4,) and image.source:
         raise InputError("PNG would take the fourth channel for opacity: write TIFF")
     pixels = np.ascontiguousarray(exactly(image.data, "u1 u2", "PNG"))
-    path.write_bytes(imagecodecs.png_encode(pixels))
+    stream, chunk = bytes(imagecodecs.png_encode(pixels)), b""
+    if image.spacing is not None:
+        body = _GEOMETRY + json.dumps(_frame.annotation(image)).encode()
+        chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+    path.write_bytes(stream[:_AFTER_HEADER] + chunk + stream[_AFTER_HEADER:])

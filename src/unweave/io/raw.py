@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ._contents import Contents, Request, bare_axes, check_memory
+from ._lazy import Mapped
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -29,6 +30,6 @@ def read(path: Path, request: Request) -> Contents:
             f"{size - offset:,}: check --shape, --dtype and --offset{header}"
         )
     if request.lazy:
-        return Contents(np.memmap(path, dtype, "r", offset, shape), bare_axes(shape))
+        return Contents(Mapped(path, dtype, offset, shape), bare_axes(shape))
     check_memory(shape, dtype)
     return Contents(np.fromfile(path, dtype, offset=offset).reshape(shape), bare_axes(shape))

@@ -1,8 +1,9 @@
 """TIFF: plain, ImageJ, OME and BigTIFF."""
 
+import html
 import math
+import re
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,11 @@ from .._threads import count
 from ..errors import InputError
 from ..image import Image
 from . import _tiff_geometry
-from ._contents import Contents, Request, check_held, check_memory, choose
+from ._contents import Contents, Request, check_held, check_memory
 from ._exact import exactly
+from ._lazy import Mapped
 from ._picture import is_grey
+from ._series import choose
 
 _LETTERS = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "c", "E": "c"}
 _CLASSIC_BYTES = (1 << 32) - (1 << 25)  # what 32-bit offsets reach, less room for the tags
@@ -42,10 +45,18 @@ def read(path: Path, request: Request) -> Contents:
         if palette is not None:
             data, axes = palette[data], axes + "c" * (palette.ndim - 1)
         contents = Contents(data, axes)
+        if series.axes == "SYX" and axes == "zyx":
+            contents.notes.append("Its planes are read as slices; for colour, give --axes cyx.")
         _tiff_geometry.read(file, series, contents)
     opacity = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     contents.alpha = bool(page.extrasamples) and page.extrasamples[-1] in opacity
     return contents
+
+
+def members(path: Path) -> set[str]:
+    """The names of the files in the OME set that `path` belongs to."""
+    with tifffile.TiffFile(path) as file:
+        return set(map(html.unescape, re.findall(r'FileName="([^"]*)"', file.ome_metadata or "")))
 
 
 def _images(file: tifffile.TiffFile) -> list[Any]:
@@ -94,7 +105,7 @@ def _check_whole(file: tifffile.TiffFile, series: Any) -> None:
 
 def _next_page(file: tifffile.TiffFile) -> int:
     """Where the last readable page says the next one is: 0 in a whole file."""
-    file.filehandle.seek(file.pages.next_page_offset)
+    file.filehandle.seek(file.pages.next_page_offset or 0)
     return struct.unpack(file.tiff.offsetformat, file.filehandle.read(file.tiff.offsetsize))[0]
 
 
@@ -141,19 +152,19 @@ class _Pages:
         check_memory(plane, self.dtype)
         with tifffile.TiffFile(self.path) as file:
             series = _images(file)[self.index]
-            read: Callable[[int], np.ndarray] = lambda n: file.asarray(key=n, series=series)  # noqa: E731
-            parts = [read(int(n)).reshape(plane)[key[self.outer :]].copy() for n in numbers.flat]
+            pages = (file.asarray(key=int(n), series=series) for n in numbers.flat)
+            parts = [page.reshape(plane)[key[self.outer :]].copy() for page in pages]
         return np.reshape(parts, (*numbers.shape, *parts[0].shape))
 
 
 def _lazy(path: Path, file: tifffile.TiffFile, series: Any) -> Any:
     if series.dataoffset is not None and not series.is_multifile:
         dtype = series.dtype.newbyteorder(file.byteorder)
-        return np.memmap(path, dtype, "r", series.dataoffset, series.shape)
+        return Mapped(path, dtype, series.dataoffset, series.shape)
     pages = math.prod(series.shape) // series.keyframe.size
     outer = next((i for i in range(series.ndim) if math.prod(series.shape[:i]) == pages), 0)
     index = next((i for i, other in enumerate(_images(file)) if other is series), 0)
-    return _Pages(path.absolute(), index, series.shape, series.dtype, outer)
+    return _Pages(path, index, series.shape, series.dtype, outer)
 
 
 def write(path: Path, image: Image, suffix: str) -> None:

@@ -1,0 +1,130 @@
+"""A folder of numbered slices. One of DICOM files, or of an OME set, goes to that format."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from . import formats
+from ._contents import Contents, Request
+from ._lazy import Planes, blaming
+from ._series import Stack, choose_stack
+
+_PICTURES = ("tiff", "png", "jpeg")
+_NUMBER = re.compile(r"(\d+)")
+
+
+def read(path: Path, request: Request) -> Contents:
+    files = sorted(f for f in path.iterdir() if not f.name.startswith(".") and f.is_file())
+    pictures = [f for f in files if _format(f) in _PICTURES]
+    others = files
+    if len(pictures) < 2:  # a DICOM disc keeps its series in folders within folders
+        others = sorted(
+            f for n in range(5) for f in path.glob("[!.]*/" * n + "[!.]*") if f.is_file()
+        )
+    scans = [f for f in others if _format(f) == "dicom" or (not _format(f) and _is_dicom(f))]
+    if len(scans) > (len(pictures) > 1):  # one DICOM file among slices is a stray
+        return formats.module("dicom").read_files(scans, request)
+    if not pictures:
+        raise InputError("it holds no TIFF, PNG, JPEG or DICOM slices: name the file to read")
+    if len(pictures) == 1 or _is_one_set(pictures):
+        name = formats.identify(pictures[0])
+        return replace(formats.module(name).read(pictures[0], request), format=name)
+
+    stacks = _stacks(pictures)
+    notes = []
+    if strays := sorted(set(pictures).difference(*(stack.slices for stack in stacks))):
+        more = f" and {len(strays) - 1} more" if strays[1:] else ""
+        notes.append(f"Left out {strays[0].name}{more}, outside the slices' numbering.")
+    slices = choose_stack(stacks, request, notes).slices
+    first = _slice(slices[0])
+    if sum(n > 1 for a, n in zip(first.axes, first.data.shape, strict=True) if a != "c") > 2:
+        raise InputError(f"{slices[0].name} is a volume, not a slice: name the files to read")
+    spacing = {axis + 1: step for axis, step in first.spacing.items()}
+    if "slice step" in first.header:
+        spacing[0] = first.header["slice step"]
+    return Contents(
+        Planes([len(slices)], first.data.shape, first.data.dtype, _Slices(slices, first)),
+        "z" + first.axes.replace("z", "?"),
+        spacing,
+        alpha=first.alpha,
+        notes=notes,
+        header=first.header,
+    )
+
+
+def _format(file: Path) -> str | None:
+    return formats.READ.get(formats.suffix(file))
+
+
+def _is_dicom(file: Path) -> bool:
+    return formats.sniff(file) == "dicom"
+
+
+def _is_one_set(pictures: list[Path]) -> bool:
+    """Whether the first file's OME metadata speaks for the others too."""
+    if formats.sniff(pictures[0]) != "tiff":
+        return False
+    with blaming(pictures[0]):
+        members = formats.module("tiff").members(pictures[0])
+    return len(members) > 1 and members >= {f.name for f in pictures if ".ome." in f.name.lower()}
+
+
+def _slice(file: Path) -> Contents:
+    with blaming(file):
+        return formats.module(formats.identify(file)).read(file, Request())
+
+
+@dataclass(frozen=True, eq=False)
+class _Slices:
+    files: Any
+    first: Contents
+
+    def __call__(self, number: int) -> np.ndarray:
+        own, first = _slice(self.files[number]).data if number else self.first.data, self.first.data
+        if (own.shape, own.dtype) != (first.shape, first.dtype):
+            raise InputError(
+                f"{self.files[number].name} is {own.shape} {own.dtype}, but {self.files[0].name} "
+                f"is {first.shape} {first.dtype}: keep only one stack's slices in the folder"
+            )
+        return own
+
+
+def _stacks(pictures: list[Path]) -> list[Stack]:
+    """Files whose names differ only in a slice number, for each such family."""
+    families = defaultdict(list)
+    for file in pictures:
+        parts = _NUMBER.split(formats.stem(file).lower())
+        families[_format(file), *parts[::2]].append(([int(n) for n in parts[1::2]], file))
+    stacks = []
+    for family in families.values():
+        numbers = np.array([row for row, _ in family], object)
+        if not numbers.size:
+            continue
+        # The slice number is the one with the most values. The rest tell stacks apart, unless
+        # each file has its own, as with a time stamp.
+        variety = [len(set(column)) for column in numbers.T]
+        spread = [max(column) - min(column) for column in numbers.T]
+        field = max(range(len(variety)), key=lambda i: (variety[i], -spread[i], i))
+        members = defaultdict(list)
+        for row, file in family:
+            rest = () if variety[field] == len(family) else (*row[:field], *row[field + 1 :])
+            members[rest].append((row[field], file))
+        stacks += [_stack(sorted(group)) for _, group in sorted(members.items()) if len(group) > 1]
+    if not stacks:
+        raise InputError("its pictures are not numbered alike: name them as s1, s2..., or give one")
+    return stacks
+
+
+def _stack(numbered: list[tuple[int, Path]]) -> Stack:
+    numbers, files = np.array([n for n, _ in numbered], float), [file for _, file in numbered]
+    gaps = np.diff(numbers)
+    step = max(gaps.min(), 1) if len(gaps) > 1 else 1
+    at = int(np.argmax(gaps != step))
+    kind = "a gap" if gaps[at] else "a number twice"
+    fault = f"the slice numbering has {kind}, between {files[at].name} and {files[at + 1].name}"
+    return Stack(f"{files[0].name} to {files[-1].name}", files, numbers, step, fault)

@@ -1,0 +1,98 @@
+"""MRC and CCP4 maps, whose header says which way the file's axes run."""
+
+import struct
+from pathlib import Path
+from typing import Any
+
+import mrcfile
+import mrcfile.utils
+import numpy as np
+
+from .. import _placement, _units
+from ..errors import InputError
+from ..image import Image
+from . import _frame
+from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
+from ._exact import exactly
+from ._lazy import Mapped
+
+_PLACING = "nxstart nystart nzstart mx my mz cella cellb mapc mapr maps origin"
+_MARK = "unweave axis "  # starts a label with one axis's direction, which MRC has no field for
+_IMOD_STAMP = 1146047817
+
+
+def read(path: Path, request: Request) -> Contents:
+    # Permissive, as microscopes often leave out the map's identifier or the machine stamp.
+    with mrcfile.open(path, permissive=True, header_only=True) as file:
+        header, packed = file.header, type(file) is not mrcfile.mrcfile.MrcFile
+    shape = mrcfile.utils.data_shape_from_header(header)
+    dtype = mrcfile.utils.data_dtype_from_header(header)
+    size, start = path.stat().st_size, header.nbytes + int(header.nsymbt)
+    check_held(shape, dtype, size * DEFLATE_RATIO if packed else size - start)
+    stamp, flags = struct.unpack_from(header.mode.dtype.str[0] + "ii", header.tobytes(), 152)
+    if header.mode == 0 and stamp == _IMOD_STAMP and not flags & 1:  # IMOD's unsigned bytes
+        dtype = np.dtype(np.uint8)
+    shape = (1, 1, *shape)[-4:]
+    data: Any
+    if request.lazy and not packed:
+        data = Mapped(path, dtype, start, shape)
+    else:
+        check_memory(shape, dtype)
+        with mrcfile.open(path, permissive=True) as file:
+            if file.data is None:
+                raise ValueError("less data than the header says")
+            data = file.data.view(dtype).reshape(shape)
+
+    order = [int(header[key]) - 1 for key in ("maps", "mapr", "mapc")]
+    order = order if sorted(order) == [0, 1, 2] else [2, 1, 0]
+    axes = "t" + "".join("xyz"[axis] for axis in order)
+    kept = {key: header[key] for key in _PLACING.split()}
+    return Contents(data, axes, header={"fields": kept}, **_geometry(header, order, axes))
+
+
+def _geometry(header: Any, order: list[int], axes: str) -> dict[str, Any]:
+    samples = np.array([header.mx, header.my, header.mz])
+    sizes = np.array(header.cella.item()) / np.where(samples > 0, samples, np.inf)
+    cell = _cell(np.array(header.cellb.item()))
+    origin = np.array(header.origin.item())
+    if not origin.any():
+        starts = np.zeros(3)
+        starts[order] = header.nzstart, header.nystart, header.nxstart
+        origin = (starts * sizes) @ cell
+    labels = [label.decode("ascii", "replace") for label in header.label]
+    rows = [label[len(_MARK) :].split() for label in labels if label.startswith(_MARK)]
+    directions = _frame.annotated({"orientation": np.array(rows, float)}, axes)["directions"]
+    if not np.allclose(cell, np.eye(3)):
+        directions = {1 + i: cell[axis] for i, axis in enumerate(order)}
+    spacing = {1 + i: (sizes[axis], "angstrom") for i, axis in enumerate(order)}
+    return {"spacing": spacing, "origin": origin, "directions": directions}
+
+
+def _cell(angles: np.ndarray) -> np.ndarray:
+    """The directions of a crystal's three edges, a row each."""
+    if (angles == 90).all() or not ((angles > 0) & (angles < 180)).all():
+        return np.eye(3)
+    alpha, beta, gamma = np.cos(np.radians(angles))
+    return np.linalg.cholesky([[1, gamma, beta], [gamma, 1, alpha], [beta, alpha, 1]])
+
+
+def write(path: Path, image: Image, suffix: str) -> None:
+    if image.channel_axis is not None:
+        raise InputError("MRC has no channels: write them one to a file, or write TIFF")
+    values = image.data
+    values = values.astype("f4") if values.dtype.kind == "f" else values
+    values = exactly(values, "i2 u2 i1 f4", "MRC")
+    with mrcfile.new(path) as file:
+        if header := _frame.as_read(image, "mrc"):
+            stored = _frame.in_stored_order(values, image)[0]
+            file.set_data(np.ascontiguousarray(stored[0] if len(stored) == 1 else stored))
+            for key, value in header["fields"].items():
+                file.header[key] = value
+        else:
+            file.set_data(np.ascontiguousarray(values))
+            scale = _units.factor(image.unit, "angstrom")
+            if image.spacing is not None:
+                file.voxel_size = tuple(s * scale for s in (*image.spacing[::-1], 0)[:3])
+            file.header.origin = tuple(_placement.origin(image) * scale)
+        for row in image.orientation or ():
+            file.add_label(_MARK + " ".join(f"{value:.12g}" for value in row))

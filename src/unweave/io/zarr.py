@@ -1,0 +1,107 @@
+"""Zarr arrays and groups, and OME-Zarr 0.4 and 0.5 at their finest level."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+
+from .. import _placement, _units
+from ..errors import InputError
+from ..image import Image
+from . import _frame
+from ._contents import Contents, Request, named_axes
+from ._series import choose, choose_dataset
+
+_BY_TYPE = {"time": "t", "channel": "c"}
+_CHUNK = {2: 1024, 3: 128}
+
+
+def read(path: Path, request: Request) -> Contents:
+    node: Any = zarr.open(path, mode="r")
+    if request.dataset is not None and isinstance(node, zarr.Group):
+        name = request.dataset
+        node = node[name if name in node else choose_dataset(_arrays(node), name)]
+    if isinstance(node, zarr.Group):
+        if images := list(_images(node)):
+            return _read_ome(images[choose([g.path or "/" for g in images], request.series)])
+        node = node[choose_dataset(_arrays(node), None)]
+    names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
+    return Contents(node, named_axes(names or (), node.shape))
+
+
+def _multiscales(group: Any) -> Any:
+    return group.attrs.get("ome", group.attrs).get("multiscales")
+
+
+def _images(group: zarr.Group) -> Iterator[zarr.Group]:
+    """The group if it is an image, else the images below it: a collection's, or a plate's."""
+    if _multiscales(group):
+        yield group
+    else:
+        for _, child in sorted(group.groups(), key=lambda item: (len(item[0]), item[0])):
+            yield from _images(child)
+
+
+def _arrays(group: zarr.Group) -> dict[str, tuple[int, ...]]:
+    members = sorted(group.members(max_depth=None), key=lambda item: item[0])
+    return {name: item.shape for name, item in members if isinstance(item, zarr.Array)}
+
+
+def _read_ome(group: Any) -> Contents:
+    multiscale = _multiscales(group)[0]
+    if "coordinateSystems" in multiscale:
+        raise InputError("its OME-Zarr is newer than 0.5: convert it to version 0.5")
+    finest = multiscale["datasets"][0]
+    array = group[finest["path"]]
+    described = [{"name": a} if isinstance(a, str) else a for a in multiscale.get("axes", "tczyx")]
+    axes = named_axes([_BY_TYPE.get(a.get("type", ""), a["name"]) for a in described], array.shape)
+    scale, shift = np.ones(array.ndim), np.zeros(array.ndim)
+    key = "coordinateTransformations"
+    for step in (*finest.get(key, ()), *multiscale.get(key, ())):
+        scale, shift = scale * step.get("scale", 1), shift * step.get("scale", 1)
+        shift += step.get("translation", 0)
+    units = [axis.get("unit") for axis in described]
+    contents = Contents(array, axes, header={"zarr format": group.metadata.zarr_format})
+    contents.spacing = dict(enumerate(zip(scale, units, strict=True)))
+    if shift.any():
+        x, places = axes.find("x"), map(axes.find, "xyz")
+        contents.origin = [
+            shift[i] * _units.factor(units[i], units[x]) if i >= 0 else 0 for i in places
+        ]
+    if "unweave" in group.attrs:
+        _frame.complete(group.attrs["unweave"], contents)
+        if group.attrs["unweave"]["spacing"] is None and (scale == 1).all():
+            contents.spacing = {}  # the ones were written only as the format demands a scale
+    return contents
+
+
+def write(path: Path, image: Image, suffix: str) -> None:
+    """Write one level of OME-Zarr 0.4, which the most viewers open, or 0.5 if the source is."""
+    ndim, values = len(image.spatial_shape), image.data
+    unit = {"unit": name} if (name := _units.long_name(image.unit)) else {}
+    axes = [{"name": name, "type": "space", **unit} for name in "zyx"[-ndim:]]
+    scale = list(image.spacing or [1.0] * ndim)
+    shift = _placement.origin(image)[:ndim][::-1].tolist()
+    chunks = [min(n, _CHUNK[ndim]) for n in image.spatial_shape]
+    if image.channel_axis is not None:
+        values = np.moveaxis(values, -1, 0)
+        axes, scale = [{"name": "c", "type": "channel"}, *axes], [1.0, *scale]
+        shift, chunks = [0.0, *shift], [1, *chunks]
+    steps = [{"type": "scale", "scale": scale}, {"type": "translation", "translation": shift}]
+    multiscale = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": steps}]}
+
+    group: Any
+    layout: dict[str, Any]
+    if image.source and image.source.header.get("zarr format") == 3:
+        attributes: dict[str, Any] = {"ome": {"version": "0.5", "multiscales": [multiscale]}}
+        group = zarr.create_group(path, zarr_format=3, attributes=attributes)
+        layout = {"dimension_names": [axis["name"] for axis in axes]}
+    else:
+        attributes = {"multiscales": [{"version": "0.4", **multiscale}]}
+        group = zarr.create_group(path, zarr_format=2, attributes=attributes)
+        layout = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
+    group.attrs["unweave"] = _frame.annotation(image)
+    values = values.astype(np.uint8) if values.dtype == bool else values
+    group.create_array("0", data=values, chunks=tuple(chunks), **layout)
