@@ -69,9 +69,10 @@ def test_units_that_differ_by_axis_become_one(here, volume):
         assert (image.spacing, image.unit) == (pytest.approx((500, 120, 110)), "nm")
 
 
-def test_fiji_finds_the_calibration(here, volume):
+@pytest.mark.parametrize("dtype", ["f4", "i4", "i8"])
+def test_fiji_finds_the_calibration(here, volume, dtype):
     like = unweave.Image(volume, (2, 0.5, 0.25), "µm", origin=(1, 2, 4))
-    unweave.write(here / "a.tif", volume.astype(np.float32), like=like)
+    unweave.write(here / "a.tif", volume.astype(dtype), like=like)
     with tifffile.TiffFile(here / "a.tif") as file:
         fields = file.imagej_metadata
         assert file.pages[0].resolution == (4, 2)
@@ -201,3 +202,27 @@ def test_an_absurd_size_is_refused(here, volume, refused, compression):
             struct.pack_into("<I", stream, file.pages[0].tags[tag].valueoffset, 5_000_000)
     (here / "a.tif").write_bytes(stream)
     refused(here / "a.tif", "5000000")
+
+
+def test_a_bare_stack_that_tifffile_marks_as_channels(here, volume, refused):
+    metadata = {"unit": "um", "spacing": 3}
+    tifffile.imwrite(here / "a.tif", volume[:3], imagej=True, resolution=(2, 2), metadata=metadata)
+    tifffile.imwrite(here / "b.tif", volume, imagej=True)
+    refused(here / "a.tif", "--axes")
+    refused(here / "b.tif", "--axes")
+    assert unweave.read(here / "a.tif", axes="zyx").spacing == (3, 0.5, 0.5)
+    assert unweave.read(here / "b.tif", axes="cyx").shape == (6, 7, 5)
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        '{"shape": [2000000000, 6, 7]}',
+        "ImageJ=1.54f\nimages=2000000000\nslices=2000000000\n",
+        '<?xml version="1.0"?><OME><Image><Pixels DimensionOrder="XYZCT" Type="uint16" SizeX="7" '
+        'SizeY="6" SizeZ="2000000000" SizeC="1" SizeT="1"><TiffData/></Pixels></Image></OME>',
+    ],
+)
+def test_an_absurd_number_of_planes_is_refused(here, volume, refused, description):
+    tifffile.imwrite(here / "a.tif", volume[0], description=description, metadata=None)
+    refused(here / "a.tif", "2000000000")

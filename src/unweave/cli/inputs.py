@@ -114,7 +114,8 @@ class Reading(Opening):
         """The image at `path`, with ``--mask`` laid on it as its `mask`."""
         image = self._read(path, lazy)
         if self.mask is not None:
-            inside = abs(self._overlay(self.mask, image, "the mask").astype("float32")) > 0
+            values = self._overlay(self.mask, image, "the mask")
+            inside = (values > 0) | (values < 0)  # NaN is outside
             image = replace(image, mask=inside if image.mask is None else inside & image.mask)
         return self._calibrate(image)
 

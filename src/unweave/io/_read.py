@@ -91,7 +91,7 @@ def _arrange(
     alpha = contents.alpha and "c" in where and contents.axes[where["c"]] == "c"
     data: Any = LazyArray(contents.data, tuple(fixed), order, path)
     if not lazy or alpha:
-        data = np.require(data[...], requirements="WO" if "t" in where else "W")
+        data = np.require(data[...], requirements=("W", "O") if "t" in where else ("W",))
     mask = None
     if alpha:
         mask = data[..., -1] > 0

@@ -33,8 +33,9 @@ def read(file: tifffile.TiffFile, series: Any, contents: Contents) -> None:
         contents.header["imagej"] = {key: fields[key] for key in kept if key in fields}
     else:
         steps, origin, record = _read_tags(page), None, ""
-    # Frames that the caller says are slices get the step that the file has for slices.
-    axes = contents.axes if "z" in contents.axes else contents.axes.replace("t", "z")
+    axes = contents.axes
+    if "z" not in axes and axes[0] != "y":  # in case the caller says that these are slices
+        axes = "z" + axes[1:]
     contents.spacing = {axes.index(a): step for a, step in steps.items() if a in axes}
     contents.origin = origin
     if "z" in steps and (series.kind == "ome" or "spacing" in contents.header["imagej"]):

@@ -114,7 +114,9 @@ def _series(frames: list[_Frame]) -> list[list[_Frame]]:
     for frame in frames:
         file, cosines = frame.file, frame.cosines
         key = (int(file.get("SeriesNumber") or 0), str(file.get("SeriesInstanceUID")))
-        kinds = groups[*key, str(file.get("EchoNumbers")), file.Rows, file.Columns, cosines is None]
+        pixel = [f"{step:.4g}" for step in frame.get("PixelMeasuresSequence", "PixelSpacing", ())]
+        grid = (file.Rows, file.Columns, str(pixel), cosines is None)
+        kinds = groups[*key, str(file.get("EchoNumbers")), *grid]
         for group in kinds:
             if cosines is None or np.abs(group[0].cosines - cosines).max() < _SAME_DIRECTION:
                 group.append(frame)

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -81,12 +81,16 @@ def _slice(file: Path) -> Contents:
 
 @dataclass(frozen=True, eq=False)
 class _Slices:
-    files: Any
+    files: Sequence[Path]
     first: Contents
 
     def __call__(self, number: int) -> np.ndarray:
-        own, first = _slice(self.files[number]).data if number else self.first.data, self.first.data
-        if (own.shape, own.dtype) != (first.shape, first.dtype):
+        own = first = self.first.data
+        if number:
+            with blaming(file := self.files[number]):
+                plain = formats.sniff(file) == "tiff"
+                own = formats.module("tiff").read_slice(file) if plain else _slice(file).data
+        if (own.squeeze().shape, own.dtype) != (first.squeeze().shape, first.dtype):
             raise InputError(
                 f"{self.files[number].name} is {own.shape} {own.dtype}, but {self.files[0].name} "
                 f"is {first.shape} {first.dtype}: keep only one stack's slices in the folder"

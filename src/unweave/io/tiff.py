@@ -24,6 +24,7 @@ from ._series import choose
 
 _LETTERS = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "c", "E": "c"}
 _CLASSIC_BYTES = (1 << 32) - (1 << 25)  # what 32-bit offsets reach, less room for the tags
+_MAX_PLANES = 10_000_000
 _IMAGEJ_TYPES = "u1 u2 i2 f4"
 
 
@@ -47,10 +48,23 @@ def read(path: Path, request: Request) -> Contents:
         contents = Contents(data, axes)
         if series.axes == "SYX" and axes == "zyx":
             contents.notes.append("Its planes are read as slices; for colour, give --axes cyx.")
+        if _default_channels(series) and axes == "cyx":
+            contents.notes.append("Its planes are marked as channels; for slices, give --axes zyx.")
         _tiff_geometry.read(file, series, contents)
     opacity = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     contents.alpha = bool(page.extrasamples) and page.extrasamples[-1] in opacity
     return contents
+
+
+def read_slice(path: Path) -> np.ndarray:
+    """Only the values: for one slice of thousands, working out its series takes most time."""
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        if file.pages.is_multipage or page.photometric == PHOTOMETRIC.PALETTE:
+            return read(path, Request()).data
+        check_memory(page.shape, page.dtype)
+        _check_page(page)
+        return page.asarray(maxworkers=1)
 
 
 def members(path: Path) -> set[str]:
@@ -63,6 +77,10 @@ def _images(file: tifffile.TiffFile) -> list[Any]:
     """The series that are not previews. Pages saved one at a time are one stack."""
     if not file.pages:
         raise ValueError("no pages")
+    for tag in re.findall(r"<(?:\w+:)?Pixels\s[^>]*", file.ome_metadata or ""):
+        planes = math.prod(map(int, re.findall(r"""Size[ZCT]=["'](\d+)""", tag)))
+        if planes > _MAX_PLANES:  # tifffile would list them all
+            raise InputError(f"its header claims {planes} planes, past the limit of {_MAX_PLANES}")
     found = [series for series in file.series if not series.keyframe.is_reduced] or file.series
     first = found[0]
     alike = all((s.shape, s.dtype, len(s)) == (first.shape, first.dtype, 1) for s in found)
@@ -86,20 +104,24 @@ def _check_whole(file: tifffile.TiffFile, series: Any) -> None:
         raise InputError("it is one member of an OME set: open the file that has the metadata")
     elif file.is_imagej:
         planes = math.prod(series.shape) // page.size
-        if planes < (claimed := (file.imagej_metadata or {}).get("images", 1)):
+        if planes < (claimed := _fields(series).get("images", 1)):
             raise InputError(f"it is cut off, with {planes} of {claimed} images: copy it again")
     elif (series.dataoffset is None or series.kind != "shaped") and _next_page(file):
         raise InputError(f"it is cut off after {len(file.pages)} pages: copy it again")
     if series.dataoffset is not None and not series.is_multifile:
         check_held(series.shape, series.dtype, size - series.dataoffset)
-        return
-    if len(page.dataoffsets) < math.prod(page.chunked):
-        raise InputError(f"its header claims shape {series.shape}, but it has no data for that")
-    if page.compression == 1 and all(page.databytecounts):
-        check_held((page.size * page.bitspersample // 8,), np.uint8, size)
-    last = series[len(series) - 1]
-    ends = map(sum, zip(last.dataoffsets, last.databytecounts, strict=False))
-    if max(ends) > last.parent.filehandle.size:
+    else:
+        _check_page(page)
+        _check_page(series[len(series) - 1])
+
+
+def _check_page(page: Any) -> None:
+    size, key = page.parent.filehandle.size, page.keyframe
+    if len(page.dataoffsets) < math.prod(key.chunked):
+        raise InputError(f"its header claims shape {page.shape}, but it has no data for that")
+    if key.compression == 1 and all(page.databytecounts):
+        check_held((key.size * key.bitspersample // 8,), np.uint8, size)
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > size:
         raise InputError("it is cut off: copy or export it again")
 
 
@@ -118,9 +140,21 @@ def _axes(series: Any) -> str:
     bare = series.kind == "shaped" and "axes" not in series.parent.shaped_metadata[0]
     if bare and series.axes == "SYX":
         return "zyx"
+    if _default_channels(series) and (series.shape[0] > 4 or "spacing" in _fields(series)):
+        return "?yx"
     if bare and series.keyframe.photometric == PHOTOMETRIC.MINISBLACK and len(axes) == 3:
         return axes if "c" in axes else "zyx"
     return axes
+
+
+def _fields(series: Any) -> dict[str, Any]:
+    return series.parent.imagej_metadata or {}
+
+
+def _default_channels(series: Any) -> bool:
+    """Whether it may be a bare stack, whose slices tifffile labels as channels for ImageJ."""
+    marks = _fields(series).get("ImageJ"), _fields(series).get("mode")
+    return series.axes == "CYX" and marks == ("1.11a", "grayscale")
 
 
 def _palette(file: tifffile.TiffFile, page: Any) -> np.ndarray | None:
@@ -170,7 +204,10 @@ def _lazy(path: Path, file: tifffile.TiffFile, series: Any) -> Any:
 def write(path: Path, image: Image, suffix: str) -> None:
     """Write ImageJ's kind of TIFF, which Fiji opens with its calibration, or else OME-TIFF."""
     values = image.data
-    if values.dtype.kind != "f" or values.dtype.itemsize != 8:
+    narrow = values.dtype.kind in "iu" and not suffix.startswith(".ome")
+    if narrow and values.min() >= -(1 << 15) and values.max() < 1 << 15:  # labels, as a rule
+        values = exactly(values, _IMAGEJ_TYPES, "TIFF")
+    else:
         values = exactly(values, f"{_IMAGEJ_TYPES} i1 i4 u4 f8", "TIFF")
     axes = "ZYX"[-len(image.spatial_shape) :]
     colour = image.channel_axis is not None and values.shape[-1] == 3 and values.dtype == np.uint8
