@@ -7,3 +7,5 @@ from .io import read as read
 from .io import write as write
 
 __version__: str
+from .filters.bank import FilterBank as FilterBank
+from .filters.gains import Band as Band

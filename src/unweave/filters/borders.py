@@ -1,0 +1,81 @@
+"""What lies beyond the data: behind a mask, and between an image and its periodic copy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._array import Array, namespace, to_device
+from ._grid import blank, by_slabs, corner, cut, fft, halve, interpolate, over_slabs
+
+
+def fill(values: Array, weight: Array) -> None:
+    """Fill `values` in place where `weight` is below 1, from ever wider means of the rest.
+
+    `values` has channels first, and comes multiplied by `weight`.
+    """
+    xp = namespace(values)
+    axes = [axis - weight.ndim for axis, n in enumerate(weight.shape) if n > 1]
+    if not axes:
+        values /= xp.clip(weight, min=1e-30)
+        return
+    coarse, known = halve(values, axes), halve(weight, axes)
+    gain = 1 / xp.clip(known, min=0.5)  # a cell that is half known is trusted whole
+    coarse *= gain
+    fill(coarse, known * gain)
+    positions = [np.arange(n) / 2 - 0.25 for n in weight.shape]
+    rest = interpolate(coarse, positions[1:])
+
+    def blend(part: slice) -> None:
+        if xp.any(weight[part, ...] < 1):
+            guess = interpolate(xp.moveaxis(rest, 1, -1), [positions[0][part]])
+            values[:, part, ...] += xp.moveaxis(guess, -1, 1) * (1 - weight[part, ...])
+
+    over_slabs(blend, values)
+
+
+def extend(values: Array, size: Sequence[int], spacing: Sequence[float]) -> Array:
+    """Pad `values` (channels first) to `size` so that it is periodic, with no edge at the seam.
+
+    Each gap solves Laplace's equation between the two faces that bound it: a wave on a face dies
+    away within a fraction of its wavelength, and only the slow ones reach across.
+    """
+    padded = blank("empty", (values.shape[0], *size), "float32", values)
+    shape = list(values.shape[1:])
+    target = padded[corner(shape)]
+
+    def copy(part: slice) -> None:
+        target[:, part, ...] = values[:, part, ...]
+
+    over_slabs(copy, values)
+    for axis in reversed(range(len(shape))):
+        known, shape[axis] = shape[axis], size[axis]
+        if known < size[axis]:
+            _bridge(padded[corner(shape)], axis, known, spacing)
+    return padded
+
+
+def _bridge(block: Array, axis: int, known: int, spacing: Sequence[float]) -> None:
+    """Fill `block` from index `known` on, along spatial `axis`."""
+    xp = namespace(block)
+    block = xp.moveaxis(block, axis + 1, 1)
+    gap, face = block.shape[1] - known, tuple(block.shape[2:])
+    steps = [step / spacing[axis] for other, step in enumerate(spacing) if other != axis]
+    axes = tuple(range(2, block.ndim))
+    frequencies = [*map(np.fft.fftfreq, face[:-1], steps), np.fft.rfftfreq(face[-1], steps[-1])]
+    radius = np.sqrt(sum(f**2 for f in np.ix_(*frequencies)))
+    decay = to_device(np.maximum(2 * np.pi * radius, 1e-6).astype(np.float32), block)
+    last, first = (fft("rfftn", cut(block, 1, slice(i, i + 1)), axes=axes) for i in (known - 1, 0))
+
+    def reach(distance: np.ndarray) -> Array:
+        """sinh(κ(L − d)) / sinh(κL), in a form that cannot overflow."""
+        d = to_device(distance.astype(np.float32).reshape(-1, *[1] * len(face)), block)
+        near = xp.exp(-xp.clip(decay * d, max=40.0))
+        return near * xp.expm1(-2 * decay * (gap + 1 - d)) / xp.expm1(-2 * decay * (gap + 1))
+
+    def solve(part: slice) -> None:
+        distance = np.arange(part.start, part.stop) + 1
+        waves = last * reach(distance) + first * reach(gap + 1 - distance)
+        planes = slice(known + part.start, known + part.stop)
+        block[:, planes, ...] = fft("irfftn", waves, s=face, axes=axes)
+
+    by_slabs(solve, gap, int(np.prod(face)), block)

@@ -1,0 +1,208 @@
+"""Energy maps: the magnitude of each band's response, from pruned inverse transforms."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .. import _threads
+from .._array import Array, is_numpy, namespace, to_host
+from .._jit import kernel
+from .._progress import report
+from ._grid import blank, by_slabs, cut, fast_length, fft
+from ._product import product
+from .gains import Band
+from .spectrum import Spectrum, restore
+from .support import Box, Support
+
+_SMALL = 1 << 20  # grids up to this many points go one band to a thread, larger ones in slabs
+
+
+def each_energy(spectrum: Spectrum, bands: Sequence[Band]) -> Iterator[Array]:
+    """Each band's energy on the scan's grid, one map at a time."""
+    field = spectrum.field
+    boxes = Support(spectrum, bands).safe_boxes(3e-3)
+    whole = field.inside is None and field.shape == field.whole
+    gain = field.scale if whole else 1.0
+    for energy in _energies(spectrum, bands, boxes, spectrum.size, field.shape, gain):
+        yield energy if whole else restore(energy, field)
+
+
+def sampled_energies(
+    spectrum: Spectrum, bands: Sequence[Band], points: int
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """The bands' energies at about `points` evenly spread voxels inside the mask, on the host.
+
+    Returns the stacked maps, the mask on their grid, and that grid's spacing.
+    """
+    field = spectrum.field
+    filled = 1.0 if field.inside is None else float(to_host(field.inside).mean())
+    grid = coarse_grid(spectrum.size, field.shape, points / max(filled, 0.25))
+    steps = np.divide(spectrum.size, grid)
+    positions = [np.arange(0, n - 0.5, step) for n, step in zip(field.shape, steps, strict=True)]
+    shape = tuple(map(len, positions))
+    maps = np.empty((len(bands), *shape), np.float32)
+    boxes = Support(spectrum, bands).boxes(2e-2)
+    for i, energy in enumerate(_energies(spectrum, bands, boxes, grid, shape, 1.0)):
+        maps[i] = to_host(energy)
+        report("Filtering", i + 1, len(bands))
+    voxels = np.ix_(*(np.rint(p).astype(int) for p in positions))
+    inside = None if field.inside is None else to_host(field.inside)[voxels]
+    return maps, inside, steps * field.spacing
+
+
+def coarse_grid(size: Sequence[int], shape: Sequence[int], points: float) -> tuple[int, ...]:
+    """A grid over `size` that has about `points` in its corner of `shape`, and is quick to transform."""
+    step = 1.0
+    while math.prod(max(n / step, min(n, 4)) for n in shape) > points:
+        step *= 1.05
+    return tuple(
+        min(m, fast_length(math.ceil(m / min(step, max(n / 4, 1)))))
+        for m, n in zip(size, shape, strict=True)
+    )
+
+
+def summed_energy(spectrum: Spectrum, bands: Sequence[Band]) -> Array:
+    """The sum of the bands' energies on the scan's grid.
+
+    An energy varies only as fast as its response's spectrum is wide. So the bands of one scale are
+    summed on a grid just fine enough for them, and those sums are interpolated together.
+    """
+    xp, size, field = namespace(spectrum.half), spectrum.size, spectrum.field
+    support = Support(spectrum, bands)
+    boxes = support.boxes(5e-3)
+    cores, skirts = (np.array([list(map(len, b)) for b in support.boxes(e)]) for e in (0.2, 0.02))
+    needs = np.maximum(2.5 * cores, 1.25 * skirts)
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for wavelength in sorted({band.wavelength for band in bands}):
+        members = [i for i, band in enumerate(bands) if band.wavelength == wavelength]
+        need = needs[members].max(0)
+        grid = tuple(min(n, fast_length(math.ceil(m))) for n, m in zip(size, need, strict=True))
+        groups.setdefault(size if math.prod(grid) > 0.7 * math.prod(size) else grid, []).extend(
+            members
+        )
+
+    def total(grid: tuple[int, ...], shape: tuple[int, ...]) -> Array:
+        nonlocal done
+        out = blank("zeros", shape, "float32", spectrum.half)
+        chosen = [bands[i] for i in groups[grid]], [boxes[i] for i in groups[grid]]
+        for _ in _energies(spectrum, *chosen, grid, shape, 1.0, out):
+            done += 1
+            report("Filtering", done, len(bands))
+        return out
+
+    done = 0
+    coarse = [(total(grid, grid), grid) for grid in groups if grid != size]
+    energy = total(size, field.shape) if size in groups else None
+    if coarse:
+        smooth = _interpolate(coarse, spectrum)
+        energy = smooth if energy is None else xp.add(energy, smooth)
+        del smooth
+    return restore(energy, field, floor=0.0)
+
+
+def _interpolate(maps: list[tuple[Array, tuple[int, ...]]], spectrum: Spectrum) -> Array:
+    """The sum of periodic `maps` on the field's grid, by padding their spectra with zeros."""
+    xp, size = namespace(spectrum.half), spectrum.size
+    widest = max(grid[-1] for _, grid in maps) // 2 + 1
+    half = blank("zeros", (1, *size[:-1], widest), "complex64", spectrum.half)
+    for values, grid in maps:
+        waves = fft("rfftn", values, axes=tuple(range(len(grid))), norm="forward")
+        for signs in np.ndindex(*[2] * (len(grid) - 1)):
+            index = tuple(
+                slice(-(n // 2), None) if negative else slice(0, (n + 1) // 2)
+                for n, negative in zip(grid, signs, strict=False)
+            )
+            if all(n > 1 or not negative for n, negative in zip(grid, signs, strict=False)):
+                half[(0, *index, slice(0, waves.shape[-1]))] += waves[(*index, ...)]
+    return xp.squeeze(replace(spectrum, half=half).inverse(), axis=0)
+
+
+def _energies(
+    spectrum: Spectrum,
+    bands: Sequence[Band],
+    boxes: Sequence[Box],
+    grid: tuple[int, ...],
+    shape: tuple[int, ...],
+    gain: float,
+    total: Array | None = None,
+) -> Iterator[Array]:
+    """Yield each band's energy times `gain` in the corner `shape` of `grid`, or add it to `total`."""
+    half = spectrum.half
+
+    def scratch(boxes: Sequence[Box]) -> Array:
+        rows = min(max(len(box[0]) for box in boxes), grid[0])
+        return blank("empty", (half.shape[0], rows, *shape[1:]), "complex64", half)
+
+    def alone(i: int) -> Array:
+        out = blank("zeros", shape, "float32", half)
+        return _add_energy(spectrum, bands[i], boxes[i], grid, scratch([boxes[i]]), gain, out)
+
+    if is_numpy(half) and math.prod(grid) <= _SMALL:
+        for batch in _threads.spans(len(bands), 6 * _threads.count()):
+            for energy in _threads.parallel(alone, range(len(bands))[batch]):
+                if total is not None:
+                    total += energy
+                yield energy
+        return
+    work = scratch(boxes)
+    for band, box in zip(bands, boxes, strict=True):
+        out = blank("zeros", shape, "float32", half) if total is None else total
+        yield _add_energy(spectrum, band, box, grid, work, gain, out)
+
+
+def _add_energy(
+    spectrum: Spectrum,
+    band: Band,
+    box: Box,
+    grid: tuple[int, ...],
+    work: Array,
+    gain: float,
+    out: Array,
+) -> Array:
+    """Transform back along one axis after another, never touching a line that holds only zeros."""
+    rows, channels = min(len(box[0]), grid[0]), work.shape[0]
+
+    def planes(part: slice) -> None:
+        block = product(spectrum, band, box, grid, part)
+        for axis in range(len(grid), 1, -1):
+            block = fft("ifft", block, n=grid[axis - 1], axis=axis, norm="forward", spare=True)
+            block = cut(block, axis, slice(0, out.shape[axis - 1]))
+        work[:, part, ...] = block
+
+    def columns(part: slice) -> None:
+        block = work[:, :rows, part, ...]
+        block = fft("ifft", block, n=grid[0], axis=1, norm="forward")
+        _add_magnitude(block, gain, out, part)
+
+    by_slabs(planes, rows, channels * math.prod(grid[1:]), out)
+    by_slabs(columns, out.shape[1], channels * grid[0] * math.prod(out.shape[2:]), out)
+    return out
+
+
+def _add_magnitude(block: Array, gain: float, out: Array, part: slice) -> None:
+    """Add the root mean square over channels of the first rows of `block` to ``out[:, part]``."""
+    if is_numpy(block):
+        pairs = block.reshape(*block.shape[:2], -1).view(np.float32)
+        offset = part.start * math.prod(out.shape[2:])
+        _magnitude(pairs, np.float32(gain / len(block) ** 0.5), out.reshape(len(out), -1), offset)
+    else:
+        xp = namespace(block)
+        out[:, part, ...] += gain * xp.sqrt(
+            xp.mean(xp.abs(block[:, : out.shape[0], ...]) ** 2, axis=0)
+        )
+
+
+@kernel
+def _magnitude(pairs: np.ndarray, gain: np.float32, out: np.ndarray, offset: int) -> None:
+    power = np.empty(pairs.shape[2] // 2, np.float32)
+    for row in range(out.shape[0]):
+        power[:] = 0
+        for channel in range(pairs.shape[0]):
+            line = pairs[channel, row]
+            for x in range(len(power)):
+                power[x] += line[2 * x] * line[2 * x] + line[2 * x + 1] * line[2 * x + 1]
+        target = out[row, offset:]
+        for x in range(len(power)):
+            target[x] += gain * np.sqrt(power[x])

@@ -1,0 +1,109 @@
+"""The Fourier transform of a field, and the way back to the scan's own grid."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._array import Array, namespace
+from .._input import Scan
+from ._grid import along, blank, corner, fast_length, fft, over_slabs
+from .borders import extend
+from .field import Field, prepare
+from .gains import Band, roll_off
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The ``rfftn`` of a field, channels first, scaled so that the inverse needs no factor."""
+
+    half: Array
+    size: tuple[int, ...]
+    """The shape of the transform: the field's, with its padding."""
+    field: Field
+    """Its source, without the values."""
+
+    @classmethod
+    def of(cls, field: Field, *, reach: float | None) -> "Spectrum":
+        """Transform `field`, padded so that filters of that `reach` do not wrap. None wraps."""
+        values, size = field.values, field.shape
+        if reach is not None:
+            size = tuple(_padded(n, reach / d) for n, d in zip(size, field.spacing, strict=True))
+            values = extend(values, size, field.spacing)
+        half = fft("rfftn", values, axes=tuple(range(1, values.ndim)), norm="forward")
+        nothing = namespace(half).broadcast_to(
+            blank("zeros", (), "float32", half), field.values.shape
+        )
+        return cls(half, size, replace(field, values=nothing))
+
+    @classmethod
+    def for_bands(cls, scan: Scan, bands: Sequence[Band]) -> "Spectrum":
+        """The spectrum from which `bands` get responses that depend only on what is near."""
+        spectrum = cls.of(prepare(scan, degree=1), reach=max(band.wavelength for band in bands))
+        spectrum.roll_off()
+        return spectrum
+
+    @property
+    def resolution(self) -> np.ndarray:
+        """The step from one frequency to the next along each axis."""
+        return 1 / np.multiply(self.size, self.field.spacing)
+
+    def indices(self) -> list[np.ndarray]:
+        """The signed number of cycles at each index of `half`, one vector an axis."""
+        return signed_indices(self.size)
+
+    def roll_off(self) -> None:
+        """Take the gain at the Nyquist frequency to zero, in place."""
+        ndim = len(self.size)
+        first, *rest = (
+            along(roll_off(k / n), axis, ndim, self.half)
+            for axis, (k, n) in enumerate(zip(self.indices(), self.size, strict=True))
+        )
+        plane = math.prod(rest)
+
+        def multiply(part: slice) -> None:
+            self.half[:, part, ...] *= first[part, ...] * plane
+
+        over_slabs(multiply, self.half)
+
+    def inverse(self) -> Array:
+        """The field that has this spectrum, which is used up."""
+        axes = tuple(range(1, self.half.ndim))
+        mixed = fft("ifftn", self.half, axes=axes[:-1], norm="forward", spare=True)
+        mixed = mixed[corner((*self.field.shape[:-1], mixed.shape[-1]))]
+        values = fft("irfft", mixed, n=self.size[-1], axis=-1, norm="forward")
+        return values[corner(self.field.shape)]
+
+
+def signed_indices(size: Sequence[int]) -> list[np.ndarray]:
+    """The signed number of cycles at each index of the ``rfftn`` of an array of `size`."""
+    return [
+        *((np.arange(n) + n // 2) % n - n // 2 for n in size[:-1]),
+        np.arange(size[-1] // 2 + 1),
+    ]
+
+
+def restore(values: Array, field: Field, floor: float | None = None) -> Array:
+    """A map of `field` in the scan's units and on its grid, 0 outside the mask."""
+    xp = namespace(values)
+    lead = tuple(values.shape[: -len(field.shape)])
+    whole = blank("zeros", (*lead, *field.whole), "float32", values)
+    target = xp.reshape(whole, (-1, *field.whole))[(..., *field.box)]
+    source = values if lead else values[None, ...]
+
+    def place(part: slice) -> None:
+        slab = source[:, part, ...] * field.scale
+        if floor is not None:
+            slab = xp.clip(slab, min=floor)
+        if field.inside is not None:
+            slab *= xp.astype(field.inside[part, ...], xp.float32)
+        target[:, part, ...] = slab
+
+    over_slabs(place, source)
+    return whole
+
+
+def _padded(n: int, reach: float) -> int:
+    """The length to transform. A gap of an eighth will do: longer waves have no place to speak of."""
+    return n if n == 1 else fast_length(n + math.ceil(min(reach, max(n / 8, min(n, 16)))))
