@@ -1,0 +1,6 @@
+"""SOAR, a system of associative relationships: only the order of grey values counts."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

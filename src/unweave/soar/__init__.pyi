@@ -1,0 +1,11 @@
+from ._classifier import Classifier as Classifier
+from ._codebook import Codebook as Codebook
+from ._compression import compress as compress
+from ._compression import decompress as decompress
+from ._compression import decompress_image as decompress_image
+from ._learning import learn as learn
+from ._motion import motion as motion
+from ._motion import warp as warp
+from ._patches import Token as Token
+from ._patches import association as association
+from ._patches import similarity as similarity
