@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import info
+from . import info, soar
 from .terminal import printable
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(info.info)
+app.add_typer(soar.app)
 
 
 @app.callback(invoke_without_command=True)

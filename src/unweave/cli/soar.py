@@ -1,0 +1,304 @@
+"""``unweave soar``."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from .. import soar
+from .._atomic import atomic
+from .._progress import track
+from ..errors import InputError
+from ..io import formats
+from . import terminal
+from .inputs import numbers
+from .options import Folder, Force, Input, Inputs, Output, Reading, command
+from .output import check_file
+
+if TYPE_CHECKING:
+    from ..image import Image
+
+app = typer.Typer(
+    name="soar",
+    help="Classify, track and compress by the order of grey values, whatever the lighting.",
+    no_args_is_help=True,
+)
+
+OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
+
+
+def _flag(metavar: str | None, text: str, default: str | bool = True) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=default)
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The flags of a codebook. One that is not given keeps the library's default."""
+
+    codewords: Annotated[int | None, _flag("N", "Classes of tokens.", "16; classify: 256")] = None
+    token: Annotated[
+        str | None, _flag("SHAPE", "square, cross, tee, ball, or the file of a mask.", "square")
+    ] = None
+    width: Annotated[int | None, _flag("N", "Width of the token.", "3")] = None
+    pairs: Annotated[
+        Literal["full", "centre", "adjacent"] | None, _flag(None, "Voxels to compare.", "full")
+    ] = None
+    scales: Annotated[
+        str | None, _flag("N,N", "Spacings of the token's voxels.", "1; classify: 1,2,4")
+    ] = None
+    seed: Annotated[int, _flag("N", "Seed of the sample of tokens.")] = 0
+
+    def options(self, image: "Image") -> dict[str, Any]:
+        scales = None if self.scales is None else numbers(self.scales, int, "--scales")
+        token = self._token(len(image.spatial_shape))
+        given = {"n_codewords": self.codewords, "token": token, "scales": scales}
+        return {name: value for name, value in given.items() if value is not None}
+
+    def _token(self, ndim: int) -> "soar.Token | None":
+        from ..io import read
+
+        if (self.token, self.width, self.pairs) == (None, None, None):
+            return None
+        shape, pairs = self.token or "square", self.pairs or "full"
+        width = 3 if self.width is None else self.width
+        if shape in ("square", "cross", "tee", "ball"):
+            return getattr(soar.Token, shape)(width // 2 if shape == "ball" else width, ndim, pairs)
+        if not Path(shape).exists():
+            raise InputError(f"--token takes square, cross, tee, ball or a file, not {shape!r}")
+        return soar.Token(read(shape).data, pairs)
+
+
+@app.command()
+@command
+def learn(
+    inputs: Inputs,
+    output: Output,
+    learning: Learning,
+    reading: Reading,
+    rule: Annotated[
+        Literal["unit", "paper"] | None, _flag(None, "Codewords of unit length, or sums.", "unit")
+    ] = None,
+    tolerance: Annotated[float | None, _flag("GREY", "Differences that count as ties.")] = None,
+    delta: Annotated[float, _flag("SHARE", "Change of similarity that ends a level.")] = 1e-3,
+    max_tokens: Annotated[int, _flag("N", "Size of the sample.")] = 2**16,
+    start: Annotated[Path | None, _flag("FILE", "A codebook to refit and split further.")] = None,
+    model: Annotated[Path | None, _flag("FILE", "A codebook to use as it is.")] = None,
+    level: Annotated[int | None, _flag("N", "Read the classes after N splits.", "all")] = None,
+    synthesis: Annotated[
+        bool, typer.Option("--synthesis", help="Also paint each class in its mean value.")
+    ] = False,
+) -> None:
+    """Learn one codebook from the inputs, and map its classes in each."""
+    if model and (learning != Learning() or (rule, tolerance, start) != (None, None, None)):
+        raise InputError("--model is used as it is: to go on learning from it, give it as --start")
+    writes = ["codebook.unweave", "learning-curve.csv", "histogram.csv", "classes*", "synthesis.*"]
+    with output.open(inputs, writes=writes[2 if model else 0 :]) as results:
+        images = [reading.open(path) for path in inputs]
+        if model:
+            book = soar.Codebook.load(model)
+        else:
+            book = soar.learn(
+                images,
+                **learning.options(images[0]),
+                rule=rule,
+                tolerance=tolerance,
+                start=soar.Codebook.load(start) if start else None,
+                delta=delta,
+                max_tokens=max_tokens,
+                seed=learning.seed,
+            )
+            book.save(results.path("codebook.unweave"))
+            _write_csv(
+                results.path("learning-curve.csv"), ["codewords", "similarity"], book.history
+            )
+        rows = []
+        for path, image, folder in zip(inputs, images, results.folders, strict=True):
+            rows += [(path, *row) for row in _write_classes(book, image, level, folder)]
+            if synthesis:
+                folder.write("synthesis", book.synthesize(image, level=level).astype("f4"), image)
+        results.summary({}, **_settings(book))
+    terminal.table(["input", "scale", "classes in use", "largest"], rows)
+
+
+@app.command()
+@command
+def classify(
+    output: Output,
+    learning: Learning,
+    reading: Reading,
+    inputs: Annotated[
+        list[Path] | None, typer.Argument(metavar="INPUT...", help="Images or volumes to name.")
+    ] = None,
+    train: Annotated[
+        Path | None, _flag("DIR", "Learn from this folder, which has a folder for each class.")
+    ] = None,
+    model: Annotated[Path | None, _flag("FILE", "A classifier from an earlier --train.")] = None,
+    alpha: Annotated[float, _flag("A", "Ridge penalty: raise it if some labels are wrong.")] = 1e-4,
+) -> None:
+    """Learn textures from a folder for each class, and name the texture of each input."""
+    inputs = inputs or []
+    if bool(train) == bool(model):
+        raise InputError("give either --train, with a folder for each class, or --model")
+    if model and (not inputs or learning != Learning()):
+        raise InputError("--model takes images to classify, and no flags for learning")
+    writes = ["classifier.unweave"] * bool(train) + ["predictions.csv"] * bool(inputs)
+    with output.open(writes=writes) as results:
+        images = [reading.open(path) for path in inputs]
+        if train:
+            paths = _examples(train)
+            examples = [reading.open(path) for path in track(paths, "reading examples")]
+            labels = [path.parent.name for path in paths]
+            options = learning.options(examples[0])
+            classifier = soar.Classifier(**options, alpha=alpha, random_state=learning.seed)
+            classifier.fit(examples, labels).save(results.path("classifier.unweave"))
+            columns = ["class", "examples"]
+            rows: list[Any] = [(name, labels.count(name)) for name in classifier.classes_.tolist()]
+            results.summary({"examples": dict(rows)})
+        elif model:
+            classifier = soar.Classifier.load(model)
+        if inputs:
+            columns, rows = ["input", "class", "score", "runner-up", "its score"], []
+            for path, scores in zip(inputs, classifier.class_scores(images), strict=True):
+                ranked = [
+                    (classifier.classes_[k], round(scores[k], 3)) for k in (-scores).argsort()
+                ]
+                rows.append((path, *ranked[0], *ranked[1]))
+            _write_csv(results.path("predictions.csv"), columns, rows)
+        results.summary({"classes": classifier.classes_}, **_settings(classifier.codebook_))
+    terminal.table(columns, rows)
+
+
+@app.command()
+@command
+def motion(
+    first: Annotated[Path, typer.Argument(help="The earlier image or volume.")],
+    second: Annotated[Path, typer.Argument(help="The later one, of the same shape.")],
+    output: Output,
+    reading: Reading,
+    radius: Annotated[float, _flag("VOXELS", "The longest move to expect.")] = 8,
+    field: Annotated[
+        Literal["piecewise", "smooth"] | None,
+        _flag(None, "Whether the motion may jump.", "piecewise in 2D, smooth in 3D"),
+    ] = None,
+    smoothness: Annotated[float, _flag("FACTOR", "Raise it for noisy frames.")] = 1.0,
+) -> None:
+    """Find where each voxel of FIRST is in SECOND, in voxels: optical flow, or DVC in 3D."""
+    import numpy as np
+
+    with output.open(writes=["flow-*", "confidence.*", "aligned.*"]) as results:
+        a, b = reading.open(first), reading.open(second)
+        flow, confidence = soar.motion(
+            a, b, radius, field=field, smoothness=smoothness, return_confidence=True
+        )
+        used = ... if a.mask is None else a.mask != 0
+        moves = {}
+        for axis, component in zip("zyx"[-len(flow) :], flow, strict=True):
+            results.write(f"flow-{axis}", component, a)
+            moves[axis] = np.percentile(component[used], [1, 50, 99]).tolist()
+        results.write("confidence", confidence, a)
+        results.write("aligned", soar.warp(b, flow), a)
+        sure = np.mean(confidence[used] >= 0.5)
+        results.summary({"flow_percentiles_1_50_99": moves, "share_well_determined": sure})
+    rows = [(axis, *(f"{value:.2f}" for value in values)) for axis, values in moves.items()]
+    terminal.table(["move in voxels", "1%", "median", "99%"], rows)
+    terminal.say(f"{sure:.0%} of the voxels are well determined (confidence 0.5 or more)")
+
+
+@app.command()
+@command
+def compress(
+    path: Input,
+    output: OutputFile,
+    reading: Reading,
+    codewords: Annotated[int, _flag("N", "Classes of each stage, up to 256.")] = 256,
+    stages: Annotated[int, _flag("N", "More give a larger and truer file.")] = 2,
+    block: Annotated[str | None, _flag("Z,Y,X", "Shape of a block.", "16 voxels")] = None,
+    force: Force = False,
+) -> None:
+    """Compress an image or a volume, with loss."""
+    import numpy as np
+
+    check_file(output, force=force, inputs=[path, reading.mask])
+    image = reading.open(path)
+    sides = None if block is None else numbers(block, int, "--block")
+    packed = soar.compress(image, codewords, stages=stages, block=sides)
+    with atomic(output) as partial:
+        partial.write_bytes(packed)
+    kept = soar.decompress_image(packed)
+    error = (kept.data.astype(float) - image.data)[... if kept.mask is None else kept.mask]
+    size = f"{len(packed)} bytes, {len(packed) / image.data.nbytes:.1%} of the raw data"
+    terminal.table(None, [("size", size), ("RMS error", f"{np.sqrt(np.mean(error**2)):.4g}")])
+
+
+@app.command()
+@command
+def decompress(
+    path: Annotated[Path, typer.Argument(metavar="INPUT", help="A file from `compress`.")],
+    output: OutputFile,
+    force: Force = False,
+) -> None:
+    """Turn a compressed file into an image, in the format that the name after -o ends in."""
+    from ..io import write
+
+    check_file(output, force=force, inputs=[path])
+    image = soar.decompress_image(path.read_bytes())
+    write(output, image)
+    terminal.say(f"{output}: {' x '.join(map(str, image.shape))}, {image.dtype}")
+
+
+def _examples(root: Path) -> list[Path]:
+    """The images, volumes and folders of slices in each class's folder."""
+    paths = []
+    for folder in sorted(root.iterdir()):
+        if folder.is_dir() and not folder.name.startswith("."):
+            seen = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
+            found = [p for p in seen if p.is_dir() or formats.suffix(p) in formats.READ]
+            if not found:
+                raise InputError(f"the class folder {folder} has no images: fill or remove it")
+            paths += found
+    if len({path.parent for path in paths}) < 2:
+        raise InputError(f"{root} must hold a folder of images for each of two classes or more")
+    return paths
+
+
+def _write_classes(
+    book: "soar.Codebook", image: "Image", level: int | None, folder: Folder
+) -> list[tuple[int, int, str]]:
+    """Write the class maps and their histogram, and return a row of the table for each scale."""
+    maps = book.assign(image, level=level).reshape(len(book.scales), *image.spatial_shape)
+    shares = [book.shares(labels, level=level) for labels in maps]
+    for scale, labels in zip(book.scales, maps, strict=True):
+        folder.write("classes" if len(maps) == 1 else f"classes-scale-{scale}", labels, image)
+    columns = ["class", *(f"share_at_scale_{scale}" for scale in book.scales)]
+    rows = [(label, *row) for label, row in enumerate(zip(*shares, strict=True), 1)]
+    _write_csv(folder.path("histogram.csv"), columns, rows)
+    folder.summary({"histogram": shares})
+    by_scale = zip(book.scales, shares, strict=True)
+    return [(scale, int((row > 0).sum()), f"{row.max():.1%}") for scale, row in by_scale]
+
+
+def _settings(book: "soar.Codebook") -> dict[str, Any]:
+    return {
+        "codewords": book.n_codewords,
+        "token": book.token.mask.astype(int),
+        "n_pairs": len(book.token.pairs),
+        "scales": book.scales,
+        "rule": book.rule,
+        "tolerance": book.tolerance,
+    }
+
+
+def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *([_cell(value) for value in row] for row in rows)])
+
+
+def _cell(value: object) -> object:
+    """A name as text that no spreadsheet takes for a formula. Numbers stay numbers."""
+    if not isinstance(value, str | Path):
+        return value
+    text = terminal.printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,99 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from skimage import data
+
+import unweave
+from unweave import Image, cli, soar
+
+GRASS = data.grass()[:64, :70]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    unweave.write("a.nrrd", Image(GRASS, (2, 0.5), "mm", origin=(1, 2, 0)))
+    unweave.write("b.png", np.roll(GRASS, 2, axis=1))
+
+
+def run(line):
+    return cli.run(["soar", *line.split()])
+
+
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+def test_learn_then_use_the_codebook(tmp_path):
+    assert run("learn a.nrrd b.png -o out --codewords 6 --token tee --scales 1,2 --synthesis") == 0
+    book = soar.Codebook.load("out/codebook.unweave")
+    assert (book.token, book.n_codewords) == (soar.Token.tee(3), 6)
+    classes = unweave.read("out/a/classes-scale-2.nrrd")
+    assert classes.spacing == (2, 0.5)
+    assert np.array_equal(classes.data, book.assign(GRASS)[1])
+    assert len(rows(tmp_path / "out/b/histogram.csv")) == 7
+    assert json.loads((tmp_path / "out/summary.json").read_text())["settings"]["rule"] == "unit"
+    assert run("learn a.nrrd -o again --model out/codebook.unweave --level 1") == 0
+    assert unweave.read("again/classes-scale-1.nrrd").data.max() == 2
+    assert run("learn a.nrrd -o more --start out/codebook.unweave --codewords 9") == 0
+    assert soar.Codebook.load("more/codebook.unweave").n_codewords == 9
+
+
+def test_classify_from_a_folder_for_each_class(tmp_path):
+    for name, texture in (("=brick", data.brick()), ("grass", data.grass())):
+        (tmp_path / "train" / name).mkdir(parents=True)
+        (tmp_path / "train" / name / "notes.txt").write_text("not an image")
+        for i in (1, 2):
+            unweave.write(f"train/{name}/{i}.png", texture[100 * i :][: 60 + i, :64])
+    assert run("classify --train train -o fit --codewords 16") == 0
+    assert run("classify a.nrrd --model fit/classifier.unweave -o out") == 0
+    name, best, _, second, _ = rows(tmp_path / "out/predictions.csv")[1]
+    assert (name, best, second) == ("a.nrrd", "grass", "'=brick")
+
+
+def test_motion():
+    assert run("motion a.nrrd b.png -o out") == 0
+    moves = [np.median(unweave.read(f"out/flow-{axis}.nrrd").data) for axis in "yx"]
+    assert np.allclose(moves, [0, 2], atol=0.05)
+    assert np.median(unweave.read("out/confidence.nrrd").data) > 0.8
+
+
+def test_compress_and_decompress():
+    assert run("compress a.nrrd -o a.soar --stages 3") == 0
+    assert run("compress a.nrrd -o a.soar") == 2
+    assert run("decompress a.soar -o back.nrrd") == 0
+    back = unweave.read("back.nrrd")
+    assert (back.spacing, back.unit) == ((2, 0.5), "mm")
+    assert np.array_equal(back.data, soar.decompress(soar.compress(GRASS, stages=3)))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "learn a.nrrd -o out --token star",
+        "learn a.nrrd -o out --scales 1,x",
+        "learn a.nrrd -o out --model b.png",
+        "learn a.nrrd -o out --model b.png --codewords 3",
+        "classify a.nrrd -o out",
+        "classify --train . -o out",
+        "classify --train absent -o out",
+        "motion a.nrrd b.png -o out --radius 0",
+        "compress a.nrrd -o a.nrrd --force",
+        "decompress b.png -o out",
+    ],
+)
+def test_bad_input_is_one_line_and_leaves_nothing(line, capsys, tmp_path):
+    assert run(line) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_help_needs_no_numpy():
+    code = "import sys; from unweave import cli; cli.run(['soar', 'learn', '--help'])"
+    done = subprocess.run([sys.executable, "-c", f"{code}; exit('numpy' in sys.modules)"])
+    assert done.returncode == 0
