@@ -63,7 +63,7 @@ FIELDS = {
 }
 _EDGE = 0.05  # the step of rank across which a link halves
 _JUMP = 0.0125  # the step of flow beyond which its penalty is linear
-_TREND = 3.5  # the blur from which a smooth flow may not depart
+_TREND = 5.0  # the blur from which a smooth flow's departure is penalised
 
 
 def estimate(a: Frame, b: Frame, radius: float, field: Field, smoothness: float) -> np.ndarray:
@@ -120,14 +120,21 @@ def _stepped(
 def _smooth(
     flow: np.ndarray, terms: np.ndarray, links: np.ndarray, halo: Halo, field: Field
 ) -> np.ndarray:
-    """A step that leaves even strain unpenalised, and ignores voxels whose signs are noise."""
+    """A step that leaves gentle strain unpenalised, and ignores voxels whose signs are noise."""
     error, power = (blur(row.reshape(halo.shape), 1).ravel() for row in terms[-2:])
     agreement = np.maximum(1 - error / (power + 1e-6), 0.1)
     trust = agreement * field.mismatch / (field.mismatch + error)
+    trend = np.stack([_trend(component) for component in flow])
+    return _blurred(relax(flow - trend, terms, trust, links, halo, field.sweeps), 0.7) + trend
+
+
+def _trend(component: np.ndarray) -> np.ndarray:
+    """A wide blur that keeps slopes right up to the faces and, by Tukey's twicing, curvature."""
     reach = int(2 * _TREND) + 1
-    extended = np.pad(flow, [(0, 0)] + [(reach, reach)] * len(flow), "reflect", reflect_type="odd")
-    trend = _blurred(extended, _TREND)[:, *(slice(reach, -reach),) * len(flow)]
-    return _blurred(trend + relax(flow - trend, terms, trust, links, halo, field.sweeps), 0.7)
+    extended = np.pad(component, reach, "reflect", reflect_type="odd")
+    once = blur(extended, _TREND, 2)
+    twice = 2 * once - blur(once, _TREND / 2)
+    return enlarge(twice, extended.shape)[(slice(reach, -reach),) * component.ndim]
 
 
 def _blurred(flow: np.ndarray, sigma: float) -> np.ndarray:
