@@ -9,3 +9,14 @@ from .io import write as write
 __version__: str
 from .filters.bank import FilterBank as FilterBank
 from .filters.gains import Band as Band
+from . import datasets as datasets
+from . import distances as distances
+from .distances import distance as distance
+from .jobs.decompose import decompose as decompose
+from .jobs.load import load as load
+from .jobs.pattern_model import PatternModel as PatternModel
+from .jobs.patterns import Decomposition as Decomposition
+from .jobs.patterns import Pattern as Pattern
+from .jobs.segment import segment as segment
+from .jobs.segment_model import SegmentationModel as SegmentationModel
+from .jobs.segment_result import Segmentation as Segmentation

@@ -37,6 +37,11 @@ class Scan:
     def ndim(self) -> int:
         return len(self.shape)
 
+    def on_host(self) -> "Scan":
+        """The same scan as NumPy arrays."""
+        inside = None if self.inside is None else to_host(self.inside)
+        return replace(self, data=to_host(self.data), inside=inside)
+
     def like_input(self, channels: Array) -> Array:
         """An array ordered as `data` is, put in the order of the caller's."""
         if self.channel_axis is None:

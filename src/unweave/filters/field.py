@@ -25,6 +25,8 @@ class Field:
     spacing: tuple[float, ...]
     scale: float
     """One unit of `values` in the scan's own units."""
+    deviation: float
+    """The scan's standard deviation, in the units of `values`."""
     kept: float
     """The share of the scan's variance that the trend did not take. 0 if nothing is left."""
     box: tuple[slice, ...]
@@ -51,7 +53,8 @@ def prepare(scan: Scan, *, degree: int, crop: bool = True) -> Field:
     kept = after / before if after > _ROUNDING**2 * count else 0.0
     if weight is not None:
         fill(values, weight)
-    return Field(values, inside, scan.spacing, scale, kept, box, scan.shape)
+    deviation = math.sqrt(before / count / values.shape[0])
+    return Field(values, inside, scan.spacing, scale, deviation, kept, box, scan.shape)
 
 
 def _bounds(inside: Array) -> tuple[slice, ...]:

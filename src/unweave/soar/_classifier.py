@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _threads, store
 from .._input import Scan
 from .._progress import track
+from .._storable import Storable
 from ..errors import InputError
 from ..image import Image
 from ..ordinal import ridge, signature
@@ -22,7 +23,6 @@ from ..ordinal.token import Token
 from ._codebook import Codebook
 from ._learning import learn
 from ._scans import as_images, require_like, scans_of
-from ._storable import Storable
 
 
 class Classifier(ClassifierMixin, BaseEstimator, Storable):

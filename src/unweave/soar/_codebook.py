@@ -11,6 +11,7 @@ from .. import store
 from .._array import Array
 from .._input import Scan
 from .._progress import track
+from .._storable import Storable
 from ..errors import InputError
 from ..ordinal.lloyd import MAX_CODEWORDS, RULES, Level, Step, as_weights, unit_length
 from ..ordinal.nearest import class_map, shares
@@ -18,7 +19,6 @@ from ..ordinal.options import number, whole
 from ..ordinal.ranks import at_scales
 from ..ordinal.token import Token
 from ._scans import require_like, returned, scan_of
-from ._storable import Storable
 
 
 @dataclass(frozen=True, eq=False, repr=False)

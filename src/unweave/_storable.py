@@ -1,4 +1,4 @@
-"""Saving and loading, the same for codebooks and classifiers."""
+"""Saving and loading, the same for every kind of model."""
 
 import os
 from abc import ABC, abstractmethod
@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .. import store
-from ..errors import InputError
+from . import store
+from .errors import InputError
 
 
 class Storable(ABC):

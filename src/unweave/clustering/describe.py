@@ -1,0 +1,78 @@
+"""What is said of a pattern once its part of the spectrum is known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..filters.gains import Band, factors
+from ..filters.polar import Polar
+from ..filters.weights import Weights
+from .candidates import Candidate
+from .measure import extrusion, measure, scatter
+
+_BAND_SHARE = 0.1  # of its best band's power: a pattern's bands have more
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """A pattern as a model keeps it: free of any one image's grid."""
+
+    kind: str
+    direction: tuple[float, ...] | None
+    wavelength: float
+    bands: tuple[Band, ...]
+    weights: Weights
+
+
+def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[Band]) -> Template:
+    """The first of `members` gives the kind and direction, and its fundamental the wavelength."""
+    lead = members[0]
+    kin = [member for member in members if member.family == lead.family]
+    waves = [c for c in kin if c.shape.purity > 0.8 and c.power > 0.3 * lead.power]
+    shape = measure(table, lead.kind, np.sum([c.weight for c in kin], axis=0))
+    wavelength = max((c.shape.wavelength for c in waves), default=shape.wavelength)
+    weight = np.minimum(np.sum([member.weight for member in members], axis=0), 1)
+    power = _band_power(table, bands, weight**2 * (table.resolved + 0.01 * table.power))
+    own = tuple(band for band, p in zip(bands, power, strict=True) if p > _BAND_SHARE * power.max())
+    weights = Weights(weight.astype(np.float32), float(table.radii[0]))
+    if lead.kind == "grains" and table.sphere.ndim == 3 and (axis := extrusion(table, weight)):
+        return Template("fibres", axis, wavelength, own, weights)
+    return Template(_name(lead.kind, table), shape.direction, wavelength, own, weights)
+
+
+def from_bands(table: Polar, clusters: Sequence[Sequence[Band]]) -> list[Template]:
+    """Each cluster of bands gets the frequencies where its bands' gain leads the others'."""
+    gains = []
+    for cluster in clusters:
+        radial, angular, (scale, turn) = _terms(table, cluster)
+        gains.append(radial[scale].T @ angular[turn])
+    found = []
+    for cluster, gain in zip(clusters, gains, strict=True):
+        weight = gain / np.maximum(np.sum(gains, axis=0), 0.25)
+        least, *_, most = scatter(table, weight * (table.resolved + 0.01 * table.power))[0]
+        kind = "planes" if most > 0.7 else "fibres" if least < 0.15 else "grains"
+        shape = measure(table, kind, weight)
+        weights = Weights(weight.astype(np.float32), float(table.radii[0]))
+        found.append(
+            Template(_name(kind, table), shape.direction, shape.wavelength, tuple(cluster), weights)
+        )
+    return found
+
+
+def _name(kind: str, table: Polar) -> str:
+    return kind if kind != "planes" else "stripes" if table.sphere.ndim == 2 else "sheets"
+
+
+def _terms(
+    table: Polar, bands: Sequence[Band]
+) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """The squared `factors` by row and by column. A column holds two opposite directions."""
+    radial, _, pairs = factors(bands, [table.radii, *np.zeros((table.sphere.ndim - 1, 1))])
+    angular = sum(factors(bands, list(sign * table.sphere.nodes.T))[1] ** 2 for sign in (1, -1))
+    return radial**2, np.asarray(angular), pairs
+
+
+def _band_power(table: Polar, bands: Sequence[Band], power: np.ndarray) -> np.ndarray:
+    radial, angular, pairs = _terms(table, bands)
+    return (radial @ power @ angular.T)[pairs]

@@ -1,0 +1,7 @@
+"""Generated images and volumes whose parts are known."""
+
+from .cases import FAMILIES, Case, case, cases, composite
+from .parts import Part
+from .scoring import solved
+
+__all__ = ["FAMILIES", "Case", "Part", "case", "cases", "composite", "solved"]

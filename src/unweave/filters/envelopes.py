@@ -1,0 +1,109 @@
+"""Where in the image a part of the spectrum has its power."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _threads
+from .._jit import kernel
+from ._fastmath import F
+from ._grid import contract, fft
+from .polar import Survey
+from .responses import coarse_grid
+from .spectrum import signed_indices
+
+_POINTS = 1 << 15
+_SMOOTHING = 1.0  # grid steps
+
+
+@dataclass(frozen=True, eq=False)
+class Envelopes:
+    """Maps of local power on a coarse grid."""
+
+    power: np.ndarray
+    """One map a part."""
+    inside: np.ndarray
+    """Where the taper leaves enough to tell."""
+
+
+def envelopes(seen: Survey, weights: np.ndarray) -> Envelopes:
+    """The squared monogenic amplitude of the field under each table of `weights`.
+
+    That is the square of the filtered field plus that of its Riesz transform: it has no direction
+    of its own, and is level on a plane wave.
+    """
+    shape, ndim = seen.taper.shape, len(seen.size)
+    grid = coarse_grid(seen.size, shape, _POINTS)
+    steps = np.divide(seen.size, grid)
+    positions = [np.arange(0, n - 0.5, step) for n, step in zip(shape, steps, strict=True)]
+    indices = signed_indices(seen.size)
+    unit = min(seen.spacing) / np.multiply(seen.size, seen.spacing)
+    axes = [(k * step).astype(F) for k, step in zip(indices, unit, strict=True)]
+    folds = [k % n for k, n in zip(indices, grid, strict=True)]
+    twice = np.where(2 * indices[-1] % seen.size[-1], 2, 1).astype(F)
+    if ndim == 2:
+        axes.insert(1, np.zeros(1, F))
+        folds.insert(1, np.zeros(1, int))
+    cells = seen.cells.reshape(len(seen.cells), -1, seen.cells.shape[-1])
+
+    def envelope(weight: np.ndarray) -> np.ndarray:
+        power = np.zeros(grid, F)
+        for half in seen.half:
+            folded = np.zeros((*grid, 4), np.complex64)
+            target = folded.reshape(grid[0], -1, grid[-1], 4)
+            _fold(
+                half.reshape(cells.shape),
+                cells,
+                weight.astype(F).ravel(),
+                tuple(axes),
+                tuple(folds),
+                twice,
+                target,
+            )
+            waves = fft("ifftn", folded, axes=range(ndim), norm="forward", spare=True)
+            power += waves[..., 0].real ** 2 + (waves[..., 1:].imag ** 2).sum(-1)
+        return power[tuple(slice(len(p)) for p in positions)]
+
+    power = np.stack(_threads.parallel(envelope, weights))
+    window = seen.taper.at(positions) ** 2
+    blurs = [
+        _blur(len(p), _SMOOTHING * min(steps * seen.spacing) / d)
+        for p, d in zip(positions, steps * seen.spacing, strict=True)
+    ]
+    inside = (window > 0.1 * window.max()) & seen.taper.deep(positions)
+    power = contract(power, blurs) / np.maximum(contract(window, blurs), 1e-6)
+    return Envelopes(power, inside if inside.sum() > 16 else window > 0)
+
+
+def _blur(length: int, sigma: float) -> np.ndarray:
+    offsets = np.subtract.outer(np.arange(length), np.arange(length)) / sigma
+    return np.exp(-0.5 * offsets**2) * (np.abs(offsets) < 4)
+
+
+@kernel
+def _fold(
+    half: np.ndarray,
+    cells: np.ndarray,
+    weight: np.ndarray,
+    axes: tuple[np.ndarray, ...],
+    folds: tuple[np.ndarray, ...],
+    twice: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add each weighted bin, alone and times each component of its direction, onto the grid."""
+    fz, fy, fx = axes
+    gz, gy, gx = folds
+    for i in range(len(fz)):
+        for j in range(len(fy)):
+            line, target = cells[i, j], out[gz[i], gy[j]]
+            z, y = fz[i], fy[j]
+            for k in range(len(fx)):
+                gain = weight[np.uint32(line[k])]
+                if gain > 0:
+                    x, at = fx[k], np.uint32(gx[k])
+                    value = half[i, j, k] * (gain * twice[k])
+                    unit = F(1) / np.sqrt(z * z + y * y + x * x + F(1e-30))
+                    target[at, 0] += value
+                    target[at, 1] += value * (z * unit)
+                    target[at, 2] += value * (y * unit)
+                    target[at, 3] += value * (x * unit)
