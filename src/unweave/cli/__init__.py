@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import info, soar
+from . import info, segment, soar
 from .terminal import printable
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(info.info)
+app.command()(segment.segment)
 app.add_typer(soar.app)
 
 

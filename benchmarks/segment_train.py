@@ -1,0 +1,135 @@
+"""Fit the network that says whether two regions hold the same texture, on generated scenes only.
+
+    python benchmarks/segment_train.py [--scenes 1000]
+
+It overwrites ``src/unweave/regions/merging.model``.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+from scipy import ndimage
+from sklearn.neural_network import MLPClassifier
+
+from unweave import store
+from unweave.datasets import mosaics, solids
+from unweave.regions import features, merging, patches, scale, tones
+
+_GAP, _AXES, _COLOUR = 9, 12, 14  # columns of the cues
+
+
+def material(shape, rng):
+    """Phases with large parts: one texture, however much it varies from place to place."""
+    size = solids.log_uniform(rng, 10, 70)
+    stretch = [rng.choice([1, 3, 10]), rng.choice([1, 1, 3]), 1]
+    image = np.zeros(shape, np.float32)
+    for _ in range(rng.integers(1, 4)):
+        field = solids.blobs(shape, rng, size * rng.uniform(0.6, 1.4), stretch)
+        level = rng.uniform(0.3, 1.8)
+        part = field > level if rng.random() < 0.6 else np.abs(field - level + 0.5) < 0.35
+        image[part] = rng.uniform(0.4, 1)
+    image = ndimage.gaussian_filter(image, solids.log_uniform(rng, 0.5, 2.5))
+    image += rng.uniform(0, 0.06) * solids.blobs(shape, rng, size / 2, stretch)
+    noise = ndimage.gaussian_filter(rng.normal(size=shape), rng.uniform(0, 1.2))
+    return image + solids.log_uniform(rng, 0.005, 0.15) * solids.standardised(noise)
+
+
+def scene(seed):
+    """An image, with channels last if it has any, and its labels from 1."""
+    rng, kind = np.random.default_rng([seed, 1]), seed % 20
+    flat, deep = (int(rng.choice([256, 384, 448, 512])),) * 2, (int(rng.integers(60, 97)),) * 3
+    seed += 10**6  # clear of the seeds that tests and benchmarks use
+    if kind < 2:
+        count, noise = int(rng.integers(1, 6)), solids.log_uniform(rng, 0.05, 0.8)
+        return solids.solid_mosaic(deep, count, noise=noise, seed=seed)
+    if kind < 4:
+        shape = deep if kind == 2 else flat
+        return material(shape, rng), np.ones(shape, np.uint8)
+    wild = kind >= 11
+    count = int(rng.integers(2, flat[0] // (40 if wild else 64) + 1))
+    return mosaics.mosaic(
+        flat,
+        1 if kind in (4, 5, 11) else count,
+        repeats=int(rng.integers(1, 4)) if kind in (6, 7, 8, 9, 12) else 0,
+        colour=kind >= 13 or (wild and rng.random() < 0.5),
+        equalised=rng.random() < (0.1 if wild else 0.8),
+        coarsest=rng.uniform(25, 90) if wild else solids.log_uniform(rng, 8, 50),
+        uneven=rng.uniform(0.2, 0.9) if wild else rng.uniform(0, 0.8),
+        swatches=0 if wild else 0.6,
+        seed=seed,
+    )
+
+
+def prepared(image, truth):
+    """A scene's description, its patches, and each cell's true class from 0."""
+    data = np.moveaxis(image, -1, 0) if image.ndim > truth.ndim else image[None]
+    values, spacing = (
+        tones.Tones.fit(tones.sample(data, None, 20000)).of(data, None),
+        (1.0,) * truth.ndim,
+    )
+    _, described = features.learn(
+        values, None, spacing, *scale.choose(values[0], None, spacing, None)
+    )
+    classes = described.grid.counts(truth, int(truth.max())).argmax(axis=0)
+    return described, patches.oversegment(described), classes
+
+
+def lessons(described, labels, classes, rng):
+    """The cues, answers and weights of the pairs met while merging a scene by its truth."""
+    met = []
+
+    def judge(labels, pairs, cues):
+        table = np.zeros((labels.max() + 1, classes.max() + 1))
+        np.add.at(table, (labels, classes), 1)
+        sizes, main = table.sum(axis=1), table.argmax(axis=1)
+        same, touching = main[pairs[:, 0]] == main[pairs[:, 1]], cues[:, -1] > 0
+        # What a wrong answer costs grows with the smaller region. Few scenes repeat a texture.
+        weight = np.sqrt(sizes[pairs[:, 0]] / sizes.sum()) * np.where(same & ~touching, 0.7, 1)
+        share = np.where(touching, min(1, 25 / max(touching.sum(), 1)), min(1, 12 / len(pairs)))
+        kept = rng.random(len(pairs)) < share
+        met.append((cues[kept], same[kept], weight[kept]))
+        likeness = cues[:, _GAP].min() - cues[:, _GAP] + rng.normal(0, 0.5, len(pairs))
+        return np.where(same, np.maximum(4.5 + 2.5 * likeness, 1), -5)
+
+    merging.merge(described, labels, judge=judge)
+    return met
+
+
+def fit(met, members=4, units=48):
+    """Several networks, laid side by side as one."""
+    cues, same, weight = map(np.concatenate, zip(*met, strict=True))
+    # Photographs of one grey texture vary more than generated ones, so lean towards joining them.
+    weight = weight * np.where(same & (cues[:, _AXES] == 2) & (cues[:, _COLOUR] == 0), 2, 1)
+    centre, spread = cues.mean(axis=0), cues.std(axis=0) + 1e-3
+    inputs = np.clip((cues - centre) / spread, -4, 4)
+    with warnings.catch_warnings(action="ignore"):  # stopping early is meant
+        nets = [
+            MLPClassifier((units,), alpha=0.6, batch_size=512, max_iter=15, random_state=i).fit(
+                inputs, same, sample_weight=weight / weight.mean()
+            )
+            for i in range(members)
+        ]
+    arrays = {
+        "centre": centre,
+        "spread": spread,
+        "hidden": np.hstack([net.coefs_[0] for net in nets]),
+        "bias": np.hstack([net.intercepts_[0] for net in nets]),
+        "output": np.vstack([net.coefs_[1] for net in nets])[:, 0] / members,
+        "offset": np.mean([net.intercepts_[1] for net in nets]),
+    }
+    return {name: np.asarray(array, np.float32) for name, array in arrays.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scenes", type=int, default=1000)
+    count = parser.parse_args().scenes
+    met = []
+    for seed in range(count):
+        met += lessons(*prepared(*scene(seed)), np.random.default_rng(seed))
+    store.save(merging.WEIGHTS, "merging network", 1, {"scenes": count}, fit(met))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""The grid of cells on which textures are described."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from .._jit import kernel
+from .._threads import parallel, spans
+from ..ordinal.blur import blur
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Cells of `cell` voxels over an image of `voxels`. The last along an axis may be partial."""
+
+    voxels: tuple[int, ...]
+    cell: tuple[int, ...]
+    stretch: np.ndarray
+    """Cells along each axis to one nominal cell: below 1 across thick slices."""
+
+    @classmethod
+    def over(cls, voxels: Sequence[int], spacing: Sequence[float], width: float) -> "Grid":
+        """The grid whose cells are nearest to `width` wide."""
+        wanted = width / np.asarray(spacing)
+        cell = np.maximum(np.floor(wanted + 0.501), 1).astype(int)
+        return cls(tuple(voxels), tuple(cell.tolist()), wanted / cell)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(-(-n // c) for n, c in zip(self.voxels, self.cell, strict=True))
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes that are long enough to hold a boundary."""
+        return max(2, sum(n > 4 for n in self.shape))
+
+    def blur(self, maps: np.ndarray, sigma: float) -> np.ndarray:
+        """Blur each of `maps` by `sigma` nominal cells."""
+        return blur(maps, [0, *(sigma * self.stretch)])
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The sum in each cell, over the last axes of `values`."""
+        for axis, cell in enumerate(self.cell, start=values.ndim - len(self.cell)):
+            lines = np.moveaxis(values, axis, 0)
+            total = lines[::cell].astype(np.float32)
+            for start in range(1, cell):
+                part = lines[start::cell]
+                total[: len(part)] += part
+            values = np.moveaxis(total, 0, axis)
+        return values
+
+    def counts(self, codes: np.ndarray, n_codes: int) -> np.ndarray:
+        """How often each code from 1 to `n_codes` occurs in each cell."""
+        volume, cell = as_volume(codes), (self.cell[0], *(1,) * (3 - codes.ndim), *self.cell[1:])
+        out = np.zeros((*as_volume(np.empty(self.shape, bool)).shape, n_codes + 1), np.float32)
+
+        def count(run: slice) -> None:
+            _count(volume[run.start * cell[0] : run.stop * cell[0]], np.array(cell), out[run])
+
+        parallel(count, spans(len(out), 2**18 // (cell[0] * math.prod(codes.shape[1:]))))
+        return np.moveaxis(out[..., 1:], -1, 0).reshape(n_codes, *self.shape)
+
+    def positions(self, axis: int, part: slice) -> np.ndarray:
+        """Where a run of voxels lies along `axis`, in cells."""
+        return (np.arange(part.start, part.stop) + 0.5) / self.cell[axis] - 0.5
+
+
+def as_volume(image: np.ndarray) -> np.ndarray:
+    """An image as a volume that is one voxel thick along its middle axis, for the kernels."""
+    return image.reshape(len(image), -1, image.shape[-1])
+
+
+def spread_out(maps: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`maps` with each cell that is not `known` copied from the nearest that is."""
+    if known.all():
+        return maps
+    nearest = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
+    return np.ascontiguousarray(maps[(..., *nearest)])
+
+
+def interior(labels: np.ndarray, depth: int) -> np.ndarray:
+    """Where a cell has a label, and every cell within `depth` steps along the axes shares it."""
+    core = labels >= 0
+    for axis in range(labels.ndim):
+        lines, kept = np.moveaxis(labels, axis, 0), np.moveaxis(core, axis, 0)
+        for step in range(1, depth + 1):
+            low, high = lines[:-step], lines[step:]
+            same = (low == high) | (low < 0) | (high < 0)
+            kept[:-step] &= same
+            kept[step:] &= same
+    return core
+
+
+def renumbered(labels: np.ndarray) -> np.ndarray:
+    """`labels` with the numbers in use made consecutive."""
+    used = np.bincount(labels.ravel() + 1, minlength=1)[1:] > 0
+    return np.append(np.cumsum(used) - 1, -1)[labels]
+
+
+@kernel
+def _count(codes: np.ndarray, cell: np.ndarray, out: np.ndarray) -> None:
+    for z in range(codes.shape[0]):
+        for y in range(codes.shape[1]):
+            line, target = codes[z, y], out[z // cell[0], y // cell[1]]
+            for i in range(len(target)):
+                for x in range(i * cell[2], min((i + 1) * cell[2], len(line))):
+                    target[i, line[np.uintp(x)]] += 1

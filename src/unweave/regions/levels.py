@@ -1,0 +1,234 @@
+"""The phases of an image: the levels at which its tones come to rest."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from .kmeans import closest, kmeans
+from .tones import places
+
+_SAMPLE = 60000
+_BINS = 160
+_RAREST = 0.003  # the share below which a phase is found only if it is asked for
+_MOST = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A sample of a denoised image."""
+
+    values: np.ndarray
+    """A row of tones for each voxel."""
+    slopes: np.ndarray
+    """The squared gradient. Where it is high, a voxel is a mixture of phases."""
+    independent: float
+    """About how many independent values the sample holds."""
+
+    @classmethod
+    def of(cls, tones: np.ndarray, inside: np.ndarray | None) -> "Survey":
+        where = places(tones.shape[1:], inside, _SAMPLE)
+        values = tones[(..., *where)].T
+        slopes = np.zeros(len(values))
+        independent = float(tones[0].size if inside is None else np.count_nonzero(inside))
+        for axis in range(len(where)):
+            squares = sum(
+                (neighbours(tones, inside, where, axis, s) - values) ** 2 for s in (-1, 1)
+            )
+            slopes += np.sum(squares, axis=1)
+            length = math.sqrt(
+                2 * values.var(axis=0).sum() / (np.sum(squares, axis=1).mean() + 1e-12)
+            )
+            independent /= min(max(length, 1), tones.shape[axis + 1])
+        return cls(values, slopes, min(independent, len(values)))
+
+
+def neighbours(
+    tones: np.ndarray,
+    inside: np.ndarray | None,
+    where: tuple[np.ndarray, ...],
+    axis: int,
+    step: int,
+) -> np.ndarray:
+    """The tones one `step` along `axis` from `where`, or those at `where` if that is outside."""
+    there = list(where)
+    there[axis] = np.clip(where[axis] + step, 0, tones.shape[axis + 1] - 1)
+    if inside is not None:
+        there[axis] = np.where(inside[tuple(there)], there[axis], where[axis])
+    return tones[(..., *there)].T
+
+
+def is_noise(tones: np.ndarray, inside: np.ndarray | None) -> bool:
+    """Whether a voxel says nothing about its neighbours."""
+    where = places(tones.shape[1:], inside, _SAMPLE)
+    values = tones[(..., *where)].T
+    mean, variance = values.mean(axis=0), values.var(axis=0) + 1e-12
+    for axis in range(len(where)):
+        real = where[axis] + 1 < tones.shape[axis + 1]
+        if inside is not None:
+            real[real] = inside[tuple(w[real] + (a == axis) for a, w in enumerate(where))]
+        products = ((neighbours(tones, inside, where, axis, 1) - mean) * (values - mean))[real]
+        if len(products) and np.any(
+            np.abs(products.mean(axis=0)) / variance > 0.01 + 4 / math.sqrt(len(products))
+        ):
+            return False
+    return True
+
+
+def find(survey: Survey, count: int | None = None) -> np.ndarray:
+    """The phases' tones, darkest first: `count` of them if there are so many values to be had.
+
+    The sample is cut at the clearest valley of its histogram, again and again. Flat voxels count
+    most, which deepens the valleys. A phase that is too thin to make a peak shows as a long tail.
+    """
+    flatness = 1 / (1 + survey.slopes / (np.median(survey.slopes) + 1e-6)) ** 1.5
+    flatness *= ~(_piled_up(survey.values[:, 0]) | _piled_up(-survey.values[:, 0]))
+    groups = [np.arange(len(flatness))]
+    cuts = [_best_cut(survey, flatness, groups[0])]
+    while len(groups) < (count or _MOST) and max(cut[0] for cut in cuts) > 0:
+        best = int(np.argmax([cut[0] for cut in cuts]))
+        members, side = groups.pop(best), cuts.pop(best)[1]
+        groups += [members[side], members[~side]]
+        cuts += [_best_cut(survey, flatness, group) for group in groups[-2:]]
+    levels = np.array([_level(survey, group) for group in groups])
+    if len(levels) < (count or 1 + _is_mixture(survey)):
+        levels = kmeans(survey.values, count or 2, 40)
+    elif len(levels) > 1:
+        levels = _settled(survey, levels)
+    return levels[np.argsort(levels[:, 0], kind="stable")].astype(float)
+
+
+def _piled_up(line: np.ndarray) -> np.ndarray:
+    """The voxels at the lowest value, if they are a tail that was clipped there and no phase."""
+    depth = line - line.min()
+    pile = depth < 0.03
+    return pile & (pile.sum() < np.count_nonzero(~pile & (depth < 0.8)))
+
+
+def _level(survey: Survey, members: np.ndarray) -> np.ndarray:
+    slopes = survey.slopes[members]
+    return np.median(survey.values[members[slopes <= np.quantile(slopes, 0.3)]], axis=0)
+
+
+def _settled(survey: Survey, levels: np.ndarray) -> np.ndarray:
+    """Each level moved to the flattest of the voxels that are nearest to it."""
+    for _ in range(3):
+        nearest = closest(survey.values.T, levels)
+        levels = np.array(
+            [_level(survey, np.flatnonzero(nearest == k)) for k in np.unique(nearest)]
+        )
+    return levels
+
+
+def _is_mixture(survey: Survey) -> bool:
+    """Whether a single peak is too lopsided or too broad-shouldered for one phase."""
+    first = survey.values[:, 0].astype(float)
+    if first.std() < 0.2:
+        return False
+    scores = np.clip((first - first.mean()) / first.std(), -3, 3)
+    scores, doubt = (scores - scores.mean()) / scores.std(), 8 / math.sqrt(survey.independent)
+    return bool(abs(np.mean(scores**3)) > 0.25 + doubt or np.mean(scores**4) < 2.5 - 2 * doubt)
+
+
+def _best_cut(
+    survey: Survey, flatness: np.ndarray, members: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """How clearly `members` fall into two, 0 for not at all, and which are on one side."""
+    values = survey.values[members]
+    centred = values - values.mean(axis=0)
+    directions = list(np.linalg.eigh(centred.T @ centred)[1].T[-3:])
+    if values.shape[1] > 1:
+        ends = itertools.combinations(kmeans(values[:: 1 + len(values) // 3000], 3, 5), 2)
+        directions += [(a - b) / (np.linalg.norm(a - b) + 1e-12) for a, b in ends]
+    cuts = [
+        cut(survey, values @ direction, flatness[members], members)
+        for direction in directions
+        for cut in (_valley, _tail)
+    ]
+    return max(cuts, key=lambda cut: cut[0])
+
+
+def _valley(
+    survey: Survey, line: np.ndarray, weights: np.ndarray, members: np.ndarray
+) -> tuple[float, np.ndarray]:
+    total, (low, high) = len(survey.values), np.quantile(line, [0.0005, 0.9995])
+    edges = np.linspace(low - 0.3, high + 0.3, _BINS + 1)
+    width = max(0.09, 0.02 * (high - low)) / (edges[1] - edges[0])
+    density = gaussian_filter1d(np.histogram(line, edges, weights=weights)[0], width)
+    counts = np.histogram(line, edges)[0]
+    peaks = [np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]]
+    lower = np.minimum(peaks[0], peaks[1]) + 1e-9
+    depth = 1 - density / lower
+    share = np.minimum(counts.cumsum(), counts.sum() - counts.cumsum()) / total
+    # The error of a density, from the independent values that lie under one kernel.
+    seen = gaussian_filter1d(counts * 3.5 * width, width) * survey.independent / total
+    seen = np.maximum(seen, 0.3 * share * survey.independent)
+    clear = (depth > 0.25) & (share >= _RAREST) & ((depth > 0.9) | (depth**2 * seen > 12))
+    clear &= (lower > 0.02 * density.max()) | (depth > 0.6)
+    merit = np.where(clear & (lower > 1e-6), depth**2 * share**0.25, 0)
+    at = int(merit.argmax())
+    side = line >= edges[at + 1]
+    return (float(merit[at]) if _both_rest(survey, members, side) else 0.0), side
+
+
+def _tail(
+    survey: Survey, line: np.ndarray, weights: np.ndarray, members: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Voxels far beyond the outermost phase, and on one side only."""
+    low, middle, high = np.quantile(line, [0.16, 0.5, 0.84])
+    best = 0.0, line > middle
+    if len(members) < len(survey.values) and survey.values.shape[1] > 1:
+        return best
+    width = max(min(high - middle, middle - low), 0.1)
+    for sign in (-1, 1):
+        beyond = sign * (line - middle) > 7 * width
+        outermost = len(members) == len(survey.values) or (
+            (sign * line).max() >= (sign * survey.values).max()
+        )
+        share = beyond.sum() / len(survey.values)
+        if outermost and share >= 2 * _RAREST and share > best[0]:
+            best = 0.1 * share, beyond
+    return best
+
+
+def _both_rest(survey: Survey, members: np.ndarray, side: np.ndarray) -> bool:
+    """Whether neither side is only the blur between other phases, steep wherever it occurs."""
+    if side.all() or not side.any():
+        return False
+    tones = survey.values[:, 0]
+    for part in (members[side], members[~side]):
+        level = np.median(tones[part])
+        reach = min(level - np.quantile(tones, 0.002), np.quantile(tones, 0.998) - level)
+        if reach > 0.5 and np.quantile(survey.slopes[part], 0.1) > 0.25 * reach**2:
+            return False
+    return True
+
+
+def calibration(model: np.ndarray, found: np.ndarray, gain_hint: float) -> tuple[float, np.ndarray]:
+    """The gain and offset that take the levels `found` in a scan to a `model`'s.
+
+    A scan whose levels are the model's already is left alone, whatever their shares, and so is one
+    with a single phase. Where several matchings fit, the gain nearest to `gain_hint` wins.
+    """
+    unchanged = 1.0, np.zeros(model.shape[1])
+    if min(len(model), len(found)) < 2:
+        return unchanged
+    gaps = np.linalg.norm(model[:, None] - model, axis=-1) + np.diag(np.full(len(model), np.inf))
+    misses = np.linalg.norm(found[:, None] - model, axis=-1) / (gaps.min(axis=0) + 1e-9)
+    nearest = np.sort(misses.min(axis=int(len(found) <= len(model))))
+    if nearest[0] < 0.06 and nearest[-1] < 0.25:
+        return unchanged
+    size, fits = min(len(model), len(found)), []
+    ordered = [levels[np.argsort(levels[:, 0])] for levels in (model, found)]
+    subsets = (itertools.islice(itertools.combinations(levels, size), 500) for levels in ordered)
+    for pair in itertools.product(*subsets):
+        target, source = map(np.array, pair)
+        y, x = target - target.mean(axis=0), source - source.mean(axis=0)
+        if (gain := float((x * y).sum() / (x * x).sum())) > 0:
+            cost = 10 * np.linalg.norm(y - gain * x) / np.linalg.norm(y) + abs(
+                math.log(gain / gain_hint)
+            )
+            fits.append((cost, gain, target.mean(axis=0) - gain * source.mean(axis=0)))
+    return min(fits, key=lambda fit: fit[0])[1:] if fits else unchanged

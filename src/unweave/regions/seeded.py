@@ -1,0 +1,47 @@
+"""Grow a few scribbles into classes of texture."""
+
+import numpy as np
+
+from .cells import renumbered, spread_out
+from .features import Description
+from .merging import Merged, merge, network
+
+_CERTAIN = 30.0  # log odds
+
+
+def on_cells(described: Description, seeds: np.ndarray, count: int) -> np.ndarray:
+    """The class with most seeds in each cell, or −1. `seeds` count from 1 here, and 0 is none."""
+    votes = described.grid.counts(seeds, count)
+    votes /= votes.sum(axis=tuple(range(1, votes.ndim)), keepdims=True)  # a rare class is heard
+    return np.where(votes.any(axis=0) & described.known, votes.argmax(axis=0), -1)
+
+
+def agreement(groups: np.ndarray, classes: np.ndarray) -> float:
+    """The share of each class that is in groups where it leads, averaged over the classes."""
+    table = _votes(groups, classes)
+    return float((table / np.maximum(table.sum(axis=0), 1)).max(axis=1).sum() / table.shape[1])
+
+
+def grow(described: Description, patches: np.ndarray, seeds: np.ndarray) -> Merged:
+    """Merge patches as usual, but always those of one class of `seeds`, and never those of two."""
+    pinned, count = seeds >= 0, int(seeds.max()) + 1
+    disputed = np.count_nonzero(_votes(patches[pinned], seeds[pinned], patches.max() + 1), 1) > 1
+    split = patches * count + disputed[patches] * spread_out(seeds, pinned)
+
+    def named(labels: np.ndarray) -> np.ndarray:
+        votes = _votes(labels[pinned], seeds[pinned], labels.max() + 1)
+        return np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
+
+    def judge(labels: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndarray:
+        a, b = named(labels)[pairs.T]
+        told = np.where(a == b, _CERTAIN, -10 * _CERTAIN)
+        return np.where((a >= 0) & (b >= 0), told, network(labels, pairs, cues))
+
+    merged = merge(described, renumbered(np.where(patches >= 0, split, -1)), count, judge, pinned)
+    return merged._replace(labels=np.append(named(merged.labels), -1)[merged.labels])
+
+
+def _votes(groups: np.ndarray, classes: np.ndarray, count: int = 0) -> np.ndarray:
+    table = np.zeros((max(count, int(groups.max()) + 1), int(classes.max()) + 1))
+    np.add.at(table, (groups, classes), 1)
+    return table

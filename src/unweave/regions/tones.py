@@ -1,0 +1,88 @@
+"""From a scan's own values to a few standard channels, and samples of them."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._threads import parallel, spans
+from ..ordinal.sample import spread
+
+_MOST_CHANNELS = 6
+_STEPS = 4096  # to a standard deviation: what dtype, offset and gain change is rounded away
+_LIMIT = 100  # standard deviations: a hot pixel must not ring through the filters
+
+
+def places(shape: tuple[int, ...], inside: np.ndarray | None, count: int) -> tuple[np.ndarray, ...]:
+    """The coordinates of about `count` voxels inside, spread over the whole image."""
+    total = math.prod(shape)
+    filled = 1 if inside is None else np.count_nonzero(inside) / total
+    chosen = spread(total, math.ceil(count / filled), np.random.default_rng(0))
+    where = np.unravel_index(chosen, shape)
+    return where if inside is None else tuple(axis[inside[where]] for axis in where)
+
+
+def sample(data: np.ndarray, inside: np.ndarray | None, count: int = 20000) -> np.ndarray:
+    """The values at `places`, a row for each voxel."""
+    return data[(..., *places(data.shape[1:], inside, count))].T
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    """A sample in float64, with its wild outliers clipped."""
+    values = values.astype(float)
+    low, high = np.quantile(values, [0.001, 0.999], axis=0)
+    room = np.where(high > low, 3 * (high - low), np.inf)
+    return np.clip(values, low - room, high + room)
+
+
+@dataclass(frozen=True, eq=False)
+class Tones:
+    """The map ``axes @ (value − origin)`` onto principal components, the first of variance 1."""
+
+    origin: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> "Tones":
+        """From a sample with a row for each voxel. Components that hold nothing are dropped."""
+        values = _tamed(values)
+        origin = values[0] + (values - values[0]).mean(axis=0)
+        unit = np.abs(values - origin).max() or 1.0
+        centred = (values - origin) / unit
+        spreads = centred.std(axis=0)
+        # Colours keep their proportions, but a channel in a far smaller unit is raised.
+        lift = np.where(spreads > 0, np.maximum(spreads.max() / 3 / (spreads + 1e-300), 1), 0)
+        centred *= lift
+        powers, vectors = (a[..., ::-1] for a in np.linalg.eigh(centred.T @ centred / len(values)))
+        if powers[0] <= 0:
+            return cls(origin, np.eye(1, len(origin)))
+        axes = vectors.T[powers > 1e-5 * powers[0]][:_MOST_CHANNELS]
+        axes = axes * np.where(axes @ np.linspace(1, 0.9, len(origin)) < 0, -1, 1)[:, None]
+        return cls(origin, axes * lift / (unit * math.sqrt(powers[0])))
+
+    def matched(self, values: np.ndarray) -> tuple["Tones", float, np.ndarray]:
+        """These axes set to standardise another sample, and the gain and offset back to them."""
+        values = _tamed(values)
+        origin = values[0] + (values - values[0]).mean(axis=0)
+        gain = float(((values - origin) @ self.axes[0]).std()) or 1.0
+        return Tones(origin, self.axes / gain), gain, self.axes @ (origin - self.origin)
+
+    def corrected(self, gain: float, offset: np.ndarray) -> "Tones":
+        """The map that gives ``gain * tone + offset``."""
+        axes = gain * self.axes
+        return replace(self, origin=self.origin - np.linalg.pinv(axes) @ offset, axes=axes)
+
+    def of(self, data: np.ndarray, inside: np.ndarray | None) -> np.ndarray:
+        """The tones of an image as float32, and 0 outside."""
+        out = np.empty((len(self.axes), *data.shape[1:]), np.float32)
+        origin = self.origin.reshape(-1, *[1] * (data.ndim - 1))
+
+        def convert(rows: slice) -> None:
+            centred = data[:, rows] - origin
+            if inside is not None:
+                centred = np.where(inside[rows], centred, 0)
+            tones = np.einsum("tc,c...->t...", self.axes * _STEPS, centred)
+            out[:, rows] = np.clip(np.rint(tones), -_LIMIT * _STEPS, _LIMIT * _STEPS) / _STEPS
+
+        parallel(convert, spans(data.shape[1], 2**16 // math.prod(data.shape[2:])))
+        return out

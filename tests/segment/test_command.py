@@ -1,0 +1,79 @@
+"""``unweave segment``."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from PIL import Image as Picture
+
+import unweave
+from unweave.cli import run
+from unweave.datasets.solids import porous
+
+
+@pytest.fixture
+def truth(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    unweave.write("plain.tif", porous((120, 130), (0, 1))[0])
+    image, truth = porous((120, 130), (0.3, 0.7), size=30)
+    unweave.write("scan.tif", image)
+    return truth
+
+
+def test_a_run_writes_maps_a_table_and_a_model(truth, tmp_path, capsys):
+    assert run(["segment", "scan.tif", "-o", "out", "--spacing", "2", "--unit", "=um"]) == 0
+    assert "2 classes by phase" in capsys.readouterr().out
+    labels = unweave.read("out/labels.tif")
+    assert np.mean(labels.data == truth) > 0.97
+    with (tmp_path / "out/classes.csv").open() as file:
+        first, _ = csv.DictReader(file)
+    assert float(first["area"]) == 4 * np.sum(labels.data == 1)
+    assert first["length_unit"] == "'=um"
+    assert json.loads((tmp_path / "out/summary.json").read_text())["by"] == "phase"
+    assert run(["segment", "scan.tif", "-o", "again", "--model", "out/model.unweave"]) == 0
+    assert np.array_equal(unweave.read("again/labels.tif").data, labels.data)
+
+
+def test_inputs_share_the_model_of_the_one_with_most_classes(truth):
+    assert run(["segment", "plain.tif", "scan.tif", "-o", "out"]) == 0
+    assert np.mean(unweave.read("out/plain/labels.tif").data == 2) > 0.999
+    assert np.mean(unweave.read("out/scan/labels.tif").data == truth) > 0.97
+
+
+@pytest.mark.parametrize(
+    "kind", ["palette.png", "palette.tif", "colour.png", "layer.png", "over.png"]
+)
+def test_seeds_may_be_painted(truth, kind):
+    seeds = np.zeros_like(truth)
+    seeds[60] = truth[60]
+    colours = np.array([[128, 128, 128], [0, 255, 255], [255, 0, 255]], np.uint8)
+    ramp = np.broadcast_to(np.arange(130, dtype=np.uint8)[:, None], (120, 130, 3))
+    picture = Picture.fromarray(
+        {
+            "colour.png": colours[seeds],
+            "layer.png": np.dstack([colours[seeds], np.uint8(255) * (seeds > 0)]),
+            "over.png": np.where(seeds[..., None], colours[seeds], ramp),
+        }.get(kind, seeds * 3)
+    )
+    if kind.startswith("palette"):
+        picture.putpalette(np.repeat(colours, 3, axis=0).tobytes())
+    picture.save(kind)
+    assert run(["segment", "scan.tif", "-o", "out", "--seeds", kind]) == 0
+    expected = truth * (3 if kind.startswith("palette") else 1)
+    assert np.mean(unweave.read("out/labels.tif").data == expected) > 0.96
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--model", "scan.tif"],
+        ["--model", "m", "--classes", "2"],
+        ["--classes", "0"],
+        ["--by", "x"],
+    ],
+)
+def test_bad_flags_give_one_line_and_no_files(truth, flags, tmp_path, capsys):
+    assert run(["segment", "scan.tif", "-o", "out", *flags]) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,96 @@
+"""Segmenting into phases."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import unweave
+from unweave import store
+from unweave.datasets.solids import porous
+from unweave.regions.scoring import accuracy
+
+
+def scan(fractions, seed=0, shape=(300, 300), size=30):
+    return porous(shape, fractions, size=size, noise=0.1, seed=seed)
+
+
+@pytest.mark.parametrize("shape", [(200, 210), (50, 53, 60)])
+@pytest.mark.parametrize("fractions", [(0.03, 0.97), (0.6, 0.4), (0.2, 0.3, 0.5)])
+def test_phases_are_found_and_numbered_from_dark_to_bright(shape, fractions):
+    image, truth = scan(fractions, shape=shape)
+    result = unweave.segment(image)
+    assert (result.by, result.n_classes) == ("phase", len(fractions))
+    assert np.mean(result.labels == truth) > 0.97
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_large_flat_regions_and_a_crack_one_pixel_wide_are_phases(noise):
+    truth = np.ones((200, 200), int)
+    truth[:, 110:] = truth[60] = 2
+    result = unweave.segment(truth + np.random.default_rng(0).normal(0, noise, truth.shape))
+    assert result.by == "phase"
+    assert np.mean(result.labels == truth) > 0.9995
+
+
+def test_phases_that_differ_only_in_colour():
+    _, truth = scan((0.2, 0.3, 0.5))
+    image = np.eye(3)[truth - 1] + np.random.default_rng(0).normal(0, 0.2, (*truth.shape, 3))
+    assert accuracy(unweave.segment(image, channel_axis=-1).labels, truth) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("fractions", "gain"),
+    [
+        ((0.05, 0.3, 0.65), 1),
+        ((0.4, 0.2, 0.4), 257),
+        ((0.3, 0, 0.7), 1),
+        ((0, 0.4, 0.6), 1),
+        ((0, 0, 1), 1),
+    ],
+)
+def test_one_model_measures_other_scans(fractions, gain, tmp_path):
+    unweave.segment(scan((0.2, 0.3, 0.5))[0]).model.save(tmp_path / "model")
+    model = unweave.SegmentationModel.from_stored(store.load(tmp_path / "model"))
+    result = model.apply(scan(fractions, 1)[0] * gain + gain - 1)
+    assert [found.fraction for found in result.classes] == pytest.approx(fractions, abs=0.01)
+    assert result.gain == pytest.approx(gain, rel=0.1)
+
+
+def test_seeds_name_phases():
+    image, truth = scan((0.3, 0.7))
+    numbers, seeds = np.array([0, 9, 4]), np.zeros_like(truth)
+    seeds[100, 50:150] = numbers[truth[100, 50:150]]
+    result = unweave.segment(image, seeds=seeds)
+    assert result.by == "phase"
+    assert np.mean(result.labels == numbers[truth]) > 0.98
+
+
+@pytest.mark.parametrize("sigma", [1, 4])
+def test_smooth_noise_is_one_phase(sigma):
+    image = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(256, 256)), sigma)
+    assert unweave.segment(image).n_classes == 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((160, 160), None), ((12, 96, 96), 0), ((96, 12, 96), 1)]
+)
+def test_padding_is_masked_but_pores_of_its_value_are_not(shape, axis):
+    image, truth = scan((0.3, 0.7), shape=shape, size=20)
+    across = [
+        i - (n - 1) / 2
+        for a, (i, n) in enumerate(zip(np.indices(shape), shape, strict=True))
+        if a != axis
+    ]
+    outside = np.hypot(*across) > max(shape) / 2
+    image = np.where(outside, 0, np.clip(image - 0.2, 0, None))
+    result = unweave.segment(image)
+    assert np.mean((result.labels == 0) == outside) > 0.997
+    assert result.padding == pytest.approx(outside.mean(), abs=0.003)
+    assert np.mean(result.labels[~outside] == truth[~outside]) > 0.95
+    assert unweave.segment(image, keep_padding=True).labels.all()
+
+
+def test_clipped_pores_in_the_corners_are_no_padding():
+    image = np.clip(scan((0.6, 0.4))[0] - 0.3, 0, None)
+    image[:5, :5] = image[-5:, :5] = image[:5, -5:] = image[-5:, -5:] = 0
+    assert unweave.segment(image).padding == 0

@@ -1,0 +1,109 @@
+"""Each fast routine against one written from its equation."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import ndimage, stats
+
+import unweave
+from unweave.regions import denoise, features, kmeans, scoring
+from unweave.regions.cells import Grid, interior
+from unweave.regions.discriminant import Discriminant
+from unweave.regions.outline import top_two
+
+SHAPES = [(23, 31), (9, 11, 14)]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_cells_count_and_sum_their_voxels(shape):
+    codes = np.random.default_rng(0).integers(0, 5, shape).astype(np.uint8)
+    grid = Grid.over(shape, (2.0, *[1.0] * (len(shape) - 1)), 4)
+    counts, sums = grid.counts(codes, 4), grid.sums(codes)
+    for cell in np.ndindex(grid.shape):
+        block = codes[tuple(slice(i * c, i * c + c) for i, c in zip(cell, grid.cell, strict=True))]
+        assert counts[(..., *cell)].tolist() == np.bincount(block.ravel(), minlength=5)[1:].tolist()
+        assert sums[cell] == block.sum()
+
+
+def test_interior_is_an_erosion():
+    labels = (ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(40, 40)), 3) > 0) * 1
+    cross = np.add.outer(*[np.arange(5) == 2] * 2)
+    eroded = [ndimage.binary_erosion(labels == k, cross, border_value=1) for k in (0, 1)]
+    assert np.array_equal(interior(labels, 2), eroded[0] | eroded[1])
+
+
+def test_nearest_centres_and_group_sums():
+    rng = np.random.default_rng(0)
+    points, centres = rng.normal(size=(1300, 3)), rng.normal(size=(7, 3))
+    nearest = ((points[:, None] - centres) ** 2).sum(axis=-1).argmin(axis=1)
+    assert np.array_equal(kmeans.closest(points.T, centres), nearest)
+    sums, counts = kmeans.group_sums(points, nearest - 1, 6)
+    assert np.allclose(sums, [points[nearest == k].sum(axis=0) for k in range(1, 7)], atol=1e-4)
+    assert np.array_equal(counts, np.bincount(nearest)[1:])
+
+
+def test_top_two_is_a_sort():
+    scores = np.random.default_rng(0).normal(size=(5, 40)).astype(np.float32)
+    winner, margin = top_two(scores)
+    assert np.array_equal(winner, scores.argmax(axis=0))
+    assert np.allclose(margin, np.diff(np.sort(scores, axis=0), axis=0)[-1])
+
+
+def test_scores_are_gaussian_log_likelihoods():
+    rng = np.random.default_rng(0)
+    rows, labels = rng.normal(size=(200, 4)).astype(np.float32), np.arange(200) % 3
+    fitted = Discriminant.fit(rows, labels, np.ones(4))
+    exact = np.array(
+        [stats.multivariate_normal(m, fitted.covariance).logpdf(rows) for m in fitted.means]
+    )
+    assert np.allclose(np.diff(fitted.scores(rows), axis=0), np.diff(exact, axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_denoising_nears_the_minimiser(shape):
+    rng = np.random.default_rng(0)
+    image, inside = rng.normal(size=shape).astype(np.float32), rng.random(shape) > 0.1
+    spacing, weight = (2.0, *[1.0] * (len(shape) - 1)), 0.3
+    links = [
+        inside & np.roll(inside, -1, a) & (i < shape[a] - 1)
+        for a, i in enumerate(np.indices(shape))
+    ]
+    flux = np.zeros((len(shape), *shape))
+    for _ in range(400):  # projected gradient on the dual
+        u = image + sum((p - np.roll(p, 1, a)) / spacing[a] for a, p in enumerate(flux))
+        flux += [link * (np.roll(u, -1, a) - u) / spacing[a] / 12 for a, link in enumerate(links)]
+        flux /= np.maximum(np.linalg.norm(flux, axis=0) / weight, 1)
+    assert np.abs(denoise.denoised(image, inside, spacing, weight) - u).mean() < 0.02
+
+
+def test_denoising_reaches_no_farther_than_its_halo():
+    image = np.random.default_rng(0).normal(size=(90, 30)).astype(np.float32)
+    whole, part = (denoise.denoised(a, None, (1.0, 1.0), 1.0) for a in (image, image[:50]))
+    assert np.allclose(whole[: 50 - denoise.ROUNDS], part[: -denoise.ROUNDS], atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(200, 200), (30, 40, 40)])
+def test_the_noise_level_ignores_shading(shape):
+    image = np.random.default_rng(0).normal(0, 2, shape) + np.arange(shape[-1]) ** 1.5
+    assert denoise.noise_level(image, None) == pytest.approx(2, rel=0.05)
+
+
+def test_cell_energies_are_means_of_the_full_maps():
+    rng = np.random.default_rng(0)
+    image = (rng.normal(size=(96, 120)) * np.linspace(0.2, 2, 120)).astype(np.float32)
+    grid, bank = Grid.over(image.shape, (1, 1), 4), unweave.FilterBank([6, 12])
+    bands, maps = zip(*bank.energies(image), strict=True)
+    exact = grid.sums(np.array(maps)) / 16
+    found = features.band_energies(image[None], None, (1.0, 1.0), grid, bands)
+    assert np.abs(found - exact).mean() < 0.06 * exact.mean()
+
+
+def test_the_measures():
+    found, truth = np.random.default_rng(0).integers(0, 4, (2, 50))
+    best = max(np.mean(np.array(p)[found] == truth) for p in itertools.permutations(range(4)))
+    assert scoring.accuracy(found, truth) == pytest.approx(best)
+    assert scoring.errors(found, truth).mean() == pytest.approx(1 - best)
+    assert scoring.correct_regions(
+        np.array([1, 1, 1, 1, 2, 3]), np.array([5] * 4 + [6] * 2)
+    ) == pytest.approx(4 / 6)
