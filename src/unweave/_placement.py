@@ -9,6 +9,8 @@ from ._array import as_array, to_host
 from .errors import InputError
 from .image import Image
 
+_MOST_COLOURS = 24  # more are the soft edge of a brush, or a photograph
+_MOST_GREYS = 3
 _TOLERANCE = 0.1  # voxels, at the farthest corner: headers round their numbers
 
 
@@ -46,6 +48,9 @@ def lay_on(overlay: Any, image: Image, name: str = "the mask") -> Any:
 
 
 def _one_channel(overlay: Image, name: str) -> np.ndarray:
+    numbers = overlay.source.header.get("palette numbers") if overlay.source else None
+    if numbers is not None and numbers.shape == overlay.spatial_shape:
+        return numbers
     values = np.asarray(overlay)
     if overlay.channel_axis is None:
         return values
@@ -53,8 +58,30 @@ def _one_channel(overlay: Image, name: str) -> np.ndarray:
     if all(np.array_equal(first, other) for other in others):
         return first
     if name != "the mask":
-        raise InputError(f"{name} must be numbers, not colours: save them as a grey image")
+        return _painted(np.moveaxis(values, overlay.channel_axis, -1), overlay.mask, name)
     return np.any(np.abs(values) > 0, axis=overlay.channel_axis)
+
+
+def _painted(colours: np.ndarray, opaque: Any, name: str) -> np.ndarray:
+    """Numbers for scribbles in colour: from 1, in the order of red, then green, then blue.
+
+    The ground is 0: what is transparent, the greys of a picture that was painted over, or else the
+    commonest colour.
+    """
+    drawn = np.ones(colours.shape[:-1], bool) if opaque is None else to_host(as_array(opaque)) != 0
+    grey = (colours == colours[..., :1]).all(axis=-1)
+    if len(np.unique(colours[grey & drawn][:, 0])) > _MOST_GREYS:
+        drawn = drawn & ~grey
+    _, kinds, counts = np.unique(colours[drawn], axis=0, return_inverse=True, return_counts=True)
+    if len(counts) > _MOST_COLOURS:
+        raise InputError(
+            f"{name} has {len(counts)} colours: paint with a hard pencil on a layer of its own, "
+            "and save that as PNG"
+        )
+    used = (np.arange(len(counts)) != counts.argmax()) | (not drawn.all())
+    numbers = np.zeros(drawn.shape, np.uint8)
+    numbers[drawn] = (np.cumsum(used) * used)[kinds.ravel()]
+    return numbers
 
 
 def _elsewhere(name: str, why: str) -> InputError:

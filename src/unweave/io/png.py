@@ -3,6 +3,7 @@
 import json
 import struct
 import zlib
+from io import BytesIO
 from pathlib import Path
 
 import imagecodecs
@@ -35,9 +36,18 @@ def read(path: Path, request: Request) -> Contents:
     if colour_type == _PALETTE and is_grey(np.frombuffer(chunks[b"PLTE"], "u1").reshape(-1, 3)):
         pixels = np.ascontiguousarray(pixels[..., ::3])  # red, and alpha if there is one
     contents = Contents(pixels, "yxc"[: pixels.ndim], alpha=alpha)
+    if colour_type == _PALETTE:
+        contents.header["palette numbers"] = _numbers(stream)
     if _GEOMETRY in chunks:
         _frame.complete(json.loads(chunks[_GEOMETRY]), contents)
     return contents
+
+
+def _numbers(stream: bytes) -> np.ndarray:
+    """Each pixel's place in the palette, which is what it means in a mask or in seeds."""
+    from PIL.PngImagePlugin import PngImageFile
+
+    return np.asarray(PngImageFile(BytesIO(stream)))
 
 
 def _chunks(stream: bytes) -> dict[bytes, bytes]:

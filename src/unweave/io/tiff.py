@@ -43,6 +43,7 @@ def read(path: Path, request: Request) -> Contents:
         else:
             check_memory(series.shape, series.dtype)
             data = series.asarray(maxworkers=count() if count() == 1 else None)
+        numbers = data
         if palette is not None:
             data, axes = palette[data], axes + "c" * (palette.ndim - 1)
         contents = Contents(data, axes)
@@ -51,6 +52,8 @@ def read(path: Path, request: Request) -> Contents:
         if _default_channels(series) and axes == "cyx":
             contents.notes.append("Its planes are marked as channels; for slices, give --axes zyx.")
         _tiff_geometry.read(file, series, contents)
+        if palette is not None:
+            contents.header["palette numbers"] = numbers
     opacity = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     contents.alpha = bool(page.extrasamples) and page.extrasamples[-1] in opacity
     return contents
