@@ -8,7 +8,8 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import info, segment, soar
+from . import decompose, demo, info, segment, soar
+from .output import command_line
 from .terminal import printable
 
 app = typer.Typer(
@@ -17,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo.demo)
 app.command()(info.info)
+app.command()(decompose.decompose)
 app.command()(segment.segment)
 app.add_typer(soar.app)
 
@@ -35,6 +38,7 @@ def _root(
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status: 2, after one line, for bad input."""
+    command_line.set(sys.argv[1:] if arguments is None else arguments)
     try:
         return app(arguments, prog_name="unweave", standalone_mode=False) or 0
     except InputError as error:

@@ -1,11 +1,14 @@
 """The output folder. A run's files gather out of sight, and move in together once all are whole."""
 
+import csv
 import json
 import math
 import os
+import shlex
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import count
@@ -19,6 +22,7 @@ from .._atomic import atomic, move, remove
 from .._progress import report
 from ..errors import InputError
 from ..io import formats
+from .terminal import printable
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -26,6 +30,9 @@ if TYPE_CHECKING:
 _SUMMARY = "summary.json"
 _STAGE = ".unweave-partial-"
 _JOURNAL = ".unweave-files.json"  # stands in for the summary's list of files while they move
+
+command_line: ContextVar[Sequence[str]] = ContextVar("command_line", default=())
+"""The arguments that the run was given."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,12 @@ class Folder:
         report(f"Writing {name}")
         write(self.path(name), array, like=like)
         return name
+
+    def report(self, source: Path, page: Callable[[str, str], str]) -> None:
+        """Write ``page(name, command)``, the report on the input `source`."""
+        command = shlex.join(["unweave", *command_line.get()])
+        text = page(source.absolute().name, command)
+        self.path("report.html").write_text(text, encoding="utf-8", errors="backslashreplace")
 
     def summary(self, found: Mapping[str, Any], **settings: Any) -> None:
         """Add `found` to its ``summary.json``, and `settings` to the flags recorded there."""
@@ -225,6 +238,20 @@ def check_file(path: Path, *, force: bool, inputs: Iterable[Path | None] = ()) -
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(f"cannot write to {path.parent} ({error.strerror}): change -o") from error
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table for a spreadsheet."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *([_cell(value) for value in row] for row in rows)])
+
+
+def _cell(value: object) -> object:
+    """A name as text that no spreadsheet takes for a formula. Numbers stay numbers."""
+    if not isinstance(value, str | Path):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _names(inputs: Sequence[Path]) -> list[str]:

@@ -9,7 +9,7 @@ import typer
 from ..errors import InputError
 from . import terminal
 from .options import Folder, Inputs, Output, Reading, command
-from .soar import _write_csv as write_csv
+from .output import write_csv
 
 if TYPE_CHECKING:
     from ..image import Image

@@ -1,7 +1,5 @@
 """``unweave soar``."""
 
-import csv
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -16,7 +14,7 @@ from ..io import formats
 from . import terminal
 from .inputs import numbers
 from .options import Folder, Force, Input, Inputs, Output, Reading, command
-from .output import check_file
+from .output import check_file, write_csv
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -111,9 +109,7 @@ def learn(
                 seed=learning.seed,
             )
             book.save(results.path("codebook.unweave"))
-            _write_csv(
-                results.path("learning-curve.csv"), ["codewords", "similarity"], book.history
-            )
+            write_csv(results.path("learning-curve.csv"), ["codewords", "similarity"], book.history)
         rows = []
         for path, image, folder in zip(inputs, images, results.folders, strict=True):
             rows += [(path, *row) for row in _write_classes(book, image, level, folder)]
@@ -166,7 +162,7 @@ def classify(
                     (classifier.classes_[k], round(scores[k], 3)) for k in (-scores).argsort()
                 ]
                 rows.append((path, *ranked[0], *ranked[1]))
-            _write_csv(results.path("predictions.csv"), columns, rows)
+            write_csv(results.path("predictions.csv"), columns, rows)
         results.summary({"classes": classifier.classes_}, **_settings(classifier.codebook_))
     terminal.table(columns, rows)
 
@@ -274,7 +270,7 @@ def _write_classes(
         folder.write("classes" if len(maps) == 1 else f"classes-scale-{scale}", labels, image)
     columns = ["class", *(f"share_at_scale_{scale}" for scale in book.scales)]
     rows = [(label, *row) for label, row in enumerate(zip(*shares, strict=True), 1)]
-    _write_csv(folder.path("histogram.csv"), columns, rows)
+    write_csv(folder.path("histogram.csv"), columns, rows)
     folder.summary({"histogram": shares})
     by_scale = zip(book.scales, shares, strict=True)
     return [(scale, int((row > 0).sum()), f"{row.max():.1%}") for scale, row in by_scale]
@@ -289,16 +285,3 @@ def _settings(book: "soar.Codebook") -> dict[str, Any]:
         "rule": book.rule,
         "tolerance": book.tolerance,
     }
-
-
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([columns, *([_cell(value) for value in row] for row in rows)])
-
-
-def _cell(value: object) -> object:
-    """A name as text that no spreadsheet takes for a formula. Numbers stay numbers."""
-    if not isinstance(value, str | Path):
-        return value
-    text = terminal.printable(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,167 @@
+"""A decomposition as a table, a picture and a page."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._array import Array, namespace, to_host
+from .._input import Scan
+from ..clustering.hierarchy import tree
+from ..image import Image
+from ..report import page, plots
+from ..report.colours import colour
+from ..report.gallery import Gallery, Panel
+from . import wording
+
+if TYPE_CHECKING:
+    from .patterns import Decomposition
+
+SHOWN = 14
+"""So many patterns have pictures."""
+_VOXELS = 1 << 21  # of a larger scan, a block's bands are plotted
+_BANDS = 500
+
+
+def table(found: "Decomposition") -> page.Table:
+    """The patterns' measurements."""
+    heading = wording.direction_heading(len(found.model.spacing))
+    rows = [
+        [
+            str(number),
+            pattern.kind,
+            wording.length(pattern.wavelength, _unit(found)),
+            wording.direction(pattern.direction),
+            f"{pattern.share:.1%}",
+        ]
+        for number, pattern in enumerate(found.patterns, start=1)
+    ]
+    title = wording.counted(len(rows), "pattern", "patterns")
+    if not rows:
+        title += ": nothing stands out from noise and smooth shading"
+    return page.Table(title, ["pattern", "kind", "wavelength", heading, "share"], rows)
+
+
+class PatternView:
+    """Gathers pictures of the patterns `found` in `scan`, from one map at a time."""
+
+    def __init__(self, found: "Decomposition", scan: Scan) -> None:
+        self._found, self._scan = found, scan
+        self.table = table(found)
+        unit = wording.unit_name(scan.calibrated, scan.unit, scan.ndim)
+        maps = 2 * len(found.patterns[:SHOWN])
+        self.gallery = Gallery(scan.data, scan.inside, scan.spacing, unit, maps)
+        self.gallery.panels += [
+            Panel(f"Pattern {number}: {kind}", f"wavelength {length}, share {share}", {}, colour(i))
+            for i, (number, kind, length, _, share) in enumerate(self.table.rows[:SHOWN])
+        ]
+
+    def add_energy(self, index: int, energy: Array) -> None:
+        if index < SHOWN:
+            self.gallery.panels[1 + index].views["where it is"] = self.gallery.heat(energy)
+
+    def add_layer(self, index: int, layer: Array) -> None:
+        if index < SHOWN:
+            axis = self._scan.channel_axis
+            ordered = (
+                layer[None, ...] if axis is None else namespace(layer).moveaxis(layer, axis, 0)
+            )
+            self.gallery.panels[1 + index].views["what it looks like"] = self.gallery.signed(
+                ordered
+            )
+
+    def page(self, name: str, command: str) -> str:
+        """The report, once every pattern's maps are added."""
+        count, notes, drawn = len(self._found.patterns), [], []
+        if count:
+            notes.append(
+                "Where a pattern is: its energy, from dark at 0 to light at its own peak. "
+                "What it looks like: its layer, grey at 0."
+            )
+        if count > SHOWN:
+            notes.append(f"The first {SHOWN} of {count} patterns are shown.")
+        if len(self._found.model.bank.bands(self._scan.shape, self._scan.spacing)) > _BANDS:
+            notes.append(f"The bank has over {_BANDS} bands, too many to plot.")
+        elif count:
+            drawn = _plots(self._found, self._scan)
+        return page.page(name, command, self.table, self.gallery, drawn, notes)
+
+
+def cell(found: "Decomposition", scan: Scan) -> str:
+    """What a notebook shows."""
+    view = PatternView(found, scan)
+    for index, pattern in enumerate(found.patterns[:SHOWN]):
+        view.add_energy(index, pattern.energy())
+        if scan.ndim == 2:  # a volume's picture has its planes in place of the layers
+            view.add_layer(index, pattern.layer())
+    return page.cell(view.table, view.gallery)
+
+
+def _unit(found: "Decomposition") -> str:
+    return wording.unit_name(found.model.calibrated, found.model.unit, len(found.model.spacing))
+
+
+def _plots(found: "Decomposition", scan: Scan) -> list["page.Plot"]:
+    seen, where = found, ""
+    if np.prod(scan.shape) > _VOXELS and found.model.grouping != "paper":
+        block = _block(scan)
+        seen = found.model.apply(block)
+        where = f" in a block of {' x '.join(map(str, block.spatial_shape))} from the middle"
+
+    def wave(name: str, length: float, way: tuple[float, ...], index: int | None) -> plots.Wave:
+        text = f"{name}: {wording.length(length, _unit(found))}, {wording.direction(way)}"
+        return plots.Wave(length, way, index, text)
+
+    bands = []
+    for band in seen.bands:
+        owners = [i for i, pattern in enumerate(found.patterns) if band in pattern.bands]
+        name = f"Band of pattern {', '.join(str(i + 1) for i in owners[:SHOWN])}"
+        first = min(owners, default=None)
+        bands.append(wave(name if owners else "Band", band.wavelength, band.direction, first))
+    patterns = [
+        wave(f"Pattern {i + 1}, {pattern.kind}", pattern.wavelength, pattern.direction, i)
+        for i, pattern in enumerate(found.patterns[:SHOWN])
+        if pattern.direction
+    ]
+    drawn = []
+    if len(bands) > 1:
+        measure = (
+            "distance" if callable(found.model.distance) else f"{found.model.distance} distance"
+        )
+        caption = (
+            f"The {len(bands)} filters that hold more than noise{where}, joined by complete link. "
+            "Those that join low lie in the same places. Each has the colour of the strongest "
+            "pattern that it responds to, or grey."
+        )
+        svg = plots.dendrogram(bands, tree(seen.distances, "complete"), measure)
+        drawn.append(page.Plot("Bands", svg, caption))
+    if bands or patterns:
+        caption = (
+            "The spectrum, with rings at the bands' wavelengths. Circles are bands, and squares "
+            "the normals of stripes."
+            if scan.ndim == 2
+            else "A hemisphere seen along z, at equal area. Circles are bands, larger for longer "
+            "waves. Squares are the normals of sheets and the axes of fibres."
+        )
+        drawn.append(page.Plot("Directions", plots.directions(bands, patterns), caption))
+    return drawn
+
+
+def _block(scan: Scan) -> Image:
+    """A bounded block at the middle of the scan, or of its mask."""
+    sides = np.array(scan.shape)
+    while sides.prod() > _VOXELS:
+        longest = np.argmax(sides * scan.spacing * (sides > 16))
+        sides[longest] -= sides[longest] // 8
+    middle = [n // 2 for n in scan.shape]
+    if scan.inside is not None:
+        inside = to_host(scan.inside)
+        for axis in range(scan.ndim):
+            held = np.flatnonzero(inside.any(axis=tuple(range(1, inside.ndim))))
+            middle[axis] = held[len(held) // 2]
+            inside = inside[middle[axis]]
+    starts = np.clip(middle - sides // 2, 0, scan.shape - sides)
+    box = tuple(slice(int(a), int(a + n)) for a, n in zip(starts, sides, strict=True))
+    mask = None if scan.inside is None else scan.inside[box]
+    return Image(
+        scan.data[(..., *box)], scan.spacing if scan.calibrated else None, scan.unit, 0, mask
+    )

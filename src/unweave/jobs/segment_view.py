@@ -1,0 +1,56 @@
+"""A segmentation as a table, a picture and a page."""
+
+from typing import TYPE_CHECKING
+
+from .._input import Scan
+from ..report import page
+from ..report.gallery import Gallery, Panel
+from . import wording
+
+if TYPE_CHECKING:
+    from .segment_result import Segmentation
+
+
+def table(result: "Segmentation") -> page.Table:
+    """The classes' measurements."""
+    ndim = result.labels.ndim
+    unit = wording.unit_name(result.model.calibrated, result.model.unit, ndim)
+    title = f"{wording.counted(result.n_classes, 'class', 'classes')} by {result.by}"
+    if result.padding:
+        title += f"; {result.padding:.1%} is padding outside the circle, and was masked"
+    if result.gain != 1:
+        title += f"; matched to the model at {result.gain:.3g} times its contrast"
+    rows = [
+        [
+            str(found.label),
+            f"{found.fraction:.1%}",
+            " ".join(f"{mean:.4g}" for mean in found.mean or ()),
+            found.kind or "",
+            wording.length(found.wavelength, unit),
+            wording.direction(found.direction),
+        ]
+        for found in result.classes
+    ]
+    columns = ["class", "fraction", "mean", "kind", "wavelength", wording.direction_heading(ndim)]
+    return page.Table(title, columns, rows)
+
+
+def report(result: "Segmentation", scan: Scan, name: str, command: str) -> str:
+    """The page on the `result` for `scan`."""
+    return page.page(name, command, table(result), _gallery(result, scan))
+
+
+def cell(result: "Segmentation", scan: Scan) -> str:
+    """What a notebook shows."""
+    return page.cell(table(result), _gallery(result, scan))
+
+
+def _gallery(result: "Segmentation", scan: Scan) -> Gallery:
+    unit = wording.unit_name(scan.calibrated, scan.unit, scan.ndim)
+    gallery = Gallery(scan.data, scan.inside, scan.spacing, unit, maps=2)
+    labels = gallery.labels(result.labels, result.model.numbers.tolist())
+    gallery.panels += [
+        Panel("Labels", "in the table's colours", {"": labels}, overlay=True),
+        Panel("Confidence", "dark at 0, light at 1", {"": gallery.heat(result.confidence, 1)}),
+    ]
+    return gallery

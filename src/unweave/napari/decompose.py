@@ -1,0 +1,61 @@
+"""The Decompose widget."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import napari
+from magicgui.widgets import CheckBox, ComboBox, Widget
+from napari.layers import Layer
+from napari.utils import Colormap
+
+from .._progress import track
+from ..distances import NAMES
+from ..image import Image
+from ..jobs.decompose import decompose
+from ..jobs.pattern_view import table
+from ..report.colours import colour
+from .job import JobWidget, NewLayer, Outcome, Work
+
+
+class DecomposeWidget(JobWidget):
+    """Adds a layer for each pattern of an image layer."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer, "Decompose")
+
+    def fields(self) -> Sequence[Widget]:
+        return [
+            self.count_field("patterns", 64),
+            ComboBox(name="grouping", choices=["peaks", "paper"]),
+            ComboBox(name="distance", choices=NAMES, value="correlation"),
+            CheckBox(name="layers", text="add layers and the residual too"),
+        ]
+
+    def work(self, layer: Layer) -> Work:
+        flags, rgb = self.form.asdict(), layer.rgb
+        options = {name: flags[name] for name in ("grouping", "distance")}
+
+        def signed(name: str, values: Any) -> NewLayer:
+            shown = {"name": name, "visible": False, "rgb": False}
+            return values[..., :3].mean(-1) if rgb else values, shown, "image"
+
+        def run(image: Image, mask: Any) -> Outcome:
+            found = decompose(image, flags["patterns"] or None, mask=mask, **options)
+            maps: list[NewLayer] = []
+            layers = [signed("residual", found.residual())] if flags["layers"] else []
+            for index, pattern in enumerate(track(found.patterns, "Mapping the patterns")):
+                energy = pattern.energy()
+                shown = {
+                    "name": f"pattern {index + 1}",
+                    "rgb": False,
+                    "colormap": Colormap(["black", colour(index)], name=f"pattern {index + 1}"),
+                    "contrast_limits": (0, float(energy.max()) or 1),
+                    "blending": "additive",
+                    "opacity": 0.7,
+                }
+                maps.append((energy, shown, "image"))
+                if flags["layers"]:
+                    layers.append(signed(f"layer {index + 1}", pattern.layer()))
+            return table(found), maps + layers
+
+        return run

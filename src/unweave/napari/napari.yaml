@@ -1,0 +1,16 @@
+name: unweave
+display_name: unweave
+categories: [Image Processing, Segmentation]
+contributions:
+  commands:
+    - id: unweave.decompose
+      title: Decompose a layer into its patterns
+      python_name: unweave.napari.decompose:DecomposeWidget
+    - id: unweave.segment
+      title: Segment a layer by texture or phase
+      python_name: unweave.napari.segment:SegmentWidget
+  widgets:
+    - command: unweave.decompose
+      display_name: Decompose
+    - command: unweave.segment
+      display_name: Segment
