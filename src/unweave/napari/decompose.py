@@ -40,7 +40,7 @@ class DecomposeWidget(JobWidget):
             return values[..., :3].mean(-1) if rgb else values, shown, "image"
 
         def run(image: Image, mask: Any) -> Outcome:
-            found = decompose(image, flags["patterns"] or None, mask=mask, **options)
+            found = decompose(image, flags["patterns"], mask=mask, **options)
             maps: list[NewLayer] = []
             layers = [signed("residual", found.residual())] if flags["layers"] else []
             for index, pattern in enumerate(track(found.patterns, "Mapping the patterns")):

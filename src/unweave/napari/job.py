@@ -6,7 +6,7 @@ from threading import Event
 from typing import Any
 
 import napari
-from magicgui.widgets import ComboBox, Container, SpinBox, Widget
+from magicgui.widgets import ComboBox, Container, Widget
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
 from napari.qt.threading import create_worker
@@ -60,6 +60,9 @@ class JobWidget(QtWidgets.QWidget):
             layout.addWidget(widget)
         layout.addWidget(self.table, 1)
         self.bar.hide()
+        self.table.setMinimumWidth(400)
+        if row_numbers := self.table.verticalHeader():
+            row_numbers.hide()
 
         self.button.clicked.connect(self._clicked)
         self._progressed.connect(self._show_progress)
@@ -84,10 +87,9 @@ class JobWidget(QtWidgets.QWidget):
 
     @staticmethod
     def count_field(name: str, most: int) -> Widget:
-        """A number that is found by default, when its value is 0."""
-        field = SpinBox(name=name, min=0, max=most)
-        field.native.setSpecialValueText("found")
-        return field
+        """A number that is found by default, when its value is None."""
+        counts = ((str(count), count) for count in range(1, most + 1))
+        return ComboBox(name=name, choices=[("automatic", None), *counts])
 
     def _layers(self, kind: type[Layer]) -> list[tuple[str, Layer]]:
         return [(layer.name, layer) for layer in self._viewer.layers if isinstance(layer, kind)]
@@ -154,7 +156,6 @@ class JobWidget(QtWidgets.QWidget):
             cells[0].setData(Qt.ItemDataRole.DecorationRole, QColor(colour(index)))
             for column, cell in enumerate(cells):
                 self.table.setItem(index, column, cell)
-        self.table.setVerticalHeaderLabels([""] * len(table.rows))
         self.table.resizeColumnsToContents()
 
     def _finished(self) -> None:

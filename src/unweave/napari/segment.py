@@ -35,7 +35,7 @@ class SegmentWidget(JobWidget):
         seeds = painted(flags["seeds"], layer)
 
         def run(image: Image, mask: Any) -> Outcome:
-            result = segment(image, flags["classes"] or None, flags["by"], seeds=seeds, mask=mask)
+            result = segment(image, flags["classes"], flags["by"], seeds=seeds, mask=mask)
             colours = {int(number): colour(i) for i, number in enumerate(result.model.numbers)}
             colormap = DirectLabelColormap(color_dict={0: "transparent", None: NEUTRAL} | colours)
             hidden = {"rgb": False, "visible": False, "colormap": "magma"}

@@ -52,7 +52,7 @@ class Gallery:
         length = scale_bar(longest * max(plane.extent[0] for plane in self.planes))
         self.bar = length / longest
         """The scale bar's length, as a share of the image's longest side."""
-        self.bar_text = f"{length:g} {unit}".strip()
+        self.bar_text = f"{length:g} {unit or '(unit unknown)'}"
         stacks = self._stacks(channels)
         low, high = _range(stacks)
         note = " x ".join(map(str, self.shape))

@@ -1,0 +1,127 @@
+"""The plugin in a real viewer. Without a screen, run these under ``xvfb-run -a``."""
+
+import os
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from needs import need, need_module
+from weaves import halves
+
+import unweave
+
+IMAGE = halves((128, 192))
+
+
+@pytest.fixture(scope="module")
+def window():
+    need_module("napari")
+    need(sys.platform != "linux" or os.environ.get("DISPLAY"), "a display: run under xvfb-run -a")
+    import napari
+
+    viewer = napari.Viewer()
+    yield viewer
+    viewer.close()
+
+
+@pytest.fixture
+def viewer(window):
+    yield window
+    window.window.remove_dock_widget("all")
+    window.layers.clear()
+
+
+def docked(viewer, name):
+    return viewer.window.add_plugin_dock_widget("unweave", name)[1]
+
+
+def finish(widget):
+    from qtpy.QtWidgets import QApplication
+
+    deadline = time.monotonic() + 300
+    while widget.button.text() == "Stop":
+        assert time.monotonic() < deadline
+        QApplication.processEvents()
+        time.sleep(0.01)
+
+
+def run(widget):
+    widget.button.click()
+    finish(widget)
+    return widget.status.text()
+
+
+def test_the_selected_volume_is_decomposed_at_its_scale(viewer):
+    widget, spacing = docked(viewer, "Decompose"), (2, 1, 0.5)
+    volume = halves((16, 48, 128), spacing)
+    layer = viewer.add_image(volume, name="scan", scale=spacing, translate=(5, 6, 7), units="um")
+    viewer.add_image(volume[::-1], name="other", scale=spacing, units="um")
+    viewer.layers.selection.active = layer
+    widget.form.layers.value = True
+    steps = []
+    widget._progressed.connect(lambda step, *_: steps.append(step))
+    assert run(widget) == "scan: 2 patterns"
+    assert "Mapping the patterns" in steps
+    length, unit = widget.table.item(0, 2).text().split()
+    assert (float(length), unit) == (pytest.approx(8, rel=0.1), "um")
+    energy = viewer.layers["pattern 1 of scan"]
+    expected = unweave.decompose(volume, spacing=spacing).patterns[0].energy()
+    np.testing.assert_allclose(energy.data, expected, atol=1e-4)
+    np.testing.assert_allclose(energy.data_to_world((1, 2, 3)), layer.data_to_world((1, 2, 3)))
+    parts = [viewer.layers[f"{name} of scan"].data for name in ("layer 1", "layer 2", "residual")]
+    np.testing.assert_allclose(sum(parts), volume, atol=1e-4)
+
+
+def test_painted_seeds_and_a_mask_steer_a_segmentation(viewer):
+    widget = docked(viewer, "Segment")
+    viewer.add_image(IMAGE, name="scan", scale=(2, 2))
+    seeds = viewer.add_labels(np.zeros(IMAGE.shape, np.uint8), scale=(2, 2))
+    seeds.brush_size = 24
+    seeds.paint((64, 40), 7)
+    seeds.paint((64, 150), 3)
+    mask = viewer.add_labels((np.indices(IMAGE.shape)[0] >= 10).astype(int), scale=(2, 2))
+    widget.form.seeds.value, widget.form.mask.value = seeds, mask
+    assert run(widget) == "scan: 2 classes by texture"
+    labels = viewer.layers["labels of scan"].data
+    assert (labels[10:, :85] == 7).mean() > 0.95 and (labels[10:, 107:] == 3).mean() > 0.95
+    assert not labels[:10].any()
+    seeds.translate = (30, 0)
+    assert "does not lie on scan" in run(widget)
+
+
+def test_colour_in_several_resolutions_is_decomposed_in_the_finest(viewer):
+    colour = np.repeat(np.uint8(128 + 80 * IMAGE)[..., None], 3, -1)
+    viewer.add_image([colour, colour[::2, ::2]], name="photo", rgb=True)
+    assert run(docked(viewer, "Decompose")) == "photo: 2 patterns"
+    assert viewer.layers["pattern 2 of photo"].data.shape == IMAGE.shape
+
+
+def test_bad_input_is_told_in_the_widget(viewer):
+    widget = docked(viewer, "Decompose")
+    assert "no image layer" in run(widget)
+    viewer.add_image(np.where(IMAGE > 1, np.inf, IMAGE), contrast_limits=(0, 1))
+    assert "infinite values" in run(widget)
+    viewer.add_image(np.zeros((5, 6, 7, 8)))
+    assert "has 4 axes" in run(widget)
+    assert len(viewer.layers) == 2
+
+
+def test_work_runs_in_another_thread_and_can_be_stopped(viewer, monkeypatch):
+    clicked, threads = threading.Event(), []
+
+    def held(*arguments, **options):
+        threads.append(threading.current_thread())
+        clicked.wait(60)
+        return unweave.decompose(*arguments, **options)
+
+    monkeypatch.setattr("unweave.napari.decompose.decompose", held)
+    viewer.add_image(IMAGE)
+    widget = docked(viewer, "Decompose")
+    widget.button.click()
+    widget.button.click()
+    clicked.set()
+    finish(widget)
+    assert (widget.status.text(), len(viewer.layers)) == ("Stopped", 1)
+    assert len(threads) == 1 and threads[0] is not threading.main_thread()

@@ -1,0 +1,16 @@
+"""Tests that need a browser or a viewer."""
+
+import importlib.util
+import os
+
+import pytest
+
+
+def need(present, what):
+    """Skip without `what`, except in CI, where a skip would hide a broken set-up."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def need_module(name):
+    need(importlib.util.find_spec(name), f'{name}: pip install ".[test-gui]"')
