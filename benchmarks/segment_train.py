@@ -1,11 +1,10 @@
 """Fit the network that says whether two regions hold the same texture, on generated scenes only.
 
-    python benchmarks/segment_train.py [--scenes 1000]
+    python benchmarks/segment_train.py
 
 It overwrites ``src/unweave/regions/merging.model``.
 """
 
-import argparse
 import warnings
 
 import numpy as np
@@ -16,6 +15,7 @@ from unweave import store
 from unweave.datasets import mosaics, solids
 from unweave.regions import features, merging, patches, scale, tones
 
+_NATURAL, _PLAIN, _CLOSE = 1000, 600, 150  # scenes of each sort
 _GAP, _AXES, _COLOUR = 9, 12, 14  # columns of the cues
 
 
@@ -35,8 +35,33 @@ def material(shape, rng):
     return image + solids.log_uniform(rng, 0.005, 0.15) * solids.standardised(noise)
 
 
+def plain(seed):
+    """Even textures, in small images, strips, slabs and volumes."""
+    rng = np.random.default_rng([seed, 2])
+    side, thin = int(solids.log_uniform(rng, 56, 340)), int(rng.integers(20, 64))
+    cube, slab = (int(rng.integers(36, 72)),) * 3, (int(rng.integers(2, 16)), 128, 128)
+    shape = [*[(side, side)] * 6, (thin, 300), slab, cube, cube][seed % 10]
+    count = int(rng.integers(1, 4 if max(shape) < 128 else 6))
+    return mosaics.plain_mosaic(shape, count, repeats=int(rng.random() < 0.3), seed=seed + 10**6)
+
+
+def close_up(seed):
+    """A few large things in a volume, with the fringes of phase contrast."""
+    rng = np.random.default_rng([seed, 3])
+    image = ndimage.zoom(material((int(rng.integers(22, 30)),) * 3, rng), 3, order=1)
+    image = ndimage.gaussian_filter(image, 1)
+    image -= rng.uniform(0, 0.9) * ndimage.gaussian_filter(image, rng.uniform(3, 7))
+    return np.clip(image, *np.quantile(image, [rng.uniform(0, 0.1), 0.995])), np.ones(
+        image.shape, np.uint8
+    )
+
+
 def scene(seed):
     """An image, with channels last if it has any, and its labels from 1."""
+    if seed >= _NATURAL + _PLAIN:
+        return close_up(seed)
+    if seed >= _NATURAL:
+        return plain(seed)
     rng, kind = np.random.default_rng([seed, 1]), seed % 20
     flat, deep = (int(rng.choice([256, 384, 448, 512])),) * 2, (int(rng.integers(60, 97)),) * 3
     seed += 10**6  # clear of the seeds that tests and benchmarks use
@@ -122,10 +147,7 @@ def fit(met, members=4, units=48):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=1000)
-    count = parser.parse_args().scenes
-    met = []
+    count, met = _NATURAL + _PLAIN + _CLOSE, []
     for seed in range(count):
         met += lessons(*prepared(*scene(seed)), np.random.default_rng(seed))
     store.save(merging.WEIGHTS, "merging network", 1, {"scenes": count}, fit(met))

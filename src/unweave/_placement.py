@@ -78,7 +78,7 @@ def _painted(colours: np.ndarray, opaque: Any, name: str) -> np.ndarray:
             f"{name} has {len(counts)} colours: paint with a hard pencil on a layer of its own, "
             "and save that as PNG"
         )
-    used = (np.arange(len(counts)) != counts.argmax()) | (not drawn.all())
+    used = (np.arange(len(counts)) != np.append(counts, 0).argmax()) | (not drawn.all())
     numbers = np.zeros(drawn.shape, np.uint8)
     numbers[drawn] = (np.cumsum(used) * used)[kinds.ravel()]
     return numbers

@@ -26,6 +26,14 @@ def test_cells_count_and_sum_their_voxels(shape):
         assert sums[cell] == block.sum()
 
 
+@pytest.mark.parametrize("shape", [*SHAPES, (2, 7, 3)])
+def test_change_is_the_squared_gradient(shape):
+    maps = np.random.default_rng(0).normal(size=(3, *shape))
+    slopes = np.gradient(maps, axis=range(1, maps.ndim))
+    found = Grid.over(shape, [1] * len(shape), 1).change(maps)
+    assert np.allclose(found, np.square(slopes).sum(axis=(0, 1)), rtol=1e-4)
+
+
 def test_interior_is_an_erosion():
     labels = (ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(40, 40)), 3) > 0) * 1
     cross = np.add.outer(*[np.arange(5) == 2] * 2)

@@ -110,6 +110,18 @@ def test_the_number_of_classes_can_be_fixed(count):
     assert unweave.segment(weave()[0], count, by="texture").n_classes == count
 
 
+@pytest.mark.parametrize("shape", [(256, 256), (64, 70), (28, 256), (5, 128, 128)])
+@pytest.mark.parametrize("difference", ["direction", "contrast"])
+def test_textures_that_differ_in_one_respect(shape, difference):
+    *_, y, x = np.indices(shape)
+    truth = x + 6 * np.sin(y / 20) > shape[-1] / 2
+    noise = np.random.default_rng(0).normal(size=shape)
+    waves = np.sin(0.8 * np.where(truth, y, x)) + 0.3 * noise
+    image = waves if difference == "direction" else noise * (1 + 2 * truth)
+    image.flat[7] = 1e12  # a hot pixel
+    assert accuracy(unweave.segment(image).labels, truth) > 0.94
+
+
 def test_colour():
     image, truth = mosaics.mosaic((256, 256), 3, colour=True, equalised=False, seed=3)
     assert accuracy(unweave.segment(image, 3, channel_axis=-1).labels, truth) > 0.97

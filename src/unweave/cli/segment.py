@@ -1,6 +1,7 @@
 """``unweave segment``."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ..image import Image
     from ..jobs.segment_model import SegmentationModel
     from ..jobs.segment_result import Segmentation
+    from ..report.page import Table
 
 _MODEL = "model.unweave"
 _TRIED = 8  # of several inputs, so many are tried for the one that shows most classes
@@ -64,7 +66,7 @@ def segment(
     from ..jobs.segment import segment as fit
     from ..jobs.segment_model import SegmentationModel
 
-    writes = ["labels.*", "confidence.*", "classes.csv", *[_MODEL] * (model is None)]
+    writes = ["labels.*", "confidence.*", "classes.csv", "report.html", *[_MODEL] * (model is None)]
     with output.open(inputs, writes=writes) as results:
         fitted: dict[Path, tuple[Image, Segmentation]] = {}
         if model:
@@ -91,43 +93,26 @@ def segment(
                 result = shared.apply(image, keep_padding=keep_padding, match_gain=match_gain)
             tables.append(_write(result, image, folder, path))
         results.summary(_facts(shared))
-    for title, rows in tables:
-        terminal.table(
-            ["class", "fraction", "mean", "kind", "wavelength", "direction"], rows, title
-        )
+    for path, table in zip(inputs, tables, strict=True):
+        terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
 
 
 def _facts(model: "SegmentationModel") -> dict[str, Any]:
     return {"by": model.by, "n_classes": model.n_classes, "scale": model.scale}
 
 
-def _write(
-    result: "Segmentation", image: "Image", folder: Folder, path: Path
-) -> tuple[str, list[list[object]]]:
-    """Write one input's files, and give the title and the rows of its table."""
+def _write(result: "Segmentation", image: "Image", folder: Folder, path: Path) -> "Table":
+    """Write one input's files, and give its table."""
+    from ..jobs import segment_view
+
     folder.write("labels", result.labels, image)
     folder.write("confidence", result.confidence, image)
     unit = "voxel" if image.spacing is None else image.unit
     _write_classes(result, unit, folder.path("classes.csv"))
     found = {"input": path, "unit": unit, "padding": result.padding, "gain": result.gain}
     folder.summary(_facts(result.model) | found | {"classes": list(map(asdict, result.classes))})
-
-    title = f"{path.name}: {result.n_classes} class{'es' * (result.n_classes > 1)} by {result.by}"
-    if result.padding:
-        title += f"; {result.padding:.1%} is padding outside the circle, and was masked"
-    if result.gain != 1:
-        title += f"; matched to the model at {result.gain:.3g} times its contrast"
-    return title, [
-        [
-            found.label,
-            f"{found.fraction:.1%}",
-            " ".join(f"{mean:.4g}" for mean in found.mean or ()),
-            found.kind or "",
-            f"{found.wavelength:.3g} {unit or ''}" if found.wavelength else "",
-            " ".join(f"{part:+.2f}" for part in found.direction or ()),
-        ]
-        for found in result.classes
-    ]
+    folder.report(path, partial(segment_view.report, result))
+    return segment_view.table(result)
 
 
 def _write_classes(result: "Segmentation", unit: str | None, path: Path) -> None:

@@ -101,23 +101,32 @@ def _distorted(image: np.ndarray, rng: Generator, uneven: float) -> np.ndarray:
 
 
 def texture(
-    shape: Shape, rng: Generator, *, colour: bool, coarsest: float, uneven: float
+    shape: Shape,
+    rng: Generator,
+    *,
+    colour: bool,
+    coarsest: float,
+    uneven: float,
+    hues: np.ndarray | None = None,
 ) -> np.ndarray:
     """A random texture of mean 0 and variance 1, made of parts up to `coarsest` wide.
 
-    Its light, contrast and make-up drift from place to place by about `uneven`.
+    Its light, contrast and make-up drift from place to place by about `uneven`. With `hues`,
+    rows of red, green and blue, it is a thing of nature in about those colours, and never periodic.
     """
 
     def layer(largest: float) -> np.ndarray:
         size = log_uniform(rng, max(3, largest / 8), largest)
-        field = standardised(_KINDS[rng.integers(len(_KINDS))](shape, rng, size))
+        field = standardised(kinds[rng.integers(len(kinds))](shape, rng, size))
         return field[..., None] * tint()
 
     def tint() -> np.ndarray:
         hue = (
             rng.normal(0, saturation, 3) + rng.choice([-1, 1]) if colour else rng.choice([-1, 1], 1)
         )
-        return np.float32(hue / np.sqrt(np.mean(hue**2)))
+        if hues is not None:
+            hue = rng.choice(hues) * rng.choice([-1, 1]) + rng.normal(0, 0.07, 3)
+        return (hue / np.sqrt(np.mean(hue**2))).astype(np.float32)
 
     def drift() -> np.ndarray:
         if rng.random() < 0.2:  # in streaks, as in wood or cloth
@@ -128,6 +137,7 @@ def texture(
         return uneven * rng.random() * field[..., None]
 
     saturation, grain = log_uniform(rng, 0.05, 0.9), rng.integers(len(shape))
+    kinds = _KINDS if hues is None else (_rough, _rough, _rough, _spots, _heap)
     image = layer(coarsest)
     if rng.random() < 0.5:
         image = image + rng.uniform(0.2, 1) * layer(coarsest) * np.exp(drift())
@@ -135,6 +145,12 @@ def texture(
         patches = _rough(shape, rng, coarsest * rng.uniform(0.3, 1))[..., None] - rng.uniform(0, 1)
         other = layer(coarsest / 2) * rng.uniform(0.2, 1) + rng.uniform(0, 2.5) * tint()
         image = image + (other - image) * np.clip(0.5 + 3 * patches, 0, 1)
+    if colour and rng.random() < 0.25:  # large blotches, as of flowers among leaves
+        for _ in range(rng.integers(1, 3)):
+            outline = swell(shape, rng, rng.uniform(40, 130)) + 0.3 * swell(shape, rng, 20)
+            other = layer(coarsest / 2) * rng.uniform(0.2, 1) + rng.uniform(1, 3.5) * tint()
+            other += rng.normal(0, 0.6, 3).astype(np.float32)
+            image = np.where(outline[..., None] > rng.uniform(0.2, 1.1), other, image)
     if rng.random() < 0.7:
         image = image + log_uniform(rng, 0.08, 0.7) * layer(8) * np.exp(drift())
     if rng.random() < 0.6:
@@ -197,13 +213,15 @@ def mosaic(
     """
     rng = np.random.default_rng(seed)
     labels = layout(shape, rng, n_classes, repeats, ragged=rng.random() < 0.6)
-    variety = log_uniform(rng, 2, 18)
+    variety, hues = log_uniform(rng, 2, 18), None
+    if colour and rng.random() < 0.5:  # a family, such as all rocks or all plants
+        hues, variety = 1 + rng.normal(0, log_uniform(rng, 0.08, 0.6), (4, 3)), variety / 2
 
     def paint(_: int, box: Shape) -> np.ndarray:
         if swatches and not colour and rng.random() < swatches:
             values = swatch(box, rng)
         else:
-            values = texture(box, rng, colour=colour, coarsest=coarsest, uneven=uneven)
+            values = texture(box, rng, colour=colour, coarsest=coarsest, uneven=uneven, hues=hues)
         if equalised:
             return 128 + 35 * values
         mean = rng.normal(120, 18) + rng.normal(0, variety, values.shape[-1])
@@ -213,3 +231,47 @@ def mosaic(
     image += log_uniform(rng, 0.5, 5) * rng.standard_normal(image.shape, np.float32)
     image = np.clip(image, 0, 255).round().astype(np.uint8)
     return image if colour else image[..., 0], labels
+
+
+def plain_mosaic(
+    shape: Shape = (256, 256), n_classes: int = 3, *, repeats: int = 0, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """A noisy mosaic of even textures, and its labels from 1.
+
+    Two may differ in nothing but kind, direction, size or contrast, but then clearly so.
+    """
+    rng = np.random.default_rng(seed)
+    labels = layout(shape, rng, n_classes, repeats, ragged=rng.random() < 0.3)
+    smallest, ratio = rng.uniform(3.5, 9), rng.uniform(1.5, 2.2)
+    start, step = rng.choice([0, rng.uniform(0, np.pi)]), np.pi / rng.choice([2, 3, 4, 5])
+    kinds, turns = ("white", "blobs", "grating", "bars", "streaks"), round(np.pi / step)
+    states: list[tuple[int, ...]] = []
+    state = rng.integers(0, [len(kinds), turns, 3, 2])  # kind, direction, size, contrast
+    while len(states) < n_classes:
+        changed = rng.choice(4, rng.integers(1, 3), p=[0.25, 0.35, 0.25, 0.15])
+        state[changed] = rng.integers(0, [len(kinds), turns, 3, 2])[changed]
+        kind, turn, size, contrast = state.tolist()
+        seen = (kind, turn * (kind > 1), size * (kind > 0), contrast)
+        if not any(seen[1:] == s[1:] and (kind == s[0] or {kind, s[0]} == {2, 3}) for s in states):
+            states.append(seen)
+
+    def paint(k: int, box: Shape) -> np.ndarray:
+        kind, turn, size, contrast = states[k]
+        length, angle = smallest * ratio**size, start + turn * step
+        y, x = np.indices(box, np.float32)[np.sort(np.argsort(shape)[-2:])]
+        wave = 2 * np.pi * (y * np.sin(angle) + x * np.cos(angle)) / length
+        match kinds[kind]:
+            case "white":
+                values = rng.normal(size=box)
+            case "blobs":
+                values = blobs(box, rng, length)
+            case "streaks":
+                values = np.sum(
+                    [swell(box, rng, 3 * length) * f(wave) for f in (np.sin, np.cos)], 0
+                )
+            case name:
+                values = np.tanh((0.2 if name == "grating" else 9) * np.sin(wave))
+        return standardised(values) * 2.2**contrast
+
+    noise = log_uniform(rng, 0.03, 1) * rng.standard_normal(shape, np.float32)
+    return assemble(labels, paint) + noise, labels

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 
 from .._progress import report
 from ..errors import InputError
-from ..ordinal.options import whole
+from ..ordinal.options import number, whole
 from ..regions import features, phases, seeded
 from ..regions import scale as scales
 from ..regions.cells import renumbered
@@ -23,6 +22,8 @@ from ..regions.tones import Tones, sample
 from .segment_model import SegmentationModel
 from .segment_result import Segmentation
 from .segment_scene import MOST_CLASSES, Scene, Seeds
+
+_SURE = 1.5  # the log odds that two regions must have of differing in texture
 
 
 def segment(
@@ -64,7 +65,7 @@ def segment(
     if by not in ("auto", "texture", "phase"):
         raise InputError(f"by must be 'auto', 'texture' or 'phase', not {by!r}")
     scene = Scene.of(image, spacing, mask, channel_axis, keep_padding)
-    _check_scale(scale, scene, by)
+    scale = None if scale is None else _checked_scale(scale, scene, by)
     drawn = None if seeds is None else Seeds.of(seeds, image, scene)
     if drawn and n_classes not in (None, len(drawn.numbers)):
         raise InputError(
@@ -76,7 +77,7 @@ def segment(
     if by == "texture" or (by == "auto" and fit.is_textured()):
         classifier, classes, confidence = fit.by_texture()
     else:
-        classifier, classes, confidence = fit.by_phase(float(scale or 0) if by == "phase" else 0.0)
+        classifier, classes, confidence = fit.by_phase((scale or 0.0) if by == "phase" else 0.0)
 
     count = len(classifier.levels if isinstance(classifier, Phases) else classifier.wholes.means)
     if n_classes and count < n_classes:
@@ -92,14 +93,10 @@ def segment(
     return model.result(scene, classes, confidence)
 
 
-def _check_scale(scale: Any, scene: Scene, by: str) -> None:
+def _checked_scale(scale: Any, scene: Scene, by: str) -> float:
     spacing = scene.scan.spacing
     least = 0 if by == "phase" else features.CELLS_PER_SCALE * min(spacing)
-    most = float(np.multiply(scene.scan.shape, spacing).max())
-    if scale is not None and not (isinstance(scale, Real) and least <= float(scale) <= most):
-        raise InputError(
-            f"scale must be from {least:g} to {most:g} in the spacing's unit, not {scale}"
-        )
+    return number(scale, "scale", least, float(np.multiply(scene.scan.shape, spacing).max()))
 
 
 _Fitted = tuple[Textures | Phases, np.ndarray, np.ndarray]
@@ -117,12 +114,12 @@ class _Fit:
 
     def is_textured(self) -> bool:
         """Whether the image has regions of different texture, or the seeds are drawn on such."""
-        if sum(n >= 32 for n in self.values.shape[1:]) < 2 and self.values[0].size < 2**14:
+        if sorted(self.values.shape[1:])[-2] < 16 or self.values[0].size < 2000:
             return False
         described, found = self.described, self.merged
-        if self.n_classes and not found.distinct:
+        if self.n_classes and found.distinct < 0:
             found = merge(described, found.labels)
-        regions = found.distinct and not only_levels_differ(described, found.labels)
+        regions = found.distinct > _SURE and not only_levels_differ(described, found.labels)
         if self.seeds is None:
             return regions
         drawn, count = self.seeds.classes, len(self.seeds.numbers)

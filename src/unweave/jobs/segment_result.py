@@ -97,7 +97,7 @@ class Segmentation:
         if self.by == "phase":
             found = fabric.measure(own[box], labels[box] > 0, spacing)
         else:
-            values = np.where(own[box], scene.data[(..., *box)], 0)
+            values = np.where(own[box], scene.data[:, *box], 0)
             found = fabric.measure(
                 np.tensordot(self.model.tones.axes[0], values, 1), own[box], spacing
             )

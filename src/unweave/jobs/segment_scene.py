@@ -47,7 +47,7 @@ class Scene:
         if inside is not None:
             box = find_objects(inside.view(np.uint8))[0]
             inside = None if inside[box].all() else np.ascontiguousarray(inside[box])
-        return cls(scan, box, data[(..., *box)], inside, share)
+        return cls(scan, box, data[:, *box], inside, share)
 
     def restored(self, values: np.ndarray) -> np.ndarray:
         """A map of the scene, which is used up, on the scan's grid and 0 outside."""

@@ -41,6 +41,22 @@ class Grid:
         """Blur each of `maps` by `sigma` nominal cells."""
         return blur(maps, [0, *(sigma * self.stretch)])
 
+    def change(self, maps: np.ndarray) -> np.ndarray:
+        """The squared slope of `maps` a nominal cell, summed over maps and axes."""
+        total = np.zeros(self.shape, np.float32)
+        flat = np.ascontiguousarray(maps, np.float32).reshape(-1, total.size)
+        for axis, length in enumerate(self.shape):
+            stride, along = math.prod(self.shape[axis + 1 :]), (-1, *[1] * (total.ndim - axis - 1))
+            central, forward = (
+                _squared_steps(flat, n * stride).reshape(self.shape) for n in (2, 1)
+            )
+            place = np.arange(length)
+            ends = forward.take(np.minimum(place, length - 2), axis) * (length > 1)
+            middle = ((place > 0) & (place < length - 1)).reshape(along)
+            slopes = np.where(middle, central.take(place - 1, axis) / 4, ends)
+            total += slopes * np.float32(self.stretch[axis] ** 2)
+        return total
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum in each cell, over the last axes of `values`."""
         for axis, cell in enumerate(self.cell, start=values.ndim - len(self.cell)):
@@ -98,6 +114,16 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
     """`labels` with the numbers in use made consecutive."""
     used = np.bincount(labels.ravel() + 1, minlength=1)[1:] > 0
     return np.append(np.cumsum(used) - 1, -1)[labels]
+
+
+@kernel
+def _squared_steps(flat: np.ndarray, jump: int) -> np.ndarray:
+    total = np.zeros(flat.shape[1], np.float32)
+    for row in flat:
+        ahead = row[jump:]
+        for x in range(len(ahead)):
+            total[x] += (ahead[x] - row[x]) * (ahead[x] - row[x])
+    return total
 
 
 @kernel

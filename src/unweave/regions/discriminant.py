@@ -58,7 +58,7 @@ def thinned(index: np.ndarray, most: int = _ROWS) -> np.ndarray:
 
 def evidence(scores: np.ndarray) -> np.ndarray:
     """Scores as a heavy tail would have them, so that no odd cell outvotes its neighbours."""
-    return -2 * np.log1p((scores.max(axis=0) - scores) / 10)
+    return -2 * np.log(1 + (scores.max(axis=0) - scores) / 10)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

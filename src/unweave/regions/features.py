@@ -61,7 +61,7 @@ class Recipe:
 
     def shared_with(self, spacing: Sequence[float]) -> np.ndarray:
         """Which features mean the same at another voxel size."""
-        coarser = np.maximum(spacing, self.spacing)
+        coarser = np.maximum(spacing, self.spacing).tolist()
         shared = self.families == MEAN
         cycles = np.array([_cycles(band, coarser) for band in self.bands + self.colour_bands])
         if len(cycles):
@@ -108,7 +108,7 @@ def learn(
     """The recipe for wavelengths from `detail` to `scale`, and the image described by it."""
     shape, ndim = tones.shape[1:], tones.ndim - 1
     octaves = max(2, round(math.log2(scale / detail)))
-    wavelengths = np.geomspace(detail, scale, min(octaves, 4) + 1)
+    wavelengths = np.geomspace(detail, scale, min(octaves, 4) + 1).tolist()
     wide = FilterBank(wavelengths[1::2], 3, 2, 40).bands(shape, spacing)
     bank = FilterBank(wavelengths, 6, 1.3, 18) if ndim == 2 else FilterBank(wavelengths, 4, 1.5, 25)
     step = max(1, round(detail / 2.8 / min(spacing)))
@@ -206,7 +206,7 @@ _TIE = 1e-4  # steps below this are what rounding leaves of a flat patch
 
 def _codebook(layer: np.ndarray, inside: np.ndarray | None, step: int) -> np.ndarray:
     token = _token(layer.ndim - 1)
-    total = layer.size if inside is None else np.count_nonzero(inside)
+    total = layer.size if inside is None else int(np.count_nonzero(inside))
     chosen = spread(total, 2000, np.random.default_rng(0))
     tokens = lloyd.Sample(
         [(gather(layer, inside, token.offsets * step, chosen), _TIE)], token.pairs

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from .kmeans import closest, kmeans
-from .tones import places
+from .tones import places, rows_at
 
 _SAMPLE = 60000
 _BINS = 160
@@ -30,7 +30,7 @@ class Survey:
     @classmethod
     def of(cls, tones: np.ndarray, inside: np.ndarray | None) -> "Survey":
         where = places(tones.shape[1:], inside, _SAMPLE)
-        values = tones[(..., *where)].T
+        values = rows_at(tones, where)
         slopes = np.zeros(len(values))
         independent = float(tones[0].size if inside is None else np.count_nonzero(inside))
         for axis in range(len(where)):
@@ -57,13 +57,13 @@ def neighbours(
     there[axis] = np.clip(where[axis] + step, 0, tones.shape[axis + 1] - 1)
     if inside is not None:
         there[axis] = np.where(inside[tuple(there)], there[axis], where[axis])
-    return tones[(..., *there)].T
+    return rows_at(tones, there)
 
 
 def is_noise(tones: np.ndarray, inside: np.ndarray | None) -> bool:
     """Whether a voxel says nothing about its neighbours."""
     where = places(tones.shape[1:], inside, _SAMPLE)
-    values = tones[(..., *where)].T
+    values = rows_at(tones, where)
     mean, variance = values.mean(axis=0), values.var(axis=0) + 1e-12
     for axis in range(len(where)):
         real = where[axis] + 1 < tones.shape[axis + 1]
@@ -181,9 +181,12 @@ def _tail(
     best = 0.0, line > middle
     if len(members) < len(survey.values) and survey.values.shape[1] > 1:
         return best
-    width = max(min(high - middle, middle - low), 0.1)
+    far = 7 * max(min(high - middle, middle - low), 0.1)
+    if len(members) < len(survey.values):  # a fringe around another phase is weaker than that phase
+        others = np.delete(survey.values, members, axis=0)
+        far = max(far, 0.6 * np.ptp([np.median(others), np.median(survey.values[members])]))
     for sign in (-1, 1):
-        beyond = sign * (line - middle) > 7 * width
+        beyond = sign * (line - middle) > far
         outermost = len(members) == len(survey.values) or (
             (sign * line).max() >= (sign * survey.values).max()
         )

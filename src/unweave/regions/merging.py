@@ -37,8 +37,8 @@ def network(labels: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndarr
 
 class Merged(NamedTuple):
     labels: np.ndarray
-    distinct: bool
-    """Whether some round left only different textures, two of them beyond doubt."""
+    distinct: float
+    """The log odds of the clearest pair being two textures, once every pair is likely to be."""
     doubt: np.ndarray
     """For each cell, the chance of error in the closest call that had it on the smaller side."""
 
@@ -55,7 +55,7 @@ def merge(
     It ends at `n_classes`, or else when no pair is more likely one texture than two.
     """
     witness, patches, fewest = Witness(described), int(labels.max()) + 1, n_classes or 1
-    distinct, doubt = False, np.zeros(labels.shape)
+    distinct, doubt = -np.inf, np.zeros(labels.shape)
     while labels.max() > 0:
         report("Merging regions", patches - int(labels.max()), patches)
         redrawn, scores = relabel(described, labels, 2, pinned)
@@ -68,7 +68,7 @@ def merge(
         odds = judge(labels, pairs, cues)
         if settled := odds.max() < 0:  # the smaller a region, the more it takes to be sure of it
             shares = np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)
-            distinct |= bool(np.any(odds < -1.5 - np.minimum(0.1 / shares[pairs[:, 0]], 4)))
+            distinct = max(distinct, np.max(-odds - np.minimum(0.1 / shares[pairs[:, 0]], 4)))
         if count <= fewest or (n_classes is None and settled):
             doubt = np.maximum(doubt, _largest(pairs[:, 0], expit(odds), count)[labels])
             break
@@ -77,7 +77,7 @@ def merge(
         owner, made = _joined(pairs, odds, count, count - fewest)
         doubt = np.maximum(doubt, _largest(pairs[made, 0], expit(-odds[made]), count)[labels])
         labels = renumbered(owner[labels])
-    return Merged(labels, distinct and bool(labels.max() > 0), doubt)
+    return Merged(labels, distinct if labels.max() > 0 else -np.inf, doubt)
 
 
 def _first(labels: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ def find(
     any axis), if that has a single value. The same value within the circle is not padding.
     """
     shape = data.shape[1:]
+    if inside is not None and not inside[np.ix_(*[[0, -1]] * len(shape))].any():
+        return None  # the mask has seen to the corners, and what it hides must have no say
     for axis in [None] if len(shape) == 2 else range(3):
         slices = data[:, None] if axis is None else np.moveaxis(data, axis + 1, 1)
         steps = np.array([step for a, step in enumerate(spacing) if a != axis])
@@ -28,7 +30,7 @@ def find(
         if outside is None or np.ptp(slices[:, :: 1 + slices.shape[1] // 8, varies] * 1.0) == 0:
             continue  # a flat disc on a flat ground is an object
         outside = outside if axis is None else np.expand_dims(outside, axis)
-        if inside is None or ((inside & outside).any() and (inside & ~outside).any()):
+        if inside is None or (inside & ~outside).any():
             return outside
     return None
 
@@ -44,7 +46,8 @@ def _beyond_circle(varies: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
         return None
     rim = points[((points > 0) & (points < np.array(varies.shape) - 1)).all(axis=1)] * steps
     on = np.ones(len(rim), bool)
-    for slack in (4, 2, 1, 0.7):  # pores that cut the rim put corners inside the circle
+    play = 1 + 0.015 * (steps * varies.shape).min()  # stitched and resampled scans are not so round
+    for slack in (2 * play, play, play):  # pores that cut the rim put corners inside the circle
         if on.sum() < 8:
             return None
         terms = np.column_stack([2 * rim[on], np.ones(on.sum())])
@@ -56,10 +59,11 @@ def _beyond_circle(varies: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
         *(np.arange(n) * s - c for n, s, c in zip(varies.shape, steps, centre, strict=True))
     )
     distance = np.hypot(y, x)
-    edge = distance[varies].max()
-    ring = varies[(distance < radius) & (distance > radius - 2)]
-    wide = 2 * radius > 0.85 * (varies.shape * steps).min()
-    if not wide or edge > radius + 1.2 * steps.max() or on.mean() < 0.6 or ring.mean() < 0.3:
+    edge, (low, high) = distance[varies].max(), np.quantile(reach[on], [0.1, 0.9])
+    inner = edge - 0.1 if high - low < steps.max() else reach[on].min() - 1
+    ring = varies[(distance < low) & (distance > low - 2)]
+    wide = 2 * radius > 0.85 * (steps * varies.shape).min()
+    if not wide or edge > radius + play or on.mean() < 0.6 or ring.mean() < 0.3:
         return None
-    outside = (distance > edge - 0.1) & ~varies
+    outside = (distance > inner) & ~varies
     return outside if outside.mean() > 0.005 else None

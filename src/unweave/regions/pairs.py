@@ -1,12 +1,13 @@
 """What speaks for or against two regions holding the same texture."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .cells import interior
 from .discriminant import thinned
 from .features import MEAN, ORDER, TONE, Description
 from .kmeans import group_sums
-from .patches import gradient
 
 _FACES = 4000  # enough boundary to measure
 _FAMILIES = MEAN + 1
@@ -28,9 +29,9 @@ class Witness:
         self.far_rows = described.rows(far)
         raw = described.features / self.unit.reshape(-1, *[1] * len(grid.shape))
         changes = [
-            np.log(gradient(maps[families == family], grid) / max(count, 1) + 1e-4).ravel()
+            np.log(grid.change(maps[start:stop]) / max(stop - start, 1) + 1e-4).ravel()
             for maps in (raw, near, far)
-            for family, count in enumerate(members.sum(axis=0))
+            for start, stop in pairwise([0, *members.sum(axis=0).cumsum()])
         ]
         self.changes = np.stack(changes, axis=1).astype(np.float32)
         self.powers = np.hstack([rows**2 @ self.by_family for rows in (self.rows, self.far_rows)])
@@ -47,7 +48,10 @@ class Witness:
         touch = faces.lengths + faces.lengths.T > 0
         ranks = np.argsort(np.argsort(regions.sizes, kind="stable"))
         a, b = np.nonzero(ranks[:, None] < ranks)
-        contrast, border = regions.contrast(a, b, touch), _border(self, regions, faces, a, b)
+        contrast, border = (
+            regions.contrast(a, b, touch),
+            _border(self, labels, regions, faces, a, b),
+        )
         cues = np.hstack([contrast, border * touch[a, b, None], touch[a, b, None]])
         return np.stack([a, b], axis=1), touch[a, b], np.nan_to_num(cues.astype(np.float32))
 
@@ -157,7 +161,12 @@ class _Faces:
 
 
 def _border(
-    witness: Witness, regions: _Regions, faces: _Faces, a: np.ndarray, b: np.ndarray
+    witness: Witness,
+    labels: np.ndarray,
+    regions: _Regions,
+    faces: _Faces,
+    a: np.ndarray,
+    b: np.ndarray,
 ) -> np.ndarray:
     """Cues from the boundary: whether it is long, straight, and a step rather than a slope."""
     number = np.full(faces.lengths.shape, -1)
@@ -173,7 +182,7 @@ def _border(
     cues = [_log(length, 1), length / outline[a], length / outline[b], np.abs(mean(normal)).sum(1)]
     cues += [_log(length / regions.sizes[a] ** (1 - 1 / witness.grid.ndim), 0.01)]
 
-    change = mean(sum(witness.changes[side] for side in faces.sides(1)) / np.float32(2))
+    change = mean(witness.changes[np.array(faces.sides(1))].mean(axis=0))
     cues += [change - regions.changes[a], change - regions.changes[b]]
 
     between = regions.means[a] - regions.means[b]
@@ -194,4 +203,15 @@ def _border(
         rise = np.clip(inner - outer, -3, 3)
         first, second, weak = mean(rise, rise**2, rise < 0.15 * min(depth, 3)).T
         cues += [first, np.sqrt(np.maximum(second - first**2, 0)), weak]
+
+    # Blurred, two regions weigh the same on a straight boundary, and not on a bend.
+    shapes = np.equal.outer(np.arange(len(outline)), labels)
+    for sigma in (1.5, 4):
+        near = witness.grid.blur(shapes, sigma).reshape(len(shapes), -1)
+        own, other = (near[k, np.array(faces.sides(1))].sum(axis=0) for k in (faces.a, faces.b))
+        bend = (own - other) / (own + other)
+        lean, rough = mean(bend, np.abs(bend)).T
+        cues += [lean, _log(rough, 0.01)]
+    for one in (a, b):
+        cues += [np.log(outline[one] / regions.sizes[one] ** (1 - 1 / witness.grid.ndim))]
     return np.column_stack(cues)

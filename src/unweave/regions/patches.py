@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 from skimage.measure import label as connected
 
-from .cells import Grid, renumbered, spread_out
+from .cells import renumbered, spread_out
 from .discriminant import relabel, thinned
 from .features import Description
 from .kmeans import closest, kmeans
@@ -20,9 +20,10 @@ def oversegment(described: Description, at_least: int = 1) -> np.ndarray:
     """Connected patches, from clusters in the directions in which the features change slowest."""
     grid, known = described.grid, described.known
     slow = slow_maps(described)
-    change = gradient(slow, grid)
+    change = grid.change(slow)
     flat = np.flatnonzero(known & (change <= np.quantile(change[known], _FLATTEST)))
-    centres = kmeans(described.rows(slow)[thinned(flat, 3000)], max(_CLUSTERS, 2 * at_least), 8)
+    count = max(min(_CLUSTERS, int(known.sum()) // 100), 6, 2 * at_least)
+    centres = kmeans(described.rows(slow)[thinned(flat, 3000)], count, 8)
     labels = renumbered(np.where(known, closest(slow, centres).astype(int), -1))
     for _ in range(2):
         labels = relabel(described, labels)[0]
@@ -50,21 +51,14 @@ def slow_maps(described: Description) -> np.ndarray:
     return (weights.T.astype(np.float32) @ rows.T).reshape(-1, *known.shape)
 
 
-def gradient(maps: np.ndarray, grid: Grid) -> np.ndarray:
-    """The squared change of `maps` over a nominal cell, summed over maps and axes."""
-    total = np.zeros(maps.shape[1:], np.float32)
-    for axis in np.flatnonzero(np.array(total.shape) > 1):
-        slope = np.gradient(maps, axis=axis + 1)
-        total += np.einsum("f...,f...->...", slope, slope) * grid.stretch[axis] ** 2
-    return total
-
-
 def pieces(labels: np.ndarray, at_least: int = 1) -> np.ndarray:
     """The connected parts of each class. Small ones go to their neighbours."""
     parts = connected(labels + 1, connectivity=1)
     sizes = np.bincount(parts.ravel())
     sizes[0] = 0
     ranked = np.sort(sizes)[::-1]
-    smallest = min(_SMALLEST * (labels.ndim - 1), ranked[min(at_least, len(ranked) - 1) - 1])
+    smallest = min(
+        _SMALLEST * (labels.ndim - 1), sizes.sum() // 40, ranked[min(at_least, len(ranked) - 1) - 1]
+    )
     large = sizes[parts] >= max(smallest, ranked[min(_MOST + at_least, len(ranked) - 1)], 1)
     return renumbered(np.where(labels >= 0, spread_out(parts, large), -1))

@@ -10,6 +10,7 @@ from ..ordinal.blur import blur
 from . import levels
 from .denoise import denoised, noise_level
 from .outline import top_two
+from .tones import rows_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +128,7 @@ def _dissolve_rims(
         first, *rest = np.nonzero((low != own) & (own != high) & (low != high))
         line = [(*rest[:axis], first + step, *rest[axis:]) for step in range(5)]
         a, k, b = (before[line[step]] for step in (0, 2, 4))
-        left, value, right = (tones[(..., *line[step])].T for step in (1, 2, 3))
+        left, value, right = (rows_at(tones, line[step]) for step in (1, 2, 3))
         down, up = centres[k] - centres[a], centres[b] - centres[k]
         rim = (_dot(down, up) > 0) & (_dot(value - left, down) > 0.2 * _dot(down, down))
         rim &= _dot(right - value, up) > 0.2 * _dot(up, up)

@@ -19,7 +19,8 @@ def choose(
 ) -> tuple[float, float]:
     """The longest wavelength, unless `scale` gives it, and the shortest.
 
-    Cells are a few voxels wide, wider if the image has no fine detail, and wide enough for their
+    Cells are a few voxels wide, narrower in a small image, wider if it has no fine detail,
+    and wide enough for their
     number to be bounded.
     """
     finest, step = min(spacing), oversampling(image, inside, int(np.argmin(spacing)))
@@ -34,6 +35,8 @@ def choose(
         (fewest, most), width = _CELLS[ndim], _CELL[ndim]
         while cells(width) > most or (width < step * _CELL[ndim] and cells(width + 1) >= fewest):
             width += 1
+        while width > 2 and cells(width) < fewest / 2**ndim:
+            width -= 1
         scale = CELLS_PER_SCALE * width * finest
     return scale, max(FINEST * finest, min(FINEST * finest * step, scale / 4), scale / 32)
 

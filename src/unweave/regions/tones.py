@@ -1,7 +1,9 @@
 """From a scan's own values to a few standard channels, and samples of them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from .._threads import parallel, spans
 from ..ordinal.sample import spread
 
 _MOST_CHANNELS = 6
+_LIFT = 3  # lesser components are raised by up to this: hue tells more than its variance says
 _STEPS = 4096  # to a standard deviation: what dtype, offset and gain change is rounded away
 _LIMIT = 100  # standard deviations: a hot pixel must not ring through the filters
 
@@ -22,9 +25,14 @@ def places(shape: tuple[int, ...], inside: np.ndarray | None, count: int) -> tup
     return where if inside is None else tuple(axis[inside[where]] for axis in where)
 
 
+def rows_at(data: np.ndarray, where: Sequence[Any]) -> np.ndarray:
+    """The channels of the voxels at some coordinates, a row for each voxel."""
+    return data[:, *where].T
+
+
 def sample(data: np.ndarray, inside: np.ndarray | None, count: int = 20000) -> np.ndarray:
     """The values at `places`, a row for each voxel."""
-    return data[(..., *places(data.shape[1:], inside, count))].T
+    return rows_at(data, places(data.shape[1:], inside, count))
 
 
 def _tamed(values: np.ndarray) -> np.ndarray:
@@ -56,7 +64,8 @@ class Tones:
         powers, vectors = (a[..., ::-1] for a in np.linalg.eigh(centred.T @ centred / len(values)))
         if powers[0] <= 0:
             return cls(origin, np.eye(1, len(origin)))
-        axes = vectors.T[powers > 1e-5 * powers[0]][:_MOST_CHANNELS]
+        kept = np.flatnonzero(powers > 1e-5 * powers[0])[:_MOST_CHANNELS]
+        axes = vectors.T[kept] * np.minimum(np.sqrt(powers[0] / powers[kept]), _LIFT)[:, None]
         axes = axes * np.where(axes @ np.linspace(1, 0.9, len(origin)) < 0, -1, 1)[:, None]
         return cls(origin, axes * lift / (unit * math.sqrt(powers[0])))
 
