@@ -100,7 +100,8 @@ def test_several_inputs_and_a_saved_model_keep_the_patterns_numbers():
 def test_no_pattern_is_said_plainly(capsys, noise):
     unweave.write("b.npy", 5 + noise * np.random.default_rng(0).normal(size=(64, 64)))
     assert decompose("b.npy -o out --layers") == 0
-    assert capsys.readouterr().out.startswith("b.npy: no pattern")
+    (line,) = capsys.readouterr().out.splitlines()
+    assert line.startswith("b.npy: no pattern")
     assert summary()["patterns"] == []
     assert {"report.html", "patterns.png", "residual.npy"} < names()
 

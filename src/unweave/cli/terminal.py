@@ -48,8 +48,10 @@ def table(
     """Print a table. Cells are text, never markup."""
     if title is not None:
         say(title)
-    grid = Table(box=None, pad_edge=False, show_header=columns is not None)
     cells = [[Text(printable(cell)) for cell in row] for row in rows]
+    if not cells:
+        return
+    grid = Table(box=None, pad_edge=False, show_header=columns is not None)
     for name in columns or [""] * len(cells[0]):
         grid.add_column(Text(name), overflow="fold")
     for row in cells:

@@ -37,7 +37,7 @@ def table(found: "Decomposition") -> page.Table:
     ]
     title = wording.counted(len(rows), "pattern", "patterns")
     if not rows:
-        title += ": nothing stands out from noise and smooth shading"
+        title += " stands out from noise and smooth shading"
     return page.Table(title, ["pattern", "kind", "wavelength", heading, "share"], rows)
 
 

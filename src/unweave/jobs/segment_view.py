@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from .._input import Scan
 from ..report import page
 from ..report.gallery import Gallery, Panel
 from . import wording
@@ -13,8 +12,7 @@ if TYPE_CHECKING:
 
 def table(result: "Segmentation") -> page.Table:
     """The classes' measurements."""
-    ndim = result.labels.ndim
-    unit = wording.unit_name(result.model.calibrated, result.model.unit, ndim)
+    ndim, unit = result.labels.ndim, _unit(result)
     title = f"{wording.counted(result.n_classes, 'class', 'classes')} by {result.by}"
     if result.padding:
         title += f"; {result.padding:.1%} is padding outside the circle, and was masked"
@@ -35,19 +33,24 @@ def table(result: "Segmentation") -> page.Table:
     return page.Table(title, columns, rows)
 
 
-def report(result: "Segmentation", scan: Scan, name: str, command: str) -> str:
-    """The page on the `result` for `scan`."""
-    return page.page(name, command, table(result), _gallery(result, scan))
+def report(result: "Segmentation", name: str, command: str) -> str:
+    """The page on the input `name`, whose run `command` repeats."""
+    return page.page(name, command, table(result), _gallery(result))
 
 
-def cell(result: "Segmentation", scan: Scan) -> str:
+def cell(result: "Segmentation") -> str:
     """What a notebook shows."""
-    return page.cell(table(result), _gallery(result, scan))
+    return page.cell(table(result), _gallery(result))
 
 
-def _gallery(result: "Segmentation", scan: Scan) -> Gallery:
-    unit = wording.unit_name(scan.calibrated, scan.unit, scan.ndim)
-    gallery = Gallery(scan.data, scan.inside, scan.spacing, unit, maps=2)
+def _unit(result: "Segmentation") -> str:
+    scan = result._scene.scan
+    return wording.unit_name(scan.calibrated, scan.unit, scan.ndim)
+
+
+def _gallery(result: "Segmentation") -> Gallery:
+    scan = result._scene.scan
+    gallery = Gallery(scan.data, scan.inside, scan.spacing, _unit(result), maps=2)
     labels = gallery.labels(result.labels, result.model.numbers.tolist())
     gallery.panels += [
         Panel("Labels", "in the table's colours", {"": labels}, overlay=True),
