@@ -84,6 +84,11 @@ class Segmentation:
         """Every class of the model, measured in this scan."""
         return tuple(self._measure(int(number)) for number in self.model.numbers)
 
+    def _repr_html_(self) -> str:
+        from .segment_view import cell
+
+        return cell(self)
+
     def _measure(self, label: int) -> SegmentClass:
         scene = self._scene
         labels, spacing = self.labels[scene.box], scene.scan.spacing
