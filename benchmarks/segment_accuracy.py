@@ -65,7 +65,7 @@ def score(name, cases, given=False):
         rows[-1].append(wrong[doubted].sum() / max(wrong.sum(), 1))
     mean = 100 * np.mean(rows, axis=0)
     print(
-        f"{name}, K {'given' if given else 'found'}, {len(rows)} cases: accuracy {mean[0]:.1f}, "
+        f"{name}, K {'given' if given else 'found'}, {len(rows)} cases: accuracy {mean[0]:.2f}, "
         f"correct regions {mean[1]:.1f}, K exact {mean[2]:.0f}, errors in the least confident "
         f"tenth {mean[3]:.0f} (pooled {100 * caught[0] / caught[1]:.0f})",
         flush=True,

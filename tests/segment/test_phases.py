@@ -61,7 +61,7 @@ def test_a_model_in_format_1_opens():
     levels = np.array([[-1.0], [1.0]])
     arrays = {"numbers": np.uint8([3, 8]), "origin": np.array([0.5]), "axes": np.array([[2.0]])}
     arrays |= {"levels": levels, "peaks": levels}
-    stored = store.Stored("segmentation", 1, fields | {"noise": 0.2}, arrays)
+    stored = store.Stored("segmentation", 1, fields | {"noise": 0.2, "distinct": True}, arrays)
     image, truth = scan((0.3, 0.7))
     labels = unweave.SegmentationModel.from_stored(stored).apply(image).labels
     assert np.mean(labels == 5 * truth - 2) > 0.98

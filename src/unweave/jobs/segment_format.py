@@ -36,7 +36,7 @@ def pack(model: "SegmentationModel") -> tuple[dict[str, Any], dict[str, np.ndarr
     }
     arrays = {"numbers": model.numbers, "origin": model.tones.origin, "axes": model.tones.axes}
     if isinstance(known, Phases):
-        return fields | {"noise": known.noise}, arrays | {
+        return fields | {"noise": known.noise, "distinct": known.distinct}, arrays | {
             "levels": known.levels,
             "peaks": known.peaks,
         }
@@ -70,7 +70,13 @@ def unpack(stored: Stored) -> dict[str, Any]:
             "tones": Tones(arrays["origin"], arrays["axes"]),
             "classifier": _textures(stored, spacing)
             if fields["by"] == "texture"
-            else Phases(arrays["levels"], arrays["peaks"], fields["noise"], fields["scale"] or 0.0),
+            else Phases(
+                arrays["levels"],
+                arrays["peaks"],
+                fields["noise"],
+                fields["scale"] or 0.0,
+                fields["distinct"],
+            ),
         }
     except (KeyError, TypeError, ValueError) as error:
         raise InputError("this segmentation model is incomplete: fit it anew") from error

@@ -100,6 +100,19 @@ def find(survey: Survey, count: int | None = None) -> np.ndarray:
     return levels[np.argsort(levels[:, 0], kind="stable")].astype(float)
 
 
+def are_distinct(survey: Survey, levels: np.ndarray) -> bool:
+    """Whether most voxels rest close to a level, and the phases do not shade into one another."""
+    nearest = closest(survey.values.T, levels)
+    misses = np.linalg.norm(survey.values - levels[nearest], axis=1)
+    return bool(np.median(misses / gaps(levels)[nearest]) < 0.17)
+
+
+def gaps(levels: np.ndarray) -> np.ndarray:
+    """The distance from each level to the nearest other."""
+    distances = np.linalg.norm(levels[:, None] - levels, axis=-1)
+    return np.where(distances > 0, distances, np.inf).min(axis=1)
+
+
 def _piled_up(line: np.ndarray) -> np.ndarray:
     """The voxels at the lowest value, if they are a tail that was clipped there and no phase."""
     depth = line - line.min()
@@ -218,8 +231,7 @@ def calibration(model: np.ndarray, found: np.ndarray, gain_hint: float) -> tuple
     unchanged = 1.0, np.zeros(model.shape[1])
     if min(len(model), len(found)) < 2:
         return unchanged
-    gaps = np.linalg.norm(model[:, None] - model, axis=-1) + np.diag(np.full(len(model), np.inf))
-    misses = np.linalg.norm(found[:, None] - model, axis=-1) / (gaps.min(axis=0) + 1e-9)
+    misses = np.linalg.norm(found[:, None] - model, axis=-1) / gaps(model)
     nearest = np.sort(misses.min(axis=int(len(found) <= len(model))))
     if nearest[0] < 0.06 and nearest[-1] < 0.25:
         return unchanged

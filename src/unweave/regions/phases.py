@@ -9,6 +9,7 @@ from .._threads import parallel, spans
 from ..ordinal.blur import blur
 from . import levels
 from .denoise import denoised, noise_level
+from .kmeans import lloyd
 from .outline import top_two
 from .tones import rows_at
 
@@ -53,22 +54,24 @@ class Phases:
     """The levels that showed by themselves, by which another scan's gain is matched."""
     noise: float
     scale: float
-
-    @property
-    def distinct(self) -> bool:
-        return len(self.peaks) >= len(self.levels)
+    distinct: bool
+    """Whether they meet at edges, and do not shade into one another."""
 
     @classmethod
     def fit(cls, cleaned: Cleaned, count: int | None, scale: float) -> "Phases":
         found = cleaned.peaks if count is None else levels.find(cleaned.survey, count)
-        return cls(found, cleaned.peaks, cleaned.noise, scale)
+        distinct = levels.are_distinct(cleaned.survey, found)
+        if not distinct:  # the peaks of broad phases are not at their middles
+            found = lloyd(cleaned.survey.values, found, 40)
+        return cls(found, cleaned.peaks, cleaned.noise, scale, distinct)
 
     @classmethod
     def seeded(cls, cleaned: Cleaned, seeds: np.ndarray, count: int, scale: float) -> "Phases":
         """Each level is the median of its seeds, which count from 1."""
         values, classes = cleaned.tones[:, seeds > 0], seeds[seeds > 0]
-        found = [np.median(values[:, classes == k + 1], axis=1) for k in range(count)]
-        return cls(np.array(found, float), cleaned.peaks, cleaned.noise, scale)
+        found = np.array([np.median(values[:, classes == k + 1], 1) for k in range(count)], float)
+        distinct = levels.are_distinct(cleaned.survey, found)
+        return cls(found, cleaned.peaks, cleaned.noise, scale, distinct)
 
     def matched(
         self, cleaned: Cleaned, gain: float, offset: np.ndarray
@@ -99,8 +102,7 @@ def classify(
     labels = np.empty(tones.shape[1:], np.min_scalar_type(len(centres)))
     confidence = np.empty(tones.shape[1:], np.float32)
     table = centres.astype(np.float32).reshape(*centres.shape, *[1] * labels.ndim)
-    gaps = np.linalg.norm(centres[:, None] - centres, axis=-1)
-    gap = np.where(gaps > 0, gaps, np.inf).min(axis=1).clip(max=1e3).astype(np.float32)
+    gap = levels.gaps(centres).clip(max=1e3).astype(np.float32)
 
     def decide(rows: slice) -> None:
         distances = np.stack([np.sqrt(((tones[:, rows] - c) ** 2).sum(axis=0)) for c in table])
