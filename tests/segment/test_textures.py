@@ -7,6 +7,7 @@ from scipy import ndimage
 import unweave
 from unweave import InputError, store
 from unweave.datasets import mosaics, solids
+from unweave.regions import features, merging
 from unweave.regions.scoring import accuracy, errors
 
 WAVES = [(8, (0, 1)), (12, (0.8, 0.6))]
@@ -120,6 +121,21 @@ def test_textures_that_differ_in_one_respect(shape, difference):
     image = waves if difference == "direction" else noise * (1 + 2 * truth)
     image.flat[7] = 1e12  # a hot pixel
     assert accuracy(unweave.segment(image).labels, truth) > 0.94
+
+
+def test_regions_that_are_kept_apart_do_not_join_through_a_third():
+    image = np.random.default_rng(0).normal(size=(1, 64, 192)).astype(np.float32)
+    _, described = features.learn(image, None, (1.0, 1.0), 16, 2.8)
+    strips = np.indices(described.known.shape)[1] // 12
+
+    def judge(labels, pairs, cues):
+        ends = (np.sort(pairs) == sorted([labels[0, 0], labels[0, -1]])).all(axis=1)
+        middle = np.isin(pairs, [labels[0, 0], labels[0, -1]]).sum(axis=1) == 0
+        return np.where(ends, merging.NEVER, np.where(middle, 5.0, 9.0))
+
+    strips = np.where((strips == 3) & (np.indices(strips.shape)[1] < 42), 4, strips)
+    found = merging.merge(described, strips, 2, judge, pinned=strips >= 0).labels
+    assert found[0, 0] != found[0, -1]
 
 
 def test_colour():

@@ -16,6 +16,9 @@ from .features import Description
 from .pairs import Witness
 
 WEIGHTS = Path(__file__).with_name("merging.model")
+NEVER = -300.0
+"""The log odds that keep two regions apart, even where a third would join both."""
+
 _SURE = 3.5  # the log odds from which a region may join several others in one round
 _BATCH = 2.5  # other merges in a round are within this of the best one's log odds
 
@@ -73,7 +76,8 @@ def merge(
             doubt = np.maximum(doubt, _largest(pairs[:, 0], expit(odds), count)[labels])
             break
         if (odds[touching] > 0).any():  # a boundary says more, so neighbours go first
-            pairs, odds = pairs[touching], odds[touching]
+            heard = touching | (odds <= NEVER)
+            pairs, odds = pairs[heard], odds[heard]
         owner, made = _joined(pairs, odds, count, count - fewest)
         doubt = np.maximum(doubt, _largest(pairs[made, 0], expit(-odds[made]), count)[labels])
         labels = renumbered(owner[labels])

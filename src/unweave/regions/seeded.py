@@ -4,7 +4,7 @@ import numpy as np
 
 from .cells import renumbered, spread_out
 from .features import Description
-from .merging import Merged, merge, network
+from .merging import NEVER, Merged, merge, network
 
 _CERTAIN = 30.0  # log odds
 
@@ -34,7 +34,7 @@ def grow(described: Description, patches: np.ndarray, seeds: np.ndarray) -> Merg
 
     def judge(labels: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndarray:
         a, b = named(labels)[pairs.T]
-        told = np.where(a == b, _CERTAIN, -10 * _CERTAIN)
+        told = np.where(a == b, _CERTAIN, NEVER)
         return np.where((a >= 0) & (b >= 0), told, network(labels, pairs, cues))
 
     merged = merge(described, renumbered(np.where(patches >= 0, split, -1)), count, judge, pinned)
