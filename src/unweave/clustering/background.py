@@ -62,6 +62,16 @@ class Background:
         clear |= self.broad > floor * np.maximum(self.margins[1], _CONTRAST)
         return np.where(clear, np.maximum(self.total - floor, 0), 0)
 
+    def uneven(self) -> np.ndarray:
+        """The `excess` over the low level, taken less strictly where there is more than noise.
+
+        A ring can be clear as a whole though few of its cells are.
+        """
+        loose = np.maximum(self.total - 1.3 * self.leaked(self.low), 0)
+        return np.where(
+            self.above_noise(self.low)[:, None] > self.noise, loose, self.excess(self.low)
+        )
+
     def above_noise(self, level: np.ndarray) -> np.ndarray:
         """Of a `level` by radius, what is clearly more than the white noise."""
         freedom = np.maximum(self.table.count.sum(1) * _INDEPENDENT / 2, 0.5)

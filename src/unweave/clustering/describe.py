@@ -7,6 +7,7 @@ import numpy as np
 
 from ..filters.gains import Band, factors
 from ..filters.polar import Polar
+from ..filters.streaks import Streaks
 from ..filters.weights import Weights
 from .candidates import Candidate
 from .measure import extrusion, measure, scatter
@@ -23,6 +24,9 @@ class Template:
     wavelength: float
     bands: tuple[Band, ...]
     weights: Weights
+    """Its share of each frequency."""
+    streaks: Streaks | None = None
+    """For streaks, the filters that give a cleaner layer than `weights` do."""
 
 
 def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[Band]) -> Template:
@@ -30,6 +34,7 @@ def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[
     lead = members[0]
     kin = [member for member in members if member.family == lead.family]
     waves = [c for c in kin if c.shape.purity > 0.8 and c.power > 0.3 * lead.power]
+    waves = [c for c in waves if c is lead or c.shape.wavelength * table.resolution.min() < 1 / 8]
     shape = measure(table, lead.kind, np.sum([c.weight for c in kin], axis=0))
     wavelength = max((c.shape.wavelength for c in waves), default=shape.wavelength)
     weight = np.minimum(np.sum([member.weight for member in members], axis=0), 1)

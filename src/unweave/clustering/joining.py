@@ -10,6 +10,7 @@ from ..filters.envelopes import Envelopes
 from ..filters.polar import Polar
 from .candidates import Candidate
 from .hierarchy import levels
+from .measure import octaves
 
 Matrix = Callable[[np.ndarray, Sequence[tuple[float, ...] | None], np.ndarray], np.ndarray]
 """The distances between a stack of maps, given their directions and a mask."""
@@ -18,7 +19,7 @@ _STRONG = {"planes": 0.15, "fibres": 0.15, "grains": 0.22}  # of the strongest o
 _FAINT = 0.005  # and the least for one that has a place of its own, or is sharp
 _FILLER = 2.4  # grains of less contrast only fill the gaps between other lobes
 _OWN_PLACE = 0.3  # of its power, where its envelope is 1.5 times the sum of the stronger ones'
-_ALIKE = 0.45  # the correlation from which two envelopes are one pattern's
+_ALIKE = 0.55  # the correlation from which two envelopes are one pattern's
 _FLAT = 0.2  # an envelope that varies by less than this says nothing of where a pattern is
 _SHARP = 25.0  # the contrast at which a faint pattern all over the image still counts
 _BROAD = np.radians(13)  # a lobe this wide at the grains' own wavelength has them for its core
@@ -66,6 +67,10 @@ def join(
 ) -> list[list[Candidate]]:
     """The candidates of each pattern: `count` patterns if there are that many, or as many as show."""
     return _Joining(table, maps, matrix).run(candidates, count)
+
+
+def _together(groups: Sequence[Group]) -> Group:
+    return Group([m for g in groups for m in g.members], np.sum([g.local for g in groups], axis=0))
 
 
 class _Joining:
@@ -128,7 +133,12 @@ class _Joining:
             return None
         home = others[int(np.argmax(under))]
         limit = limit or _UNEVENNESS.get((group.lead.kind, home.lead.kind), 0.0)
-        return home if self.contrast(group) < limit and not self.has_place(group, others) else None
+        if (group.lead.kind, home.lead.kind) == ("planes", "fibres") and self.likeness(
+            group, [home]
+        ) < 0.3:
+            limit *= 0.7
+        apart = self.has_place(group, others) or self.shuns(group, others)
+        return home if self.contrast(group) < limit and not apart else None
 
     def stretched(self, group: Group, others: list[Group]) -> Group | None:
         """The other half of grains that are long one way, which show as grains and a broad lobe."""
@@ -137,7 +147,12 @@ class _Joining:
             if grains.kind == "grains" != lobe.kind and other.power > group.power:
                 width = np.interp(1 / grains.shape.wavelength, self.table.radii, lobe.widths)
                 near = 0.9 < grains.shape.wavelength / lobe.shape.wavelength < 4.5
-                if near and width > _BROAD and not self.has_place(group, [other], 0.45):
+                alone = self.has_place(group, [other], 0.45) or (
+                    grains is other.lead
+                    and self.has_place(other, [group], 0.6)
+                    and self.variation(other) > 0.5
+                )
+                if near and width > _BROAD and not alone:
                     return other
         return None
 
@@ -151,7 +166,15 @@ class _Joining:
         lattice = share < 0.3 and self.overtone(group.lead, [other.lead for other in stronger])
         if share >= _STRONG[group.lead.kind] and not (filler or lattice):
             return True
-        return share > _FAINT and self.has_place(group, stronger)
+        if (
+            group.lead.kind == "grains"
+            and not filler
+            and group.power > 0.08 * _together(stronger).power
+        ):
+            scattered = self.variation(group) > 0.55 and self.likeness(group, stronger) < 0.45
+            if scattered:
+                return True
+        return share > _FAINT and (self.has_place(group, stronger) or self.shuns(group, stronger))
 
     def is_sharp(self, group: Group, stronger: list[Group]) -> bool:
         """Whether a faint group is like scan lines: everywhere, and far above all else there."""
@@ -219,6 +242,16 @@ class _Joining:
         rest = sum(np.sqrt(other.local[inside]) for other in others)
         return bool(own[own > (1.5 * rest) ** 2].sum() > share * own.sum())
 
+    def likeness(self, group: Group, others: list[Group]) -> float:
+        """The correlation of a group's envelope with that of the others together."""
+        own, rest = (np.sqrt(p[self.maps.inside]) for p in (group.local, _together(others).local))
+        return float(np.corrcoef(own, rest)[0, 1]) if own.std() and rest.std() else 0.0
+
+    def shuns(self, group: Group, others: list[Group]) -> bool:
+        """Whether it is strong where the others are weak, though what they leak may still lead."""
+        varied = self.variation(group) > 0.4 and self.variation(_together(others)) > 0.35
+        return varied and self.likeness(group, others) < -0.3
+
     def apart(self, a: Group, b: Group) -> bool:
         """Whether two groups have their power in different places."""
         p, q = a.local[self.maps.inside].astype(float), b.local[self.maps.inside].astype(float)
@@ -229,7 +262,10 @@ class _Joining:
         first, second = ((c.weight * self.table.resolved).sum(1) for c in (coarse, fine))
         whole = self.table.resolved.sum(1) if fine.kind == "grains" else first + second
         between = whole[first.argmax() : second.argmax() + 1]
-        return bool(len(between) and _DEEP * between.min() < min(first.max(), second.max()))
+        narrow = np.ptp(octaves(self.table, fine.weight)) < 1.3
+        return bool(
+            narrow and len(between) and _DEEP * between.min() < min(first.max(), second.max())
+        )
 
     def overtone(self, candidate: Candidate, others: list[Candidate]) -> bool:
         """Whether its peak is a multiple of another's, or a small sum of two, aliased or not."""

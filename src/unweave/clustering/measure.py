@@ -34,6 +34,13 @@ def measure(table: Polar, kind: str, weight: np.ndarray) -> Shape:
     return Shape(tuple(axis.tolist()), 1 / frequency, peak, purity)
 
 
+def octaves(table: Polar, weight: np.ndarray) -> tuple[float, float]:
+    """The log₂ of the radii between which lies the middle 80% of a pattern's power."""
+    profile = (weight * table.resolved).sum(1)
+    low, high = np.interp([0.1, 0.9], profile.cumsum() / profile.sum(), np.log2(table.radii))
+    return low, high
+
+
 def extrusion(table: Polar, weight: np.ndarray) -> tuple[float, ...] | None:
     """The axis of a thin stack, if the pattern hardly changes along it.
 

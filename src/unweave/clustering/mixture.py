@@ -29,6 +29,8 @@ class Lobe:
     """The radii that it may have."""
     family: int
     """Shared by the pieces of one peak that was cut by radius."""
+    narrowest: float = 0.0
+    """The least width that it may take, in radians."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,8 @@ def fit(table: Polar, lobes: Sequence[Lobe], floor: np.ndarray) -> Mixture:
     axes = np.array([lobe.axis for lobe in lobes])
     ring = np.array([lobe.kind == "fibres" for lobe in lobes])
     profiles = np.array([lobe.profile / trust + 0.01 * power.sum(1) * lobe.rows for lobe in lobes])
-    own = np.full(profiles.shape, np.radians(2.0) ** 2)
+    least = np.array([[lobe.narrowest**2] for lobe in lobes])
+    own = np.maximum(np.full(profiles.shape, np.radians(2.0) ** 2), least)
     floor = np.maximum(floor, 0.02 * power.sum(1) / shell).astype(f4)
     for remaining in reversed(range(_ROUNDS)):
         cosine = axes @ nodes.T
@@ -85,7 +88,8 @@ def fit(table: Polar, lobes: Sequence[Lobe], floor: np.ndarray) -> Mixture:
         whole = fixed + inverse * blur.mean(1, keepdims=True)
         change = np.clip((1 - seen) / np.maximum(1 - expected, 1e-6), 0.5, 2) ** 2.5
         weight = np.sqrt(profiles * trust * table.radii) * trust * (1 - expected)
-        own = _widths(own + whole * (change - 1), weight / whole**2, inverse)
+        weight *= np.log1p(heights / (floor + 1e-30)).clip(max=7) ** 2  # where it stands clear
+        own = np.maximum(_widths(own + whole * (change - 1), weight / whole**2, inverse), least)
         pull = np.einsum("kr,krd->kd", (heights * trust / whole).astype(f4), shapes * ratio)
         vectors = np.linalg.eigh((nodes.T * pull[:, None]) @ nodes)[1]
         axes = np.where(ring[:, None], vectors[..., 0], vectors[..., -1])

@@ -25,7 +25,7 @@ def seeds(background: Background) -> list[Lobe]:
     sphere = table.sphere
     # Short waves tell directions better, and count for more than their power here.
     density = volume / sphere.area * (table.radii[:, None] / table.radii[-1])
-    rings = _rings(sphere, background.excess(background.low), density) if sphere.ndim == 3 else []
+    rings = _rings(sphere, background.uneven(), density) if sphere.ndim == 3 else []
     ringed = sum((level for _, level in rings), np.zeros_like(volume))
     excess = background.excess(background.typical)
     peaked = np.where(excess > _UNEVEN * ringed, excess - ringed, 0)

@@ -1,14 +1,15 @@
 """The two ways to find a scan's patterns. Each looks at the scan once, and then groups it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .. import distances
 from .._input import Scan
 from .._progress import report
-from ..clustering import describe
-from ..clustering.candidates import candidates, divide, sharpened
+from ..clustering import describe, ridges
+from ..clustering.candidates import Candidate, candidates, divide, sharpened
 from ..clustering.describe import Template
 from ..clustering.hierarchy import complete_link
 from ..clustering.joining import join
@@ -51,7 +52,8 @@ class Peaks(Grouping):
     """The default: candidates from the power spectrum, joined by where in the image they lie."""
 
     def __init__(self, scan: Scan, bands: Sequence[Band]) -> None:
-        seen, self._bands = self._survey(scan), bands
+        self._scan, self._bands = scan, bands
+        seen = self._survey(scan)
         self._candidates = candidates(self.table, self._kept) if self._kept and bands else []
         if self._candidates:
             report("Placing the candidates")
@@ -68,7 +70,17 @@ class Peaks(Grouping):
         patterns = join(self.table, self._candidates, self._maps, matrix, count)
         while count and len(patterns) < count:
             patterns = divide(self.table, patterns)
-        return [describe.from_candidates(self.table, members, self._bands) for members in patterns]
+        return [self._template(members) for members in patterns]
+
+    def _template(self, members: Sequence[Candidate]) -> Template:
+        template = describe.from_candidates(self.table, members, self._bands)
+        if template.direction is None or not ridges.is_streaks(self.table, members):
+            return template
+        report("Fitting the streaks")
+        field = prepare(self._scan.on_host(), degree=0)
+        others = [c for c in self._candidates if c not in members]
+        streaks = ridges.fit(field, template.weights, template.direction, members, others)
+        return replace(template, streaks=streaks)
 
 
 class Paper(Grouping):

@@ -1,6 +1,5 @@
-"""What `decompose` fits: patterns that can be looked for in any scan, and their file format."""
+"""What `decompose` fits: patterns that can be looked for in any scan."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -11,13 +10,11 @@ from .. import _units
 from .._input import Scan, check
 from .._storable import Storable
 from ..clustering.describe import Template
-from ..distances import Distance
+from ..distances import NAMES, Distance
 from ..errors import InputError
 from ..filters.bank import FilterBank
-from ..filters.gains import Band
-from ..filters.sphere import sphere
-from ..filters.weights import Weights
 from ..store import Stored
+from . import pattern_format
 
 if TYPE_CHECKING:
     from .patterns import Decomposition
@@ -25,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PatternModel(Storable):
-    """The patterns of one scan, as functions of physical frequency. `unweave.load` reads it back."""
+    """One scan's patterns, as functions of physical frequency. `unweave.load` reads it back."""
 
     KIND: ClassVar[str] = "decomposition"
     VERSION: ClassVar[int] = 1
@@ -77,6 +74,7 @@ class PatternModel(Storable):
         bank = asdict(self.bank)
         if bank.pop("in_voxels"):
             bank["wavelengths"] = None
+        arrays: dict[str, np.ndarray] = {}
         fields = {
             "spacing": self.spacing,
             "calibrated": self.calibrated,
@@ -85,62 +83,25 @@ class PatternModel(Storable):
             "grouping": self.grouping,
             "distance": None if callable(self.distance) else self.distance,
             "squared": bool(self.squared),
-            "patterns": [
-                {
-                    "kind": t.kind,
-                    "direction": t.direction,
-                    "wavelength": t.wavelength,
-                    "bands": [[band.wavelength, *band.direction] for band in t.bands],
-                    "lowest": t.weights.lowest,
-                }
-                for t in self.templates
-            ],
+            "patterns": [pattern_format.write(template, arrays) for template in self.templates],
         }
-        arrays = {f"weights-{i}": t.weights.table for i, t in enumerate(self.templates)}
         return Stored(self.KIND, self.VERSION, fields, arrays)
 
     @classmethod
     def _restore(cls, fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        spacing, bank = tuple(map(_length, fields["spacing"])), FilterBank(**fields["bank"])
-        _require(len(spacing) in (2, 3) and fields["grouping"] in ("peaks", "paper"))
-
-        def unit_vector(values: Sequence[float]) -> tuple[float, ...]:
-            _require(len(values) == len(spacing) and abs(math.hypot(*values) - 1) < 1e-5)
-            return tuple(map(float, values))
-
-        def template(i: int, entry: dict[str, Any]) -> Template:
-            table = arrays[f"weights-{i}"].astype(np.float32)
-            _require(table.shape[1:] == sphere(len(spacing)).area.shape)
-            _require(0 <= table.min() <= table.max() <= 1 and bool(entry["bands"]))
-            _require(entry["kind"] in ("stripes", "sheets", "fibres", "grains"))
-            return Template(
-                kind=entry["kind"],
-                direction=None if entry["kind"] == "grains" else unit_vector(entry["direction"]),
-                wavelength=_length(entry["wavelength"]),
-                bands=tuple(
-                    Band(_length(length), unit_vector(direction), bank.octaves, bank.angular_sigma)
-                    for length, *direction in entry["bands"]
-                ),
-                weights=Weights(table, _length(entry["lowest"])),
-            )
-
+        spacing = tuple(map(pattern_format.positive, fields["spacing"]))
+        distance = fields["distance"] or "correlation"  # a function is not saved
+        bank = FilterBank(**fields["bank"])
+        pattern_format.require(len(spacing) in (2, 3) and distance in NAMES)
+        pattern_format.require(fields["grouping"] in ("peaks", "paper"))
+        reader = pattern_format.Reader(arrays, len(spacing), bank)
         return cls(
-            templates=tuple(template(i, entry) for i, entry in enumerate(fields["patterns"])),
+            templates=tuple(map(reader.template, fields["patterns"])),
             spacing=spacing,
             calibrated=bool(fields["calibrated"]),
-            unit=_units.canonical(fields["unit"]) and str(fields["unit"]),
+            unit=None if fields["unit"] is None else str(fields["unit"]),
             bank=bank,
             grouping=fields["grouping"],
-            distance=fields["distance"] or "correlation",  # a function is not saved
+            distance=distance,
             squared=bool(fields["squared"]),
         )
-
-
-def _require(condition: bool) -> None:
-    if not condition:
-        raise ValueError("the parts of the model do not fit together")
-
-
-def _length(value: float) -> float:
-    _require(0 < value < math.inf)
-    return float(value)

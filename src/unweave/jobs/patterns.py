@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._array import Array, namespace
+from .._array import Array, namespace, to_device
 from .._input import Scan
 from ..errors import InputError
 from ..filters.field import prepare
@@ -63,8 +63,12 @@ class Pattern:
 
     def layer(self) -> Array:
         """What it looks like: its signed part of the image, with the image's channels."""
-        spectrum = self._template.weights.times(self._maps.spectrum)
-        return self._maps.scan.like_input(restore(spectrum.inverse(), spectrum.field))
+        scan, weights, streaks = self._maps.scan, self._template.weights, self._template.streaks
+        if streaks is None:
+            spectrum = weights.times(self._maps.spectrum)
+            return scan.like_input(restore(spectrum.inverse(), spectrum.field))
+        field = prepare(scan.on_host(), degree=0)
+        return scan.like_input(to_device(restore(streaks.layer(field), field), scan.data))
 
     def __repr__(self) -> str:
         way = (
@@ -130,6 +134,11 @@ class Decomposition:
     def __repr__(self) -> str:
         lines = [f"\n  {i}. {pattern!r}" for i, pattern in enumerate(self.patterns, start=1)]
         return f"<Decomposition of {self._maps.scan.shape}{''.join(lines) or ': no pattern'}>"
+
+    def _repr_html_(self) -> str:
+        from .pattern_view import cell
+
+        return cell(self, self._maps.scan)
 
 
 class _Maps:

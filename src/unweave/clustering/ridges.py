@@ -1,0 +1,176 @@
+"""Fit the filters that take streaks out of an image: a thin ridge in its spectrum."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..filters.edges import cosine_radii, cosine_transform, edges
+from ..filters.field import Field
+from ..filters.polar import Polar, survey
+from ..filters.profile import Projection
+from ..filters.spectrum import Spectrum
+from ..filters.streaks import ROUNDS, Curve, Streaks, take, without_edges
+from ..filters.weights import Weights
+from . import mixture
+from .background import Background
+from .candidates import Candidate
+from .measure import octaves
+
+_THIN = {2: np.radians(3), 3: np.radians(6)}  # at its finer scales, the ridge is no wider
+_OCTAVES = 1.3  # and the middle 80% of its power spans more than this
+_CHANGE = 0.03  # of their power: streaks that change less along their length run the whole of it
+_CLEAR = 5.0  # the contrast from which a scale's streaks can be measured
+_FEWEST = 6  # and the cycles across the image
+
+
+def is_streaks(table: Polar, members: Sequence[Candidate]) -> bool:
+    lead = members[0]
+    low, high = octaves(table, np.sum([member.weight for member in members], axis=0))
+    thin = np.interp(2**high, table.radii, lead.widths) < _THIN[table.sphere.ndim]
+    return bool(lead.kind != "grains" and thin and high - low > _OCTAVES)
+
+
+def fit(
+    field: Field,
+    rough: Weights,
+    direction: tuple[float, ...],
+    members: Sequence[Candidate],
+    others: Sequence[Candidate],
+) -> Streaks:
+    """The filters for the streaks that `members` make, and of which `rough` gives a first idea."""
+    fibres = members[0].kind == "fibres"
+    lines, direction = _whole_lines(field, rough, direction, fibres)
+
+    def share_of(values: np.ndarray) -> Curve | Weights:
+        if lines is not None:
+            return _profile_share(values, lines)
+        return _ridge_share(replace(field, values=values), direction, members, others)
+
+    rest, share = field.values, share_of(field.values)
+    for _ in range(ROUNDS):
+        clean = field.values - take(rest, field, share, lines)
+        outlines = edges(clean, field)
+        unedge = _edge_share(field, clean, outlines)
+        rest = without_edges(field, outlines, unedge)
+        share = share_of(rest)
+    return Streaks(direction, fibres, unedge, share)
+
+
+def _whole_lines(
+    field: Field, rough: Weights, direction: tuple[float, ...], fibres: bool
+) -> tuple[Projection | None, tuple[float, ...]]:
+    """The streaks' projection and exact direction, if they run the whole length."""
+    radius = cosine_radii(field)
+    fine = cosine_transform(rough.times(Spectrum.of(field, reach=np.inf)).inverse())
+    fine *= (radius / (radius + 0.25 / min(field.spacing))) ** 2  # the image has least power there
+    streaks, exact = cosine_transform(fine, inverse=True), direction
+    if field.inside is not None:
+        streaks *= field.inside
+    for _ in range(4):
+        exact = Projection(field, exact, fibres).aligned(streaks)
+    lines = Projection(field, exact, fibres)
+    profile = lines.mean(streaks)
+    rest = streaks - lines.spread(profile)
+    change = np.mean(
+        [(lines.mean(rest * ripple) ** 2 * lines.count).sum() for ripple in lines.ripples(1)]
+    )
+    whole = change < _CHANGE * (profile**2 * lines.count).sum()
+    return (lines, exact) if whole else (None, direction)
+
+
+def _rows(radius: np.ndarray, field: Field) -> tuple[np.ndarray, np.ndarray]:
+    """Half-octave rows from one cycle across the field: each term's row, and their radii."""
+    lowest = 1 / np.multiply(field.shape, field.spacing).max()
+    rows = np.rint(2 * np.log2(np.maximum(radius / lowest, 1))).astype(np.intp).ravel()
+    return rows, lowest * 2 ** (np.arange(rows.max() + 1) / 2)
+
+
+def _pooled(rows: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """The sums of `terms` (channels first) in each row."""
+    return np.bincount(rows, terms.sum(0).ravel())
+
+
+def _edge_share(field: Field, clean: np.ndarray, outlines: np.ndarray) -> Curve:
+    """At each scale, the multiple of the edges that leaves least of the image."""
+    rows, radii = _rows(cosine_radii(field), field)
+    power = np.maximum(_pooled(rows, outlines**2), 1e-30)
+    shares = np.clip(_pooled(rows, cosine_transform(clean) * outlines) / power, 0, 1.2)
+    count = np.minimum(np.bincount(rows), 50) + 1e-9
+    smooth = np.exp(-0.5 * np.subtract.outer(*[np.arange(len(radii))] * 2) ** 2 / 1.5**2) * count
+    return Curve(radii, smooth @ shares / smooth.sum(1))
+
+
+def _profile_share(values: np.ndarray, lines: Projection) -> Curve:
+    """The Wiener gain of the profile, against the image's own power at small angles to it."""
+    from scipy import ndimage
+
+    cover = ndimage.uniform_filter(lines.count, 16)
+    window = np.sqrt(np.maximum(cover, 0) / cover.max())
+    rows, radii = _rows(lines.radii(), lines.field)
+    count = np.bincount(rows)
+    used = count > 0
+
+    def power(profile: np.ndarray) -> np.ndarray:
+        return _pooled(rows, cosine_transform(profile * window) ** 2)[used] / count[used]
+
+    profile = lines.mean(values)
+    rest = values - lines.spread(profile)
+    seen = power(profile)
+    image = np.mean([power(lines.mean(rest * ripple)) for ripple in lines.ripples(1, 2)], axis=0)
+    cycles = radii[used] / radii[0]
+    image *= (
+        1 + (2.5 / cycles) ** 2
+    )  # a ripple's own frequency takes it away from the image's longest waves
+    return Curve(radii[used], _wiener(np.maximum(seen - image, 0), image + 1e-30, cycles))
+
+
+def _ridge_share(
+    field: Field,
+    direction: tuple[float, ...],
+    members: Sequence[Candidate],
+    others: Sequence[Candidate],
+) -> Weights:
+    """The Wiener gain of the streaks' lobes."""
+    table = survey(field).table
+    everywhere, start = np.ones(len(table.radii), bool), 0.3 * table.resolved.sum(1)
+    axes = {members[0].family: (members[0].kind, direction)}
+    for member in members:
+        if member.kind != members[0].kind and member.shape.direction:
+            axes.setdefault(member.family, (member.kind, member.shape.direction))
+    lobes = [
+        mixture.Lobe(kind, np.array(axis), start, everywhere, i) for i, (kind, axis) in axes.items()
+    ]
+    lobes.append(replace(lobes[0], narrowest=np.radians(12)))  # the image's own leaning that way
+    lobes += [
+        mixture.Lobe(c.kind, np.array(c.shape.direction), start, everywhere, c.family)
+        for c in others[:4]
+        if c.shape.direction
+    ]
+    model = mixture.fit(table, lobes, Background.of(table).low)
+    level = model.levels[: len(axes)].sum(0)
+    image = np.maximum(model.total - level, 1e-30)
+    # In terms of the power that a row would have if the streaks' profile were white.
+    shell = table.radii ** (2 if members[0].kind == "fibres" else 1)
+    density = np.maximum((level * table.count).sum(1) / shell, 1e-30)
+    contrast = np.maximum((level / image).max(1), 1e-30)
+    gain = _wiener(density, density / contrast, table.radii / table.resolution.min())
+    own = level / image * (gain / contrast)[:, None]
+    weights = own / np.maximum(own + 1 - gain[:, None], 1e-30)
+    return Weights(weights.astype(np.float32), float(table.radii[0]))
+
+
+def _wiener(streaks: np.ndarray, image: np.ndarray, cycles: np.ndarray) -> np.ndarray:
+    """The gain at each scale, from the measured power of the `streaks` and of the `image`.
+
+    Long waves are too few to tell which is which. There the streaks are taken to keep the level
+    that they have at the widest scales where they stand clear, and any great excess is the image's.
+    """
+    clear = (streaks > _CLEAR * image) & (cycles > _FEWEST)
+    widest = cycles[clear][0] if clear.any() else _FEWEST
+    near = (cycles >= widest) & (cycles < 4 * widest)
+    level = streaks[near].mean() if near.any() else 0.0
+    hidden = (cycles < 1.5 * widest) & (streaks < 100 * image) | (cycles < 3)
+    excess = np.maximum(streaks - 6 * level, 0)
+    own = np.where(hidden, level, streaks)
+    return own / np.maximum(own + image + hidden * excess, 1e-30)
