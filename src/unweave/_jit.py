@@ -15,12 +15,22 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile a serial loop that releases the GIL, and cache it on disk.
 
     Kernels run from `_threads.parallel`: Numba's own threads do not survive a fork or Dask's.
     """
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # neither the install folder nor the home folder can hold a cache
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def leaf(function: F) -> F:
+    """A kernel that makes no array, and so need not count references to those it is lent."""
+    return kernel(function, _nrt=False)
+
+
+def inlined(function: F) -> F:
+    """Compile a piece of a kernel, to be written out wherever it is called."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

@@ -1,50 +1,32 @@
 """A spectrum times a band's gain, inside a box and folded onto a grid."""
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from .._array import Array, is_numpy, namespace, to_device
-from .._jit import kernel
+from .._array import Array, namespace, to_device
+from .._jit import inlined, kernel, leaf
 from ._fastmath import F, acos, exp2, log2
 from ._grid import along, blank, corner, cut
+from ._lanes import prefetch
 from .gains import Band
 from .spectrum import Spectrum
 from .support import Box
 
+U = np.uintp  # an index that cannot be negative, which lets a loop vectorise
 
-def product(spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...], rows: slice) -> Array:
-    """Some `rows` of the filtered spectrum, with the first corner of `box` moved to index 0.
+
+def product(
+    spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...]
+) -> Array:
+    """The filtered spectrum, with the first corner of `box` moved to index 0.
 
     Indices are taken modulo `grid`, and the terms that meet are added: an inverse transform of
     that size then gives the response exactly, at that many evenly spaced points. Moving the box
-    changes only the response's phase. The last axis comes at its full length, ready to transform.
+    changes only the response's phase.
     """
-    half = spectrum.half
-    if not is_numpy(half):
-        return product_of_arrays(spectrum, band, box, grid, rows)
-    middle = [min(len(run), n) for run, n in zip(box[1:-1], grid[1:-1], strict=True)]
-    out = np.zeros((len(half), rows.stop - rows.start, *middle, grid[-1]), np.complex64)
-    layout = np.array([(r.start, len(r), n) for r, n in zip(box, grid, strict=True)])
-    axes = np.array([spectrum.resolution * band.wavelength, band.direction], np.float32)
-    if len(box) == 2:  # an image is a volume that is one voxel thick along the middle axis
-        layout, axes = np.insert(layout, 1, (0, 1, 1), axis=0), np.insert(axes, 1, 0, axis=1)
-    _multiply(
-        half.view(F).reshape(*half.shape[:2], -1, 2 * half.shape[-1]),
-        layout,
-        rows.start,
-        axes,
-        F(-math.log(2) / (8 * band.log_sigma**2)),
-        F(-0.5 / math.log(2) / math.radians(band.angular_sigma) ** 2),
-        out.view(F).reshape(*out.shape[:2], -1, 2 * grid[-1]),
-    )
-    return out
-
-
-def product_of_arrays(
-    spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...], rows: slice
-) -> Array:
-    """`product` for arrays of any library."""
     half, ndim = spectrum.half, len(box)
     xp = namespace(half)
 
@@ -60,7 +42,7 @@ def product_of_arrays(
     block *= band.gain([along(k * spectrum.resolution[a], a, ndim, half) for a, k in enumerate(ks)])
     for axis, n in enumerate(grid, start=1):
         length = block.shape[axis]
-        if length > n or axis == ndim:
+        if length > n:
             folded = blank(
                 "zeros", (*block.shape[:axis], n, *block.shape[axis + 1 :]), "complex64", half
             )
@@ -68,63 +50,94 @@ def product_of_arrays(
                 piece = cut(block, axis, slice(start, min(start + n, length)))
                 folded[corner(piece.shape)] += piece
             block = folded
-    return block[:, rows, ...]
+    return block
+
+
+class Recipe(NamedTuple):
+    """What `product_rows` needs. An image is a volume one voxel thick along the middle axis."""
+
+    start: np.ndarray
+    length: np.ndarray
+    grid: np.ndarray
+    step: np.ndarray
+    """From one frequency to the next, in units of the band's own."""
+    direction: np.ndarray
+    radial: np.float32
+    angular: np.float32
+
+    @classmethod
+    def of(cls, spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...]) -> "Recipe":
+        def three(values: Iterable[float], middle: int, dtype: type) -> np.ndarray:
+            first, *rest = values
+            return np.array([first, *[middle] * (2 - len(rest)), *rest], dtype)
+
+        return cls(
+            start=three((run.start for run in box), 0, np.intp),
+            length=three(map(len, box), 1, np.intp),
+            grid=three(grid, 1, np.intp),
+            step=three(spectrum.resolution * band.wavelength, 0, F),
+            direction=three(band.direction, 0, F),
+            radial=F(-math.log(2) / (8 * band.log_sigma**2)),
+            angular=F(-0.5 / math.log(2) / math.radians(band.angular_sigma) ** 2),
+        )
 
 
 @kernel
-def _multiply(
-    half: np.ndarray,
-    layout: np.ndarray,
-    first_row: int,
-    axes: np.ndarray,
-    radial: np.float32,
-    angular: np.float32,
-    out: np.ndarray,
+def product_rows(half: np.ndarray, recipe: Recipe, first: int, out: np.ndarray) -> None:
+    """Add the rows of one channel's `product`, from `first` on, to `out`. Both are float pairs."""
+    whole = -(-recipe.length[2] // 16) * 16  # so that no loop has a slow end
+    f = np.arange(recipe.start[2], recipe.start[2] + whole).astype(F) * recipe.step[2]
+    _rows(half.reshape(-1), half.shape, recipe, first, out, f, np.empty((2, 2 * whole), F))
+
+
+@leaf
+def _rows(
+    source: np.ndarray, shape: tuple[int, int, int], recipe: Recipe, first: int, out: np.ndarray, f: np.ndarray, spare: np.ndarray
 ) -> None:
-    """Complex arrays come as float pairs. Frequencies are in units of the band's own."""
-    start, length, grid = layout[:, 0], layout[:, 1], layout[:, 2]
-    step, direction = axes[0], axes[1]
-    width = length[2]
-    negative = min(max(-start[2], 0), width)
-    squares, alongs, gain = np.empty(width, F), np.empty(width, F), np.empty(width, F)
-    for x in range(width):
-        f = F(start[2] + x) * step[2]
-        squares[x], alongs[x] = f * f, f * direction[2]
-    line = np.empty(2 * width, F)
-    for row in range(out.shape[1]):
-        for z in range(start[0] + first_row + row, start[0] + length[0], grid[0]):
+    start, length, grid, step = recipe.start, recipe.length, recipe.grid, recipe.step
+    (nz, ny, pitch), width, fold = shape, length[2], 2 * grid[2]
+    negative, gain, line = min(max(-start[2], 0), width), spare[0], spare[1]
+    for row in range(len(out)):
+        for z in range(start[0] + first + row, start[0] + length[0], grid[0]):
             for j in range(length[1]):
                 y = start[1] + j
-                fz, fy = F(z) * step[0], F(y) * step[1]
-                square = fz * fz + fy * fy + F(1e-30)
-                aligned = fz * direction[0] + fy * direction[1]
-                for x in range(width):
-                    r2 = square + squares[x]
-                    octave, alpha = log2(r2), acos((aligned + alongs[x]) / np.sqrt(r2))
-                    gain[x] = exp2(max(radial * octave * octave + angular * alpha * alpha, F(-60)))
-                for c in range(half.shape[0]):
-                    mirror = half[c, -z % half.shape[1], -y % half.shape[2]]
-                    _scale_mirrored(mirror, -start[2], gain, negative, line)
-                    source = half[c, z % half.shape[1], y % half.shape[2], 2 * max(start[2], 0) :]
-                    _scale(source, gain[negative:], line[2 * negative :])
-                    target = out[c, row, j % grid[1]]
-                    for offset in range(0, len(line), len(target)):
-                        piece = line[offset : offset + len(target)]
-                        for x in range(len(piece)):
-                            target[x] += piece[x]
+                # The negative frequencies are the conjugates of the opposite line's.
+                top = (_wrap(-z, nz) * ny + _wrap(-y, ny)) * pitch - 2 * start[2]
+                at = (_wrap(z, nz) * ny + _wrap(y, ny)) * pitch + 2 * max(start[2], 0)
+                for x in range(0, 2 * negative + 15, 16):
+                    prefetch(source, top - x)
+                for x in range(0, 2 * (width - negative) + 15, 16):
+                    prefetch(source, at + x)
+                _gains(F(z) * step[0], F(y) * step[1], f, recipe, gain, line)
+                for x in range(negative):
+                    line[2 * x] = source[U(top - 2 * x)] * gain[x]
+                    line[2 * x + 1] = -source[U(top - 2 * x + 1)] * gain[x]
+                for x in range(width - negative):
+                    g = gain[U(negative + x)]
+                    line[U(2 * (negative + x))] = source[U(at + 2 * x)] * g
+                    line[U(2 * (negative + x) + 1)] = source[U(at + 2 * x + 1)] * g
+                target = out[row, j if j < grid[1] else j % grid[1]]
+                for done in range(0, 2 * width, fold):
+                    for x in range(min(fold, 2 * width - done)):
+                        target[x] += line[U(done + x)]
 
 
-@kernel
-def _scale(source: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
-    for x in range(len(gain)):
-        out[2 * x], out[2 * x + 1] = source[2 * x] * gain[x], source[2 * x + 1] * gain[x]
+@inlined
+def _gains(fz: np.float32, fy: np.float32, fx: np.ndarray, recipe: Recipe, gain: np.ndarray, angle: np.ndarray) -> None:
+    """`Band.gain` along a line. Short loops overlap their work better than one long one."""
+    d, radial, angular = recipe.direction, recipe.radial, recipe.angular
+    square, aligned, dx = fz * fz + fy * fy + F(1e-30), fz * d[0] + fy * d[1], d[2]
+    for x in range(len(fx)):
+        gain[x] = log2(square + fx[x] * fx[x])
+    for x in range(len(fx)):
+        angle[x] = (aligned + fx[x] * dx) / np.sqrt(square + fx[x] * fx[x])
+    for x in range(len(fx)):
+        alpha = acos(angle[x])
+        gain[x] = max(radial * gain[x] * gain[x] + angular * alpha * alpha, F(-60))
+    for x in range(len(fx)):
+        gain[x] = exp2(gain[x])
 
 
-@kernel
-def _scale_mirrored(
-    source: np.ndarray, top: int, gain: np.ndarray, count: int, out: np.ndarray
-) -> None:
-    """The negative frequencies: the conjugates of `source`, from index `top` down."""
-    for x in range(count):
-        at = np.uint64(2 * (top - x))
-        out[2 * x], out[2 * x + 1] = source[at] * gain[x], -source[at + np.uint64(1)] * gain[x]
+@inlined
+def _wrap(index: int, n: int) -> int:
+    return index + n if index < 0 else index

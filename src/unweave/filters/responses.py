@@ -8,10 +8,9 @@ import numpy as np
 
 from .. import _threads
 from .._array import Array, is_numpy, namespace, to_host
-from .._jit import kernel
 from .._progress import report
-from ._grid import blank, by_slabs, cut, fast_length, fft
-from ._product import product
+from ._grid import blank, fast_length, fft
+from ._energy import add_energy, scratch
 from .gains import Band
 from .spectrum import Spectrum, restore
 from .support import Box, Support
@@ -131,13 +130,9 @@ def _energies(
     """Yield each band's energy times `gain` in the corner `shape` of `grid`, or add it to `total`."""
     half = spectrum.half
 
-    def scratch(boxes: Sequence[Box]) -> Array:
-        rows = min(max(len(box[0]) for box in boxes), grid[0])
-        return blank("empty", (half.shape[0], rows, *shape[1:]), "complex64", half)
-
     def alone(i: int) -> Array:
         out = blank("zeros", shape, "float32", half)
-        return _add_energy(spectrum, bands[i], boxes[i], grid, scratch([boxes[i]]), gain, out)
+        return add_energy(spectrum, bands[i], boxes[i], grid, gain, out, scratch(half, [boxes[i]], grid, shape))
 
     if is_numpy(half) and math.prod(grid) <= _SMALL:
         for batch in _threads.spans(len(bands), 6 * _threads.count()):
@@ -146,63 +141,7 @@ def _energies(
                     total += energy
                 yield energy
         return
-    work = scratch(boxes)
+    work = scratch(half, boxes, grid, shape)
     for band, box in zip(bands, boxes, strict=True):
         out = blank("zeros", shape, "float32", half) if total is None else total
-        yield _add_energy(spectrum, band, box, grid, work, gain, out)
-
-
-def _add_energy(
-    spectrum: Spectrum,
-    band: Band,
-    box: Box,
-    grid: tuple[int, ...],
-    work: Array,
-    gain: float,
-    out: Array,
-) -> Array:
-    """Transform back along one axis after another, never touching a line that holds only zeros."""
-    rows, channels = min(len(box[0]), grid[0]), work.shape[0]
-
-    def planes(part: slice) -> None:
-        block = product(spectrum, band, box, grid, part)
-        for axis in range(len(grid), 1, -1):
-            block = fft("ifft", block, n=grid[axis - 1], axis=axis, norm="forward", spare=True)
-            block = cut(block, axis, slice(0, out.shape[axis - 1]))
-        work[:, part, ...] = block
-
-    def columns(part: slice) -> None:
-        block = work[:, :rows, part, ...]
-        block = fft("ifft", block, n=grid[0], axis=1, norm="forward")
-        _add_magnitude(block, gain, out, part)
-
-    by_slabs(planes, rows, channels * math.prod(grid[1:]), out)
-    by_slabs(columns, out.shape[1], channels * grid[0] * math.prod(out.shape[2:]), out)
-    return out
-
-
-def _add_magnitude(block: Array, gain: float, out: Array, part: slice) -> None:
-    """Add the root mean square over channels of the first rows of `block` to ``out[:, part]``."""
-    if is_numpy(block):
-        pairs = block.reshape(*block.shape[:2], -1).view(np.float32)
-        offset = part.start * math.prod(out.shape[2:])
-        _magnitude(pairs, np.float32(gain / len(block) ** 0.5), out.reshape(len(out), -1), offset)
-    else:
-        xp = namespace(block)
-        out[:, part, ...] += gain * xp.sqrt(
-            xp.mean(xp.abs(block[:, : out.shape[0], ...]) ** 2, axis=0)
-        )
-
-
-@kernel
-def _magnitude(pairs: np.ndarray, gain: np.float32, out: np.ndarray, offset: int) -> None:
-    power = np.empty(pairs.shape[2] // 2, np.float32)
-    for row in range(out.shape[0]):
-        power[:] = 0
-        for channel in range(pairs.shape[0]):
-            line = pairs[channel, row]
-            for x in range(len(power)):
-                power[x] += line[2 * x] * line[2 * x] + line[2 * x + 1] * line[2 * x + 1]
-        target = out[row, offset:]
-        for x in range(len(power)):
-            target[x] += gain * np.sqrt(power[x])
+        yield add_energy(spectrum, band, box, grid, gain, out, work)
