@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
 from .errors import InputError
 
@@ -40,6 +41,34 @@ def threads(n: int | None) -> Iterator[None]:
             yield
     finally:
         _limit.reset(token)
+
+
+class _SerialBlas(ContextDecorator):
+    """Holds BLAS to one thread: after each small product its own would spin against the pool."""
+
+    def __init__(self) -> None:
+        self._lock, self._depth = Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._depth:
+                self._limits = self._libraries.limit(limits=1)
+            self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self._limits.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
 
 
 @cache

@@ -1,5 +1,6 @@
 """The ``unweave`` command. Its modules import NumPy and the rest only once a command runs."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -56,4 +57,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    sys.exit(run(arguments))
+    # The libraries make a million objects that live to the end: searching them takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    status = run(arguments)
+    gc.freeze()
+    sys.exit(status)

@@ -61,11 +61,7 @@ def extrusion(table: Polar, weight: np.ndarray) -> tuple[float, ...] | None:
 
 def scatter(table: Polar, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues (ascending, of sum 1) and eigenvectors of the power's directions."""
-    units = table.centres / np.maximum(
-        np.linalg.norm(table.centres, axis=-1, keepdims=True), 1e-300
-    )
-    units = units.reshape(power.size, -1)
-    values, vectors = np.linalg.eigh((units.T * power.ravel()) @ units)
+    values, vectors = np.linalg.eigh((power.ravel() @ table.dyads).reshape(table.sphere.ndim, -1))
     return values / values.sum(), vectors.T
 
 
@@ -88,7 +84,7 @@ def _wavelength(table: Polar, power: np.ndarray) -> float:
     rows = np.arange(len(power))
     near = np.exp(-0.5 * ((rows[:, None] - rows) / (0.6 * STEPS)) ** 2)
     weight = power * near[(near @ power.sum(1)).argmax(), :, None]
-    radius = np.maximum(np.linalg.norm(table.centres, axis=-1), table.radii[0])
+    radius = np.maximum(table.lengths, table.radii[0])
     return float(np.exp(-np.average(np.log(radius), weights=weight)))
 
 
@@ -99,11 +95,12 @@ def _peak(table: Polar, weight: np.ndarray, resolved: np.ndarray) -> tuple[np.nd
     # A thin stack spreads one peak over directions far apart: there, all the power near it counts.
     thin = table.resolution.min() < 0.1 * np.linalg.norm(peak) < table.resolution.max() / 2
     power = table.power if thin else table.power * weight
-    close = (power > 1e-5 * power.max()) | (resolved > 1e-5 * resolved.max())
-    centres = table.centres[close]
+    close = np.abs(table.lengths - np.linalg.norm(peak)) < 5 * width.max()
+    close &= (power > 1e-5 * power.max()) | (resolved > 1e-5 * resolved.max())
+    centres, near = table.centres[close], power[close]
     for _ in range(8):
         points = centres * np.where(centres @ (peak / width**2) < 0, -1, 1)[:, None]
         square = (((points - peak) / width) ** 2).sum(1)
-        peak = np.average(points, axis=0, weights=power[close] * np.exp(-0.5 * square) + 1e-300)
+        peak = np.average(points, axis=0, weights=near * np.exp(-0.5 * square) + 1e-300)
     gradient = resolved * table.radii[:, None] ** 2
     return peak, float(gradient[close][square < 5].sum() / gradient.sum())

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._threads import parallel, spans
 from .histograms import BINS, joint_histograms
 
 Measure = Callable[[np.ndarray, int | None], np.ndarray]
@@ -15,11 +16,17 @@ Measure = Callable[[np.ndarray, int | None], np.ndarray]
 
 def correlation(values: np.ndarray, row: int | None) -> np.ndarray:
     """(1 − √((1 + ρ) / 2))². A constant map has ρ = 0 with every other."""
-    centred = values - values.mean(1, keepdims=True)
-    centred[np.ptp(values, axis=1) == 0] = 0
-    lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-    centred /= np.where(lengths > 0, lengths, 1)[:, None]
-    return from_correlation((centred if row is None else centred[[row]]) @ centred.T)
+    means = np.array(parallel(np.mean, values), values.dtype)[:, None]
+
+    def products(part: slice) -> tuple[np.ndarray, np.ndarray]:
+        centred = values[:, part] - means
+        left = centred if row is None else centred[[row]]
+        return left @ centred.T, np.einsum("ij,ij->i", centred, centred)
+
+    cross, squares = (np.sum(x, 0, float) for x in zip(*parallel(products, spans(values.shape[1], 8192)), strict=True))
+    varies = squares > values.shape[1] * (4 * np.finfo(values.dtype).eps * means[:, 0]) ** 2
+    lengths = np.where(varies, np.sqrt(squares), np.inf)
+    return from_correlation(cross / lengths / (lengths[:, None] if row is None else lengths[row]))
 
 
 def from_correlation(rho: np.ndarray) -> np.ndarray:

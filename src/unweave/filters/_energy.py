@@ -9,10 +9,10 @@ from .. import _threads
 from .._array import Array, is_numpy, namespace
 from .._jit import kernel, leaf
 from ._butterflies import Plan, buffer_for, columns, plan, rows, to_rows
-from ._fastmath import F
+from ._fastmath import F, U
 from ._grid import cut, fft
 from ._lanes import WIDTH, add_power, load, prefetch, store
-from ._product import Recipe, U, product, product_rows
+from ._product import Recipe, product, product_rows
 from .gains import Band
 from .spectrum import Spectrum
 from .support import Box

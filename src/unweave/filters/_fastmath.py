@@ -5,6 +5,7 @@ import numpy as np
 from .._jit import kernel
 
 F = np.float32
+U = np.uintp  # an index that cannot be negative, which spares a check and lets a loop vectorise
 
 
 @kernel

@@ -8,14 +8,12 @@ import numpy as np
 
 from .._array import Array, namespace, to_device
 from .._jit import inlined, kernel, leaf
-from ._fastmath import F, acos, exp2, log2
+from ._fastmath import F, U, acos, exp2, log2
 from ._grid import along, blank, corner, cut
 from ._lanes import prefetch
 from .gains import Band
 from .spectrum import Spectrum
 from .support import Box
-
-U = np.uintp  # an index that cannot be negative, which lets a loop vectorise
 
 
 def product(

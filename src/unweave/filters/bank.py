@@ -16,6 +16,7 @@ from .responses import each_energy
 from .spectrum import Spectrum
 
 _PAPER = (4.0, 8.0, 16.0, 32.0)
+_ERRORS = {"smooth": 3e-3, "wrap": 1.4e-3}
 
 
 @dataclass(frozen=True, init=False)
@@ -121,7 +122,7 @@ class FilterBank:
             towards the Nyquist frequency, so that a voxel's energy depends only on what is near.
             ``"wrap"`` is the bare equations, on an image taken as periodic.
         """
-        if boundary not in ("smooth", "wrap"):
+        if boundary not in _ERRORS:
             raise InputError(f"boundary must be 'smooth' or 'wrap', not {boundary!r}")
         scan = check(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
         bands = self.bands(scan.shape, scan.spacing)
@@ -131,6 +132,6 @@ class FilterBank:
                 spectrum = Spectrum.of(prepare(scan, degree=0, crop=False), reach=None)
             else:
                 spectrum = Spectrum.for_bands(scan, bands)
-            yield from zip(bands, each_energy(spectrum, bands), strict=True)
+            yield from zip(bands, each_energy(spectrum, bands, _ERRORS[boundary]), strict=True)
 
         return generate() if bands else iter(())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._array import Array, namespace, to_device
-from ._grid import blank, by_slabs, corner, cut, fft, halve, interpolate, over_slabs
+from ._grid import along, blank, by_slabs, corner, cut, fft, halve, interpolate, over_slabs
 
 
 def fill(values: Array, weight: Array) -> None:
@@ -63,14 +63,15 @@ def _bridge(block: Array, axis: int, known: int, spacing: Sequence[float]) -> No
     axes = tuple(range(2, block.ndim))
     frequencies = [*map(np.fft.fftfreq, face[:-1], steps), np.fft.rfftfreq(face[-1], steps[-1])]
     radius = np.sqrt(sum(f**2 for f in np.ix_(*frequencies)))
-    decay = to_device(np.maximum(2 * np.pi * radius, 1e-6).astype(np.float32), block)
+    decay = np.clip(2 * np.pi * radius, 0.03 / (gap + 1), None).astype(np.float32)
+    far = to_device(np.exp(-np.minimum(decay * (gap + 1), 30)), block)
+    rate = to_device(-decay, block)
     last, first = (fft("rfftn", cut(block, 1, slice(i, i + 1)), axes=axes) for i in (known - 1, 0))
+    last, first = (last - far * first) / (1 - far * far), (first - far * last) / (1 - far * far)
 
     def reach(distance: np.ndarray) -> Array:
-        """sinh(κ(L − d)) / sinh(κL), in a form that cannot overflow."""
-        d = to_device(distance.astype(np.float32).reshape(-1, *[1] * len(face)), block)
-        near = xp.exp(-xp.clip(decay * d, max=40.0))
-        return near * xp.expm1(-2 * decay * (gap + 1 - d)) / xp.expm1(-2 * decay * (gap + 1))
+        steps = along(distance, 0, len(face) + 1, block)
+        return xp.exp(xp.clip(rate * steps, min=-30.0))
 
     def solve(part: slice) -> None:
         distance = np.arange(part.start, part.stop) + 1

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._array import Array, namespace, to_device, to_host
 from .._input import Scan
+from .._threads import serial_blas
 from ._grid import blank, contract, over_slabs
 from .borders import fill
 
@@ -39,6 +40,7 @@ class Field:
         return tuple(self.values.shape[1:])
 
 
+@serial_blas
 def prepare(scan: Scan, *, degree: int, crop: bool = True) -> Field:
     """Standardise `scan`, subtract a polynomial of `degree`, and fill what is masked smoothly."""
     xp = namespace(scan.data)

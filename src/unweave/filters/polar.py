@@ -3,17 +3,20 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .. import _threads
-from .._jit import kernel
-from ._fastmath import F, log2
+from .._jit import inlined, kernel, leaf
+from ._fastmath import F, U, log2
 from ._grid import fast_length, fft
 from .field import Field
 from .spectrum import signed_indices
 from .sphere import Sphere, nearest, sphere
 from .taper import Taper
+
+Triple = tuple[Any, Any, Any]
 
 STEPS = 4  # rows to the octave
 _SPREAD = 0.35  # a frequency is spread over its own bin, but by no more than this share of itself
@@ -65,16 +68,27 @@ class Polar:
         power = self.power[..., None]
         return np.divide(self.moment, power, out=self.nodes.copy(), where=power > 0)
 
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Of the `centres`."""
+        return np.maximum(np.sqrt(np.einsum("rda,rda->rd", self.centres, self.centres)), 1e-3 * self.radii[0])
+
+    @cached_property
+    def dyads(self) -> np.ndarray:
+        """The outer product of each centre's direction with itself, a row a cell."""
+        units = (self.centres / self.lengths[..., None]).reshape(self.power.size, -1)
+        return (units[:, :, None] * units[:, None]).reshape(len(units), -1)
+
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     """A field's spectrum as seen through a taper: bin by bin, and as a table."""
 
     table: Polar
-    half: np.ndarray
-    """The ``rfftn``, channels first."""
     cells: np.ndarray
     """The table's cell for each bin of `half`."""
+    half: np.ndarray
+    """The ``rfftn``, channels first."""
     size: tuple[int, ...]
     spacing: tuple[float, ...]
     taper: Taper
@@ -85,6 +99,12 @@ def survey(field: Field) -> Survey:
     taper, ndim = Taper.of(field), len(field.shape)
     size = tuple(map(fast_length, field.shape))
     half = fft("rfftn", taper.apply(field, size), axes=range(1, ndim + 1), norm="forward")
+    return Survey(*tabulate(half, size, field, taper.blur(size)), half, size, field.spacing, taper)
+
+
+def tabulate(half: np.ndarray, size: tuple[int, ...], field: Field, blur: np.ndarray) -> tuple[Polar, np.ndarray]:
+    """The table of a field's ``rfftn`` at `size`, and the cell of each of its bins."""
+    ndim = len(size)
     finest = min(d for d, n in zip(field.spacing, field.shape, strict=True) if n > 1)
     extent = np.multiply(field.shape, field.spacing) / finest  # from here on, in finest voxels
     rows = math.ceil(STEPS * math.log2(extent.max())) + 1
@@ -101,7 +121,7 @@ def survey(field: Field) -> Survey:
     nodes = len(sphere(ndim).nodes)
     total = 2 * float(np.vdot(pairs, pairs)) or 1.0
 
-    def tabulate(part: slice) -> np.ndarray:
+    def add_up(part: slice) -> np.ndarray:
         sums = np.zeros((rows * nodes, 6))
         fz, fy, fx = axes
         found = cells.reshape(len(cells), -1, cells.shape[-1])
@@ -122,7 +142,7 @@ def survey(field: Field) -> Survey:
         return sums
 
     parts = _threads.spans(len(cells), max(len(cells) // 32, (1 << 19) * len(cells) // cells.size))
-    sums = np.sum(_threads.parallel(tabulate, parts), axis=0).reshape(rows, nodes, 6)
+    sums = np.sum(_threads.parallel(add_up, parts), axis=0).reshape(rows, nodes, 6)
     scale = sums[..., 0].sum() or 1.0
     table = Polar(
         radii=radii / finest,
@@ -132,15 +152,15 @@ def survey(field: Field) -> Survey:
         moment=sums[..., [3, 5] if ndim == 2 else [3, 4, 5]] / (scale * finest),
         resolution=1 / (extent * finest),
         sampling=1 / np.array(field.spacing),
-        blur=taper.blur(size) / np.square(field.spacing),
+        blur=blur / np.square(field.spacing),
     )
-    return Survey(table, half, cells, size, field.spacing, taper)
+    return table, cells
 
 
-@kernel
+@inlined
 def _cell(z: np.float32, y: np.float32, x: np.float32, rows: int, nodes: int) -> int:
-    row = np.int32(max(F(STEPS / 2) * log2(z * z + y * y + x * x) + F(rows - 0.5), F(0)))
-    return min(row, rows - 1) * nodes + nearest(z, y, x, nodes < 1000)
+    row = F(STEPS / 2) * log2(z * z + y * y + x * x) + F(rows - 0.5)
+    return np.int32(min(max(row, F(0)), F(rows - 1))) * nodes + nearest(z, y, x, nodes < 1000)
 
 
 @kernel
@@ -159,10 +179,12 @@ def _tabulate(
     cells: np.ndarray,
 ) -> None:
     """Add power, count, resolved power and moment to `sums`, for planes `start` to `stop`."""
-    rows, flat = len(sums) // nodes, nodes < 1000
+    rows, flat, width = len(sums) // nodes, nodes < 1000, len(fx)
     dz, dy, dx = geometry[0, 0], geometry[0, 1], geometry[0, 2]
-    shape = F((np.pi if flat else 2 * np.pi) * math.log(2) / STEPS / nodes)  # a cell at radius 1
-    width, tiny = len(fx), F(1e-15)
+    ez, ey, ex = geometry[1, 0], geometry[1, 1], geometry[1, 2]
+    blunt = F(max(dz, dy, dx) / (0.018 if flat else 0.09))  # within this radius, bins span cells
+    # The points that a bin needs, if it is as wide as it may be along each axis.
+    cover = F(_COVER * STEPS * nodes / ((np.pi if flat else 2 * np.pi) * math.log(2)))
     power, trust, points = np.empty(width, F), np.empty(width, F), np.empty(width, np.int32)
     for i in range(start, stop):
         for j in range(len(fy)):
@@ -171,46 +193,73 @@ def _tabulate(
             for channel in range(len(pairs)):
                 source = pairs[channel, i, j]
                 for k in range(width):
-                    power[k] += (
-                        source[2 * k] * source[2 * k] + source[2 * k + 1] * source[2 * k + 1]
-                    )
-            coarsest = max(abs(z) * geometry[1, 0], abs(y) * geometry[1, 1])
+                    power[k] += source[2 * k] * source[2 * k] + source[2 * k + 1] * source[2 * k + 1]
             for k in range(width):
-                x = fx[k] + tiny
-                square = z * z + y * y + x * x
-                limit = F(_SPREAD) * np.sqrt(square)
-                volume = F(1)
-                for step in (dz, dy, dx):
-                    volume *= min(step / limit, F(1)) * F(_SPREAD) if step else F(1)
+                line[k] = _cell(z, y, fx[k] + F(1e-15), rows, nodes)
+            coarsest = max(abs(z) * ez, abs(y) * ey, F(1e-30))
+            for k in range(width):
+                square = z * z + y * y + fx[k] * fx[k] + F(1e-30)
+                unit = F(1) / np.sqrt(square)
+                volume = _width(dz, unit) * _width(dy, unit) * _width(dx, unit)
                 power[k] *= gain * twice[k]
-                points[k] = np.int32(max(F(_COVER) * volume / shape, F(_POINTS) * power[k])) + 1
-                cycles = square / max(coarsest, x * geometry[1, 2])
-                ramp = min(max((cycles - F(1.2)) / F(3.3), F(0)), F(1))
+                needed = max(cover * volume, F(_POINTS) * power[k])
+                points[k] = np.int32(needed) + 1 if (needed >= 1) | (blunt * unit > 1) else 0
+                ramp = (square / max(coarsest, fx[k] * ex) - F(1.2)) / F(3.3)  # of the cycles
+                ramp = min(max(ramp, F(0)), F(1))
                 trust[k] = ramp * ramp * (F(3) - F(2) * ramp)
-                line[k] = _cell(z, y, x, rows, nodes)
-            for k in range(1 if i == 0 and j == 0 else 0, width):
-                x, n = fx[k], points[k]
-                amount, limit = power[k] / F(n), F(_SPREAD) * np.sqrt(z * z + y * y + x * x)
-                jz, jy, jx = min(dz, limit), min(dy, limit), min(dx, limit)
-                blunt = n > 1 or max(jz, jy, jx) > (F(0.05) if flat else F(0.25)) * limit
-                seed = np.uint32((i * 7919 + j) * 104729 + k * 1299709)
-                for point in range(n):
-                    a, b, c, cell = z, y, x, line[k]
-                    if blunt:
-                        at = np.uint32(seed + point)
-                        a = z + jz * _tent(np.uint32(at * np.uint32(3518319155)))
-                        b = y + jy * _tent(np.uint32(at * np.uint32(2882110345)))
-                        c = x + jx * _tent(np.uint32(at * np.uint32(2360945575)))
-                        cell = _cell(a, b, c, rows, nodes)
-                    lead = a if abs(a) >= max(abs(b), abs(c)) else b if abs(b) >= abs(c) else c
-                    signed = amount if lead >= 0 else -amount
-                    entry = sums[cell]
-                    entry[0] += amount
-                    entry[1] += twice[k] / F(2 * n)
-                    entry[2] += amount * trust[k]
-                    entry[3] += signed * z
-                    entry[4] += signed * y
-                    entry[5] += signed * x
+            k = 1 if i == 0 and j == 0 else 0
+            while k < width:
+                if points[k]:
+                    seed = (i * 7919 + j) * 104729 + k * 1299709
+                    amounts = power[k], twice[k] / 2, power[k] * trust[k]
+                    _scatter(sums, (z, y, fx[k]), (dz, dy, dx), amounts, points[k], seed, nodes)
+                    k += 1
+                    continue
+                # A run of bins that lie whole in one cell.
+                cell, x = line[k], fx[k]
+                amount = count = resolved = moment = F(0)
+                while k < width and line[U(k)] == cell and not points[U(k)]:
+                    amount += power[U(k)]
+                    count += twice[U(k)]
+                    resolved += power[U(k)] * trust[U(k)]
+                    moment += power[U(k)] * fx[U(k)]
+                    k += 1
+                sign = _sign(z, y, x)
+                _add(sums, cell, (amount, count / F(2), resolved), (sign * amount * z, sign * amount * y, sign * moment))
+
+
+@leaf
+def _scatter(sums: np.ndarray, centre: Triple, steps: Triple, amounts: Triple, points: int, seed: int, nodes: int) -> None:
+    """Share a bin's `amounts` among evenly spread points around its `centre`."""
+    z, y, x = centre
+    limit, part = F(_SPREAD) * np.sqrt(z * z + y * y + x * x), F(1) / F(points)
+    shares = F(amounts[0] * part), F(amounts[1] * part), F(amounts[2] * part)
+    for at in range(seed, seed + points):
+        a = z + min(steps[0], limit) * _tent(np.uint32(at * 3518319155))
+        b = y + min(steps[1], limit) * _tent(np.uint32(at * 2882110345))
+        c = x + min(steps[2], limit) * _tent(np.uint32(at * 2360945575))
+        signed = shares[0] * _sign(a, b, c)
+        _add(sums, _cell(a, b, c, len(sums) // nodes, nodes), shares, (signed * z, signed * y, signed * x))
+
+
+@inlined
+def _add(sums: np.ndarray, cell: int, amounts: Triple, moments: Triple) -> None:
+    for i in range(3):
+        sums[U(cell), i] += amounts[i]
+        sums[U(cell), 3 + i] += moments[i]
+
+
+@inlined
+def _width(step: np.float32, unit: np.float32) -> np.float32:
+    """How far a bin is spread along an axis, as a share of its radius. 1 if there is no such axis."""
+    return min(step * unit, F(_SPREAD)) if step else F(1)
+
+
+@inlined
+def _sign(z: np.float32, y: np.float32, x: np.float32) -> np.float32:
+    """What turns a frequency to the side of its node."""
+    lead = z if abs(z) >= max(abs(y), abs(x)) else y if abs(y) >= abs(x) else x
+    return F(1) if lead >= 0 else F(-1)
 
 
 @kernel

@@ -18,10 +18,10 @@ from .support import Box, Support
 _SMALL = 1 << 20  # grids up to this many points go one band to a thread, larger ones in slabs
 
 
-def each_energy(spectrum: Spectrum, bands: Sequence[Band]) -> Iterator[Array]:
-    """Each band's energy on the scan's grid, one map at a time."""
+def each_energy(spectrum: Spectrum, bands: Sequence[Band], error: float) -> Iterator[Array]:
+    """Each band's energy on the scan's grid, one map at a time, to about three times `error`."""
     field = spectrum.field
-    boxes = Support(spectrum, bands).safe_boxes(3e-3)
+    boxes = Support(spectrum, bands).safe_boxes(error)
     whole = field.inside is None and field.shape == field.whole
     gain = field.scale if whole else 1.0
     for energy in _energies(spectrum, bands, boxes, spectrum.size, field.shape, gain):

@@ -72,8 +72,14 @@ class Spectrum:
         axes = tuple(range(1, self.half.ndim))
         mixed = fft("ifftn", self.half, axes=axes[:-1], norm="forward", spare=True)
         mixed = mixed[corner((*self.field.shape[:-1], mixed.shape[-1]))]
-        values = fft("irfft", mixed, n=self.size[-1], axis=-1, norm="forward")
-        return values[corner(self.field.shape)]
+        values = blank("empty", self.field.values.shape, "float32", mixed)
+
+        def lines(part: slice) -> None:
+            slab = fft("irfft", mixed[:, part, ...], n=self.size[-1], axis=-1, norm="forward")
+            values[:, part, ...] = slab[..., : values.shape[-1]]
+
+        over_slabs(lines, values)
+        return values
 
 
 def signed_indices(size: Sequence[int]) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import inlined, kernel
 
 SIDE_2D, SIDE_3D = 181, 21  # nodes along a face: 0.5° and 4.5° apart
 BEND = 0.273  # t(1 + BEND(1 − |t|)) is nearly 4/π · arctan t
@@ -78,17 +78,15 @@ class Sphere:
 sphere = cache(Sphere)
 
 
-@kernel
+@inlined
 def place(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> tuple[int, float, float]:
     """A direction's face, and its row and column there. A `flat` one, in 2D, ignores `y`."""
-    if abs(z) >= abs(x) and abs(z) >= abs(y):
-        face, lead, down, across = 0, z, y, x
-    elif abs(y) >= abs(x):
-        face, lead, down, across = 1, y, z, x
-    elif flat:
-        face, lead, down, across = 1, x, y, z
-    else:
-        face, lead, down, across = 2, x, z, y
+    first = (abs(z) >= abs(x)) & (abs(z) >= abs(y))  # plain choices, which vectorise
+    last = (abs(x) > abs(z)) & (abs(x) > abs(y))
+    face = 0 if first else 2 if last & (not flat) else 1
+    lead = z if first else x if last else y
+    down = y if first else z
+    across = (z if flat else y) if last else x
     one, bend, middle = (
         np.float32(1),
         np.float32(BEND),
@@ -99,7 +97,7 @@ def place(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> tuple[int,
     return face, row, middle + middle * t * (one + bend * (one - abs(t)))
 
 
-@kernel
+@inlined
 def nearest(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> int:
     """The node nearest to a direction."""
     face, row, column = place(z, y, x, flat)

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from .._array import namespace, to_host
+from .._threads import serial_blas
 from ._grid import contract, over_slabs
 from .gains import Band, factors
 from .spectrum import Spectrum
@@ -13,7 +14,7 @@ from .spectrum import Spectrum
 Box = tuple[range, ...]
 """A run of signed frequency indices along each axis."""
 
-_GROWTH = {2: 1.04, 3: 1.15}  # of one cell's distance from zero frequency over the last one's
+_GROWTH = {2: 1.04, 3: 1.2}  # of one cell's distance from zero frequency over the last one's
 
 
 class Support:
@@ -23,6 +24,7 @@ class Support:
     still gets most of its response from that peak.
     """
 
+    @serial_blas
     def __init__(self, spectrum: Spectrum, bands: Sequence[Band]) -> None:
         self._size = spectrum.size
         ndim = len(self._size)
@@ -41,11 +43,12 @@ class Support:
         """For each band, a box outside which lies at most `error` of its root mean square."""
         return self._boxes([(self._power, error**2 / 2)])
 
+    @serial_blas
     def safe_boxes(self, error: float) -> list[Box]:
         """`boxes`, widened for what has little power but a high peak: a lone voxel, or a seam."""
         widths = [np.diff(edges).astype(np.float32) for edges in self._edges]
         impulse = self._marginals(reduce(np.multiply.outer, widths), 1)
-        return self._boxes([(self._power, error**2 / 2), (impulse, error)])
+        return self._boxes([(self._power, error**2 / 2), (impulse, 2 * error)])
 
     def _marginals(self, weight: np.ndarray, exponent: int) -> list[np.ndarray]:
         """For each axis, the share of ``weight * gain ** exponent`` in each band and cell."""

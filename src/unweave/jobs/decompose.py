@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 from .._input import check
+from .._threads import serial_blas
 from ..distances import Distance, check_name
 from ..errors import InputError
 from ..filters.bank import FilterBank
@@ -13,6 +14,7 @@ from .pattern_model import PatternModel
 from .patterns import Decomposition
 
 
+@serial_blas
 def decompose(
     image: Any,
     n_patterns: int | None = None,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import distances
+from .._array import to_host
 from .._input import Scan
 from .._progress import report
 from ..clustering import describe, ridges
@@ -18,7 +19,7 @@ from ..filters.active import active_bands
 from ..filters.envelopes import envelopes
 from ..filters.field import prepare
 from ..filters.gains import Band
-from ..filters.polar import Survey, survey
+from ..filters.polar import Survey, survey, tabulate
 from ..filters.responses import sampled_energies
 from ..filters.spectrum import Spectrum
 
@@ -87,14 +88,16 @@ class Paper(Grouping):
     """The paper's: the active bands, clustered by the distances between their energies."""
 
     def __init__(self, scan: Scan, bands: Sequence[Band]) -> None:
-        super().__init__(scan)
         report("Choosing the active bands")
         reach = max((band.wavelength for band in bands), default=0.0)
         spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach)
+        field, half = spectrum.field, to_host(spectrum.half)
+        self.table, self._kept = tabulate(half, spectrum.size, field, np.zeros(scan.ndim))[0], field.kept
         self.bands = active_bands(spectrum, bands)
         self._distances: dict[tuple[Distance, bool], np.ndarray] = {}
+        spectrum.roll_off()
+        self.spectrum = spectrum
         if self.bands:
-            spectrum.roll_off()
             self.energies, self._inside, self._spacing = sampled_energies(
                 spectrum, self.bands, _POINTS
             )

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._array import Array, namespace, to_device
 from .._input import Scan
+from .._threads import serial_blas
 from ..errors import InputError
 from ..filters.field import prepare
 from ..filters.gains import Band
@@ -44,23 +45,21 @@ class Pattern:
         """Of the image's variance, from 0 to 1."""
         return self._maps.seen.share(self._template)
 
+    @serial_blas
     def energy(self) -> Array:
         """Where it is: the sum of its bands' energies, in the image's units.
 
         They are taken on its own layer, or with ``grouping="paper"`` on the whole image.
         """
-        spectrum = self._maps.spectrum
         if self._maps.model.grouping == "paper":
-            spectrum = replace(
-                spectrum, half=namespace(spectrum.half).asarray(spectrum.half, copy=True)
-            )
-        else:
-            spectrum = self._template.weights.times(spectrum)
+            return summed_energy(self._maps.banded, self.bands)
+        spectrum = self._template.weights.times(self._maps.spectrum)
         wave = np.multiply(self.direction or 0.0, self._maps.scan.spacing) / self.wavelength
         if self.kind == "fibres" or np.abs(wave).max() < 0.4:  # or it would take the pattern too
             spectrum.roll_off()
         return summed_energy(spectrum, self.bands)
 
+    @serial_blas
     def layer(self) -> Array:
         """What it looks like: its signed part of the image, with the image's channels."""
         scan, weights, streaks = self._maps.scan, self._template.weights, self._template.streaks
@@ -153,15 +152,20 @@ class _Maps:
         if seen is not None:
             self.seen = seen
         if isinstance(seen, Paper):
-            self.paper = seen
+            self.paper, self.banded = seen, seen.spectrum
 
     @cached_property
     def seen(self) -> Grouping:
-        return Grouping(self.scan)
+        return self.paper if self.model.grouping == "paper" else Grouping(self.scan)
 
     @cached_property
     def paper(self) -> Paper:
         return Paper(self.scan, self.model.bank.bands(self.scan.shape, self.scan.spacing))
+
+    @cached_property
+    def banded(self) -> Spectrum:
+        """The spectrum that the bank itself would filter."""
+        return Spectrum.for_bands(self.scan, [band for t in self.model.templates for band in t.bands])
 
     @cached_property
     def spectrum(self) -> Spectrum:
