@@ -14,7 +14,18 @@ from scipy import ndimage
 import unweave
 
 PSNR = 17.0
-PHOTOS = "camera astronaut coins moon cell grass gravel chelsea coffee immunohistochemistry".split()
+PHOTOS = [
+    "camera",
+    "astronaut",
+    "coins",
+    "moon",
+    "cell",
+    "grass",
+    "gravel",
+    "chelsea",
+    "coffee",
+    "immunohistochemistry",
+]
 VOLUMES = ["cement_128x128x128.tif", "NT_128x128x128.tif", "100_fiberform.tif"]
 
 

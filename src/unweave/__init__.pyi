@@ -7,11 +7,11 @@ from .io import read as read
 from .io import write as write
 
 __version__: str
-from .filters.bank import FilterBank as FilterBank
-from .filters.gains import Band as Band
 from . import datasets as datasets
 from . import distances as distances
 from .distances import distance as distance
+from .filters.bank import FilterBank as FilterBank
+from .filters.gains import Band as Band
 from .jobs.decompose import decompose as decompose
 from .jobs.load import load as load
 from .jobs.pattern_model import PatternModel as PatternModel

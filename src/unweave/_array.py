@@ -21,7 +21,7 @@ def is_numpy(array: Array) -> bool:
 
 
 def namespace(array: Array) -> Any:
-    """The array API functions for `array`. NumPy's are its own, which spares importing a wrapper."""
+    """The array API functions for `array`. NumPy's are its own, which spares an import."""
     return np if is_numpy(array) else array_api_compat.array_namespace(array)
 
 

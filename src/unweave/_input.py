@@ -37,6 +37,12 @@ class Scan:
     def ndim(self) -> int:
         return len(self.shape)
 
+    def copy(self) -> "Scan":
+        """A scan for work that is done later, by when the caller may have written over its own."""
+        xp = namespace(self.data)
+        inside = None if self.inside is None else xp.asarray(self.inside, copy=True)
+        return replace(self, data=xp.asarray(self.data, copy=True), inside=inside)
+
     def on_host(self) -> "Scan":
         """The same scan as NumPy arrays."""
         inside = None if self.inside is None else to_host(self.inside)

@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import decompose, demo, info, segment, soar
+from . import decompose, demo, info, segment, soar, study
 from .output import command_line
 from .terminal import printable
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(info.info)
+app.command()(study.study)
 app.command()(decompose.decompose)
 app.command()(segment.segment)
 app.add_typer(soar.app)
@@ -57,7 +58,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    # The libraries make a million objects that live to the end: searching them takes a fifth of a short run.
+    # The libraries' many objects live to the end: searching them for garbage slows a short run.
     gc.set_threshold(100_000)
     status = run(arguments)
     gc.freeze()

@@ -29,7 +29,7 @@ class Candidate:
 
 
 def candidates(table: Polar, kept: float) -> list[Candidate]:
-    """The candidates, strongest first, in a field that has the share `kept` of a scan's variance."""
+    """The candidates, strongest first, in a field with the share `kept` of a scan's variance."""
     background = Background.of(table)
     lobes = seeds(background)
     model = mixture.fit(table, lobes, background.low)

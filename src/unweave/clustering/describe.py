@@ -1,6 +1,6 @@
 """What is said of a pattern once its part of the spectrum is known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +25,8 @@ class Template:
     bands: tuple[Band, ...]
     weights: Weights
     """Its share of each frequency."""
-    streaks: Streaks | None = None
-    """For streaks, the filters that give a cleaner layer than `weights` do."""
+    streaks: Callable[[], Streaks] | None = None
+    """For streaks, the filters that give a cleaner layer. Fitting them waits until it is needed."""
 
 
 def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[Band]) -> Template:

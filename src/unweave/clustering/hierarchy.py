@@ -24,7 +24,7 @@ def levels(distances: np.ndarray, method: str) -> list[tuple[float, list[list[in
 
 
 def pal_biswas(distances: np.ndarray, clusters: list[list[int]]) -> float:
-    """Davies and Bouldin's index, with the longest edge of a cluster's spanning tree as its diameter.
+    """Davies and Bouldin's index, with a cluster's longest spanning-tree edge as its diameter.
 
     It is the mean over clusters of the worst (diameter + other's diameter) / mean distance between.
     """
@@ -37,7 +37,7 @@ def pal_biswas(distances: np.ndarray, clusters: list[list[int]]) -> float:
 
 
 def complete_link(distances: np.ndarray, count: int | None) -> list[list[int]]:
-    """The paper's clusters: `count` of them, or else from 2 to 10, whichever has the least index."""
+    """The paper's clusters: `count` of them, or else the 2 to 10 that have the least index."""
     cuts = [clusters for _, clusters in reversed(levels(distances, "complete"))]
     if count is not None or len(cuts) == 1:
         return cuts[min(count or 1, len(cuts)) - 1]

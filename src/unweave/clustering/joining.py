@@ -65,7 +65,7 @@ def join(
     matrix: Matrix,
     count: int | None,
 ) -> list[list[Candidate]]:
-    """The candidates of each pattern: `count` patterns if there are that many, or as many as show."""
+    """The candidates of each pattern: up to `count` patterns, or else as many as show."""
     return _Joining(table, maps, matrix).run(candidates, count)
 
 
@@ -212,7 +212,7 @@ class _Joining:
         return [groups[cluster[0]] for cluster in clusters]
 
     def cut(self, amplitudes: np.ndarray, directions: list[tuple[float, ...] | None]) -> float:
-        """The distance, whichever it is, between maps like these that have the correlation `_ALIKE`."""
+        """The distance, of whichever kind, between maps like these of correlation `_ALIKE`."""
         inside, distances = self.maps.inside, []
         for amplitude, direction in zip(amplitudes[:3], directions, strict=False):
             own = amplitude[inside] - amplitude[inside].mean()

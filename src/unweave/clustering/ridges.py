@@ -70,13 +70,7 @@ def _whole_lines(
     for _ in range(4):
         exact = Projection(field, exact, fibres).aligned(streaks)
     lines = Projection(field, exact, fibres)
-    profile = lines.mean(streaks)
-    rest = streaks - lines.spread(profile)
-    change = np.mean(
-        [(lines.mean(rest * ripple) ** 2 * lines.count).sum() for ripple in lines.ripples(1)]
-    )
-    whole = change < _CHANGE * (profile**2 * lines.count).sum()
-    return (lines, exact) if whole else (None, direction)
+    return (lines, exact) if lines.change(streaks) < _CHANGE else (None, direction)
 
 
 def _rows(radius: np.ndarray, field: Field) -> tuple[np.ndarray, np.ndarray]:

@@ -114,7 +114,7 @@ def scales(profile: np.ndarray, least: float) -> list[np.ndarray]:
 def basins(
     height: np.ndarray, neighbours: Sequence[Sequence[int]], ratio: Callable[[int, int], float]
 ) -> np.ndarray:
-    """The peak that each node belongs to, of those `ratio` times as high as the pass to a higher one."""
+    """Each node's peak, of those that are `ratio` times as high as the pass to a higher one."""
     heights, peak = height.tolist(), [-1] * len(height)
 
     def root(node: int) -> int:

@@ -2,6 +2,7 @@
 
 from .cases import FAMILIES, Case, case, cases, composite
 from .parts import Part
+from .photographs import photographs
 from .scoring import solved
 
-__all__ = ["FAMILIES", "Case", "Part", "case", "cases", "composite", "solved"]
+__all__ = ["FAMILIES", "Case", "Part", "case", "cases", "composite", "photographs", "solved"]

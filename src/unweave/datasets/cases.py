@@ -185,7 +185,7 @@ FAMILIES = tuple(family.__name__ for family in _FAMILIES)
 
 
 def case(family: str, seed: int = 0, *, size: int = 64) -> Case:
-    """One case of a family: a cube of `size` voxels a side, or for collages a square four times that."""
+    """One case of a family: a cube of `size`, or for collages a square 4 times that."""
     if family not in FAMILIES:
         raise InputError(f"there is no family {family!r}: choose from {', '.join(FAMILIES)}")
     index = FAMILIES.index(family)

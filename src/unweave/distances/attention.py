@@ -58,7 +58,7 @@ def rgff(maps: np.ndarray, directions: Sequence[Direction]) -> np.ndarray:
 
 
 def statistics(energy: np.ndarray) -> np.ndarray:
-    """Under each of `SIGMAS`: the local mean, and exp(entropy) of the energy's spread, 1 if even."""
+    """Under each of `SIGMAS`: the local mean, and exp(entropy), which is 1 for an even spread."""
     from scipy import ndimage
 
     energy = np.maximum(energy, 1e-20)

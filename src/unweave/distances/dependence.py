@@ -23,7 +23,10 @@ def correlation(values: np.ndarray, row: int | None) -> np.ndarray:
         left = centred if row is None else centred[[row]]
         return left @ centred.T, np.einsum("ij,ij->i", centred, centred)
 
-    cross, squares = (np.sum(x, 0, float) for x in zip(*parallel(products, spans(values.shape[1], 8192)), strict=True))
+    cross, squares = (
+        np.sum(x, 0, float)
+        for x in zip(*parallel(products, spans(values.shape[1], 8192)), strict=True)
+    )
     varies = squares > values.shape[1] * (4 * np.finfo(values.dtype).eps * means[:, 0]) ** 2
     lengths = np.where(varies, np.sqrt(squares), np.inf)
     return from_correlation(cross / lengths / (lengths[:, None] if row is None else lengths[row]))

@@ -86,7 +86,14 @@ def _transform(count: int, plan: Plan, x: np.ndarray) -> None:
         turn //= radix
         for first in range(0, n * WIDTH, gap * radix):
             if radix == 4 and gap == WIDTH:  # no turning yet
-                _four(x, first, gap, load(x, first + gap), load(x, first + 2 * gap), load(x, first + 3 * gap))
+                _four(
+                    x,
+                    first,
+                    gap,
+                    load(x, first + gap),
+                    load(x, first + 2 * gap),
+                    load(x, first + 3 * gap),
+                )
             elif radix == 4:
                 _fours(x, first, gap, roots, turn)
             elif radix == 3:
@@ -122,7 +129,11 @@ def _twos(x: np.ndarray, first: int, gap: int, roots: np.ndarray, turn: int) -> 
 def _threes(x: np.ndarray, first: int, gap: int, roots: np.ndarray, turn: int) -> None:
     for j in range(gap // WIDTH):
         at, w = first + j * WIDTH, j * turn
-        a, b, c = load(x, at), _turned(x, at + gap, roots, w), _turned(x, at + 2 * gap, roots, 2 * w)
+        a, b, c = (
+            load(x, at),
+            _turned(x, at + gap, roots, w),
+            _turned(x, at + 2 * gap, roots, 2 * w),
+        )
         even, odd = a - (b + c) * F(0.5), _times_i(b - c) * F(0.75**0.5)
         store(x, at, a + (b + c))
         store(x, at + gap, even + odd)
@@ -150,7 +161,11 @@ def _four(x: np.ndarray, at: int, gap: int, b: Any, c: Any, d: Any) -> None:
 def _fives(x: np.ndarray, first: int, gap: int, roots: np.ndarray, turn: int) -> None:
     for j in range(gap // WIDTH):
         at, w = first + j * WIDTH, j * turn
-        a, b, e = load(x, at), _turned(x, at + gap, roots, w), _turned(x, at + 4 * gap, roots, 4 * w)
+        a, b, e = (
+            load(x, at),
+            _turned(x, at + gap, roots, w),
+            _turned(x, at + 4 * gap, roots, 4 * w),
+        )
         c, d = _turned(x, at + 2 * gap, roots, 2 * w), _turned(x, at + 3 * gap, roots, 3 * w)
         near, far = a + (b + e) * _COS1 + (c + d) * _COS2, a + (b + e) * _COS2 + (c + d) * _COS1
         up = _times_i((b - e) * _SIN1 + (c - d) * _SIN2)

@@ -18,7 +18,9 @@ from .spectrum import Spectrum
 from .support import Box
 
 
-def scratch(half: Array, boxes: Sequence[Box], grid: Sequence[int], shape: Sequence[int]) -> np.ndarray | None:
+def scratch(
+    half: Array, boxes: Sequence[Box], grid: Sequence[int], shape: Sequence[int]
+) -> np.ndarray | None:
     """Room for `add_energy` to work in. None if the kernels do not suit the array or the grid."""
     if not is_numpy(half) or not all(map(plan, grid)):
         return None
@@ -27,18 +29,26 @@ def scratch(half: Array, boxes: Sequence[Box], grid: Sequence[int], shape: Seque
 
 
 def add_energy(
-    spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...], gain: float, out: Array, work: np.ndarray | None
+    spectrum: Spectrum,
+    band: Band,
+    box: Box,
+    grid: tuple[int, ...],
+    gain: float,
+    out: Array,
+    work: np.ndarray | None,
 ) -> Array:
     """Add `gain` times the band's energy, on `grid` and cut to the shape of `out`, to `out`."""
     if work is None:
         xp, block = namespace(out), product(spectrum, band, box, grid)
         for axis, (n, kept) in enumerate(zip(grid, out.shape, strict=True), start=1):
-            block = cut(fft("ifft", block, n=n, axis=axis, norm="forward", spare=True), axis, slice(0, kept))
+            block = cut(
+                fft("ifft", block, n=n, axis=axis, norm="forward", spare=True), axis, slice(0, kept)
+            )
         out += gain * xp.sqrt(xp.mean(xp.abs(block) ** 2, axis=0))
         return out
     recipe, count = Recipe.of(spectrum, band, box, grid), min(len(box[0]), grid[0])
     half = spectrum.half.view(F).reshape(*spectrum.half.shape[:2], -1, 2 * spectrum.half.shape[-1])
-    first, middle, last = map(plan, recipe.grid.tolist())
+    first, middle, last = filter(None, map(plan, recipe.grid.tolist()))
     volume, level = out.reshape(len(out), -1, out.shape[-1]), F(gain / len(half) ** 0.5)
     planes = work.reshape(*work.shape[:2], volume.shape[1], -1)
     strips = volume.shape[1] * -(-volume.shape[2] // _strip(len(out)))
@@ -63,14 +73,24 @@ def _strip(length: int) -> int:
 
 
 @kernel
-def _planes(half: np.ndarray, recipe: Recipe, middle: Plan, last: Plan, start: int, stop: int, work: np.ndarray) -> None:
+def _planes(
+    half: np.ndarray,
+    recipe: Recipe,
+    middle: Plan,
+    last: Plan,
+    start: int,
+    stop: int,
+    work: np.ndarray,
+) -> None:
     """Filter the box's planes from `start` to `stop`, and transform them along their own axes."""
     height, width = min(recipe.length[1], recipe.grid[1]), min(recipe.length[2], recipe.grid[2])
     ny, nx = work.shape[2:]
     flat = recipe.grid[1] == 1  # then eight planes of one line each go together
     batch = WIDTH if flat else 1
     lines = np.zeros((_padded(batch * height), _padded(width)), np.complex64)
-    mixed = np.zeros((max(len(lines), ny), nx + WIDTH), np.complex64)  # an odd pitch suits the cache
+    mixed = np.zeros(
+        (max(len(lines), ny), nx + WIDTH), np.complex64
+    )  # an odd pitch suits the cache
     buffer = buffer_for(max(recipe.grid[1], recipe.grid[2]))
     for channel in range(len(half)):
         for row in range(start, stop, batch):
@@ -89,7 +109,15 @@ def _planes(half: np.ndarray, recipe: Recipe, middle: Plan, last: Plan, start: i
 
 
 @kernel
-def _strips(work: np.ndarray, count: int, first: Plan, gain: np.float32, start: int, stop: int, out: np.ndarray) -> None:
+def _strips(
+    work: np.ndarray,
+    count: int,
+    first: Plan,
+    gain: np.float32,
+    start: int,
+    stop: int,
+    out: np.ndarray,
+) -> None:
     """Transform strips of columns along the first axis, and add their magnitude to `out`."""
     nz, _, nx = out.shape
     most = _strip(nz)

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # whose callers leave out the first argument
 
 WIDTH = 8
 _FLOATS = ir.VectorType(ir.FloatType(), 2 * WIDTH)
@@ -92,13 +94,21 @@ def transposed(_: Any, array: Any, index: Any, pitch: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values, start, step = arguments
         places = (builder.add(start, builder.mul(step, step.type(i))) for i in range(WIDTH))
-        rows = [builder.load(_address(context, builder, signature, (values, p)), align=4) for p in places]
+        rows = [
+            builder.load(_address(context, builder, signature, (values, p)), align=4)
+            for p in places
+        ]
         for size in (4, 2, 1):  # swap the off-diagonal blocks, ever smaller
             low = [i - size + WIDTH if i & size else i for i in range(WIDTH)]
             high = [i + WIDTH if i & size else i + size for i in range(WIDTH)]
             for i in (i for i in range(WIDTH) if not i & size):
-                masks = (_INDICES([2 * k + part for k in mask for part in (0, 1)]) for mask in (low, high))
-                rows[i], rows[i + size] = [builder.shuffle_vector(rows[i], rows[i + size], m) for m in masks]
+                masks = (
+                    _INDICES([2 * k + part for k in mask for part in (0, 1)])
+                    for mask in (low, high)
+                )
+                rows[i], rows[i + size] = [
+                    builder.shuffle_vector(rows[i], rows[i + size], m) for m in masks
+                ]
         return context.make_tuple(builder, signature.return_type, rows)
 
     return types.UniTuple(_lanes, WIDTH)(array, types.intp, types.intp), build
@@ -112,14 +122,16 @@ def add_power(_: Any, array: Any, index: Any, value: Any) -> Any:
         squares = builder.fmul(arguments[2], arguments[2], flags=_FAST)
         picks = (ir.VectorType(ir.IntType(32), WIDTH)(list(range(i, 2 * WIDTH, 2))) for i in (0, 1))
         power = builder.fadd(*(builder.shuffle_vector(squares, squares, pick) for pick in picks))
-        place = builder.bitcast(_address(context, builder, signature, arguments), power.type.as_pointer())
+        place = builder.bitcast(
+            _address(context, builder, signature, arguments), power.type.as_pointer()
+        )
         builder.store(builder.fadd(builder.load(place, align=4), power), place, align=4)
 
     return types.none(array, types.intp, _lanes), build
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
-    """Let `operation` take lanes, part by part, and as its second operand lanes or a real number."""
+    """Define `operation`, part by part, for lanes and either lanes or a real number."""
 
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

@@ -16,9 +16,7 @@ from .spectrum import Spectrum
 from .support import Box
 
 
-def product(
-    spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...]
-) -> Array:
+def product(spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...]) -> Array:
     """The filtered spectrum, with the first corner of `box` moved to index 0.
 
     Indices are taken modulo `grid`, and the terms that meet are added: an inverse transform of
@@ -90,7 +88,13 @@ def product_rows(half: np.ndarray, recipe: Recipe, first: int, out: np.ndarray) 
 
 @leaf
 def _rows(
-    source: np.ndarray, shape: tuple[int, int, int], recipe: Recipe, first: int, out: np.ndarray, f: np.ndarray, spare: np.ndarray
+    source: np.ndarray,
+    shape: tuple[int, int, int],
+    recipe: Recipe,
+    first: int,
+    out: np.ndarray,
+    f: np.ndarray,
+    spare: np.ndarray,
 ) -> None:
     start, length, grid, step = recipe.start, recipe.length, recipe.grid, recipe.step
     (nz, ny, pitch), width, fold = shape, length[2], 2 * grid[2]
@@ -121,7 +125,14 @@ def _rows(
 
 
 @inlined
-def _gains(fz: np.float32, fy: np.float32, fx: np.ndarray, recipe: Recipe, gain: np.ndarray, angle: np.ndarray) -> None:
+def _gains(
+    fz: np.float32,
+    fy: np.float32,
+    fx: np.ndarray,
+    recipe: Recipe,
+    gain: np.ndarray,
+    angle: np.ndarray,
+) -> None:
     """`Band.gain` along a line. Short loops overlap their work better than one long one."""
     d, radial, angular = recipe.direction, recipe.radial, recipe.angular
     square, aligned, dx = fz * fz + fy * fy + F(1e-30), fz * d[0] + fy * d[1], d[2]

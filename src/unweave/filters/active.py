@@ -13,10 +13,17 @@ from .spectrum import Spectrum
 
 
 def active_bands(spectrum: Spectrum, bands: Sequence[Band]) -> list[Band]:
-    """The bands with a gain over one half at some frequency of `above_noise`."""
+    """The bands that comprise a frequency that is above the noise, after the radial median."""
     if not bands or not spectrum.field.kept:
         return []
-    marks = above_noise(spectrum, min(band.wavelength for band in bands))
+    marks = radial_median(
+        above_noise(spectrum, min(b.wavelength for b in bands)), spectrum.size[-1]
+    )
+    return comprising(marks, spectrum, bands)
+
+
+def comprising(marks: np.ndarray, spectrum: Spectrum, bands: Sequence[Band]) -> list[Band]:
+    """The bands with a gain over one half at some marked frequency."""
     axes = [k * step for k, step in zip(spectrum.indices(), spectrum.resolution, strict=True)]
     directions = np.array([band.direction for band in bands])
     if marks.ndim == 2:
@@ -37,7 +44,7 @@ def active_bands(spectrum: Spectrum, bands: Sequence[Band]) -> list[Band]:
 
 
 def above_noise(spectrum: Spectrum, shortest: float) -> np.ndarray:
-    """Where log(|F| + 1) exceeds the noise, after the radial median. Shaped as an ``rfftn``."""
+    """Where log(|F| + 1) exceeds the noise by three deviations. Shaped as an ``rfftn``."""
     half, field = to_host(spectrum.half), spectrum.field
     gain = np.float32(math.prod(spectrum.size) / field.deviation / math.sqrt(len(half)))
     edge = min(2 / shortest, 0.5 / min(field.spacing))
@@ -56,11 +63,15 @@ def above_noise(spectrum: Spectrum, shortest: float) -> np.ndarray:
     count, total, squares = np.sum(over_slabs(measure, half), axis=0)
     mean = total / max(count, 1)
     level = mean + 3 * math.sqrt(max(squares / max(count, 1) - mean**2, 0))
-    above = size > max(math.expm1(level), 1e-6 * float(size.max()))  # the rest is rounding
+    return size > max(math.expm1(level), 1e-6 * float(size.max()))  # the rest is rounding
+
+
+def radial_median(above: np.ndarray, width: int) -> np.ndarray:
+    """Eq. 4, on half of a spectrum whose last axis has the full `width`."""
     volume = above.reshape(len(above), -1, above.shape[-1])
     marks = np.zeros_like(volume)
     over_slabs(
-        lambda part: _radial_median(volume, spectrum.size[-1], part.start, part.stop, marks), half
+        lambda part: _radial_median(volume, width, part.start, part.stop, marks), above[None]
     )
     return marks.reshape(above.shape)
 

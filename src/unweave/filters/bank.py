@@ -76,11 +76,11 @@ class FilterBank:
         return cls([shortest * 2**octave for octave in range(count)])
 
     def directions(self, ndim: int) -> list[tuple[float, ...]]:
-        """The filters' unit vectors in array-axis order. Elevation is towards the first of three."""
+        """The filters' unit vectors in array-axis order. In 3D, elevation is towards axis 0."""
         n = self.n_orientations
         ring = [(math.sin(math.pi * i / n), math.cos(math.pi * i / n)) for i in range(n)]
         if ndim == 2:
-            return ring
+            return list(ring)
         found: list[tuple[float, ...]] = [(0.0, y, x) for y, x in ring]
         for step in range(1, n // 2 + 1):
             z, width = math.sin(math.pi * step / n), math.cos(math.pi * step / n)
@@ -90,7 +90,7 @@ class FilterBank:
         return found
 
     def bands(self, shape: Sequence[int], spacing: Sequence[float] | None = None) -> list[Band]:
-        """The bands for an image: those whose wavelength, projected, is within half of each axis."""
+        """An image's bands: those whose wavelength, projected, is within half of each axis."""
         steps = np.ones(len(shape)) if spacing is None else np.asarray(spacing, float)
         unit = float(steps.min()) if self.in_voxels else 1.0
         room = steps * shape / 2 * (1 + 1e-9)

@@ -27,7 +27,9 @@ def edges(values: np.ndarray, field: Field) -> np.ndarray:
         np.diff(s * strong, axis=a, prepend=zero) for a, s in zip(axes, slopes, strict=True)
     )
     laplacian = sum(np.ix_(*(2 * np.cos(np.pi * np.arange(n) / n) - 2 for n in field.shape)))
-    return cosine_transform(curvature) / np.where(laplacian, laplacian, np.inf).astype(np.float32)
+    return cosine_transform(np.asarray(curvature)) / np.where(laplacian, laplacian, np.inf).astype(
+        np.float32
+    )
 
 
 def cosine_transform(values: np.ndarray, *, inverse: bool = False) -> np.ndarray:

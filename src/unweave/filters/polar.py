@@ -71,7 +71,9 @@ class Polar:
     @cached_property
     def lengths(self) -> np.ndarray:
         """Of the `centres`."""
-        return np.maximum(np.sqrt(np.einsum("rda,rda->rd", self.centres, self.centres)), 1e-3 * self.radii[0])
+        return np.maximum(
+            np.sqrt(np.einsum("rda,rda->rd", self.centres, self.centres)), 1e-3 * self.radii[0]
+        )
 
     @cached_property
     def dyads(self) -> np.ndarray:
@@ -102,7 +104,9 @@ def survey(field: Field) -> Survey:
     return Survey(*tabulate(half, size, field, taper.blur(size)), half, size, field.spacing, taper)
 
 
-def tabulate(half: np.ndarray, size: tuple[int, ...], field: Field, blur: np.ndarray) -> tuple[Polar, np.ndarray]:
+def tabulate(
+    half: np.ndarray, size: tuple[int, ...], field: Field, blur: np.ndarray
+) -> tuple[Polar, np.ndarray]:
     """The table of a field's ``rfftn`` at `size`, and the cell of each of its bins."""
     ndim = len(size)
     finest = min(d for d, n in zip(field.spacing, field.shape, strict=True) if n > 1)
@@ -116,8 +120,8 @@ def tabulate(half: np.ndarray, size: tuple[int, ...], field: Field, blur: np.nda
     if ndim == 2:  # an image is a volume that is one voxel thick along the middle axis
         axes.insert(1, np.zeros(1, F))
         geometry = np.insert(geometry, 1, 0, axis=1)
-    pairs = half.view(F).reshape(*half.shape[:2], -1, 2 * half.shape[-1])
-    cells = np.empty(half.shape[1:], np.int32)
+    pairs = half.view(F).reshape(len(half), size[0], -1, 2 * half.shape[-1])
+    cells: np.ndarray = np.empty(half.shape[1:], np.int32)
     nodes = len(sphere(ndim).nodes)
     total = 2 * float(np.vdot(pairs, pairs)) or 1.0
 
@@ -158,7 +162,7 @@ def tabulate(half: np.ndarray, size: tuple[int, ...], field: Field, blur: np.nda
 
 
 @inlined
-def _cell(z: np.float32, y: np.float32, x: np.float32, rows: int, nodes: int) -> int:
+def _cell(z: np.float32, y: np.float32, x: np.float32, rows: int, nodes: int) -> Any:
     row = F(STEPS / 2) * log2(z * z + y * y + x * x) + F(rows - 0.5)
     return np.int32(min(max(row, F(0)), F(rows - 1))) * nodes + nearest(z, y, x, nodes < 1000)
 
@@ -193,7 +197,9 @@ def _tabulate(
             for channel in range(len(pairs)):
                 source = pairs[channel, i, j]
                 for k in range(width):
-                    power[k] += source[2 * k] * source[2 * k] + source[2 * k + 1] * source[2 * k + 1]
+                    power[k] += (
+                        source[2 * k] * source[2 * k] + source[2 * k + 1] * source[2 * k + 1]
+                    )
             for k in range(width):
                 line[k] = _cell(z, y, fx[k] + F(1e-15), rows, nodes)
             coarsest = max(abs(z) * ez, abs(y) * ey, F(1e-30))
@@ -225,11 +231,24 @@ def _tabulate(
                     moment += power[U(k)] * fx[U(k)]
                     k += 1
                 sign = _sign(z, y, x)
-                _add(sums, cell, (amount, count / F(2), resolved), (sign * amount * z, sign * amount * y, sign * moment))
+                _add(
+                    sums,
+                    cell,
+                    (amount, count / F(2), resolved),
+                    (sign * amount * z, sign * amount * y, sign * moment),
+                )
 
 
 @leaf
-def _scatter(sums: np.ndarray, centre: Triple, steps: Triple, amounts: Triple, points: int, seed: int, nodes: int) -> None:
+def _scatter(
+    sums: np.ndarray,
+    centre: Triple,
+    steps: Triple,
+    amounts: Triple,
+    points: int,
+    seed: int,
+    nodes: int,
+) -> None:
     """Share a bin's `amounts` among evenly spread points around its `centre`."""
     z, y, x = centre
     limit, part = F(_SPREAD) * np.sqrt(z * z + y * y + x * x), F(1) / F(points)
@@ -239,7 +258,12 @@ def _scatter(sums: np.ndarray, centre: Triple, steps: Triple, amounts: Triple, p
         b = y + min(steps[1], limit) * _tent(np.uint32(at * 2882110345))
         c = x + min(steps[2], limit) * _tent(np.uint32(at * 2360945575))
         signed = shares[0] * _sign(a, b, c)
-        _add(sums, _cell(a, b, c, len(sums) // nodes, nodes), shares, (signed * z, signed * y, signed * x))
+        _add(
+            sums,
+            _cell(a, b, c, len(sums) // nodes, nodes),
+            shares,
+            (signed * z, signed * y, signed * x),
+        )
 
 
 @inlined
@@ -251,7 +275,7 @@ def _add(sums: np.ndarray, cell: int, amounts: Triple, moments: Triple) -> None:
 
 @inlined
 def _width(step: np.float32, unit: np.float32) -> np.float32:
-    """How far a bin is spread along an axis, as a share of its radius. 1 if there is no such axis."""
+    """How far a bin is spread along an axis, over its radius. 1 if there is no such axis."""
     return min(step * unit, F(_SPREAD)) if step else F(1)
 
 

@@ -1,4 +1,4 @@
-"""The profile of streaks that run the whole length of an image: its mean along them. On the host."""
+"""The profile of streaks that run an image's whole length: its mean along them. On the host."""
 
 import itertools
 from collections.abc import Sequence
@@ -57,15 +57,31 @@ class Projection:
         long = ndimage.gaussian_filter(
             values, 1.5, truncate=2, axes=np.add(self.across, 1).tolist()
         )
-        means = np.zeros((len(values), *self.shape), np.float32)
-        for part, sigma in ((long, 0.45 * self._bins), (values - long, 0.0)):
-            count, *sums = (
-                ndimage.gaussian_filter(s, sigma) for s in (self.count, *map(self._sums, part))
-            )
-            mean = np.divide(sums, np.maximum(count, 1e-9), dtype=np.float32)
-            fill(mean, np.float32(1) * (count > 1e-9))
-            means += mean
-        return means
+        return self.coarse_mean(long) + self._mean(values - long, 0.0)
+
+    def coarse_mean(self, values: np.ndarray) -> np.ndarray:
+        """The profile, blurred over a voxel: each point of it takes in the whole length."""
+        return self._mean(values, 0.45 * self._bins)
+
+    def _mean(self, values: np.ndarray, sigma: float) -> np.ndarray:
+        from scipy import ndimage
+
+        count, *sums = (
+            ndimage.gaussian_filter(s, sigma) for s in (self.count, *map(self._sums, values))
+        )
+        mean = np.divide(sums, np.maximum(count, 1e-9), dtype=np.float32)
+        fill(mean, np.float32(1) * (count > 1e-9))
+        return mean
+
+    def change(self, values: np.ndarray) -> float:
+        """The power of a slow wave along the streaks of `values`, over that of their profile."""
+
+        def power(part: np.ndarray) -> float:
+            return float((self.coarse_mean(part) ** 2 * self.count).sum())
+
+        ripples = (np.broadcast_to(r, self.field.shape)[None] for r in self.ripples(1))
+        waves = [power(values * (r - self.spread(self.coarse_mean(r)))) for r in ripples]
+        return float(np.mean(waves)) / max(power(values), 1e-30)
 
     def spread(self, profile: np.ndarray) -> np.ndarray:
         """The image that has `profile` and is constant along the streaks."""

@@ -9,8 +9,8 @@ import numpy as np
 from .. import _threads
 from .._array import Array, is_numpy, namespace, to_host
 from .._progress import report
-from ._grid import blank, fast_length, fft
 from ._energy import add_energy, scratch
+from ._grid import blank, fast_length, fft
 from .gains import Band
 from .spectrum import Spectrum, restore
 from .support import Box, Support
@@ -42,7 +42,7 @@ def sampled_energies(
     positions = [np.arange(0, n - 0.5, step) for n, step in zip(field.shape, steps, strict=True)]
     shape = tuple(map(len, positions))
     maps = np.empty((len(bands), *shape), np.float32)
-    boxes = Support(spectrum, bands).boxes(2e-2)
+    boxes = Support(spectrum, bands).boxes(2e-2 if math.prod(spectrum.size) > 8 * _SMALL else 5e-3)
     for i, energy in enumerate(_energies(spectrum, bands, boxes, grid, shape, 1.0)):
         maps[i] = to_host(energy)
         report("Filtering", i + 1, len(bands))
@@ -52,7 +52,7 @@ def sampled_energies(
 
 
 def coarse_grid(size: Sequence[int], shape: Sequence[int], points: float) -> tuple[int, ...]:
-    """A grid over `size` that has about `points` in its corner of `shape`, and is quick to transform."""
+    """A grid over `size`, quick to transform, with about `points` in its corner of `shape`."""
     step = 1.0
     while math.prod(max(n / step, min(n, 4)) for n in shape) > points:
         step *= 1.05
@@ -72,7 +72,8 @@ def summed_energy(spectrum: Spectrum, bands: Sequence[Band]) -> Array:
     support = Support(spectrum, bands)
     boxes = support.boxes(5e-3)
     cores, skirts = (np.array([list(map(len, b)) for b in support.boxes(e)]) for e in (0.2, 0.02))
-    needs = np.maximum(2.5 * cores, 1.25 * skirts)
+    density = 2.5 * max(24 / len(bands), 1) ** 0.3  # few bands do not smooth each other's cusps
+    needs = np.maximum(density * cores, 1.25 * skirts)
     groups: dict[tuple[int, ...], list[int]] = {}
     for wavelength in sorted({band.wavelength for band in bands}):
         members = [i for i, band in enumerate(bands) if band.wavelength == wavelength]
@@ -81,6 +82,8 @@ def summed_energy(spectrum: Spectrum, bands: Sequence[Band]) -> Array:
         groups.setdefault(size if math.prod(grid) > 0.7 * math.prod(size) else grid, []).extend(
             members
         )
+
+    done = 0
 
     def total(grid: tuple[int, ...], shape: tuple[int, ...]) -> Array:
         nonlocal done
@@ -91,7 +94,6 @@ def summed_energy(spectrum: Spectrum, bands: Sequence[Band]) -> Array:
             report("Filtering", done, len(bands))
         return out
 
-    done = 0
     coarse = [(total(grid, grid), grid) for grid in groups if grid != size]
     energy = total(size, field.shape) if size in groups else None
     if coarse:
@@ -127,12 +129,14 @@ def _energies(
     gain: float,
     total: Array | None = None,
 ) -> Iterator[Array]:
-    """Yield each band's energy times `gain` in the corner `shape` of `grid`, or add it to `total`."""
+    """Yield each energy times `gain`, in the corner `shape` of `grid`, or add it to `total`."""
     half = spectrum.half
 
     def alone(i: int) -> Array:
         out = blank("zeros", shape, "float32", half)
-        return add_energy(spectrum, bands[i], boxes[i], grid, gain, out, scratch(half, [boxes[i]], grid, shape))
+        return add_energy(
+            spectrum, bands[i], boxes[i], grid, gain, out, scratch(half, [boxes[i]], grid, shape)
+        )
 
     if is_numpy(half) and math.prod(grid) <= _SMALL:
         for batch in _threads.spans(len(bands), 6 * _threads.count()):

@@ -29,7 +29,9 @@ class Spectrum:
         """Transform `field`, padded so that filters of that `reach` do not wrap. None wraps."""
         values, size = field.values, field.shape
         if reach is not None:
-            size = tuple(_padded(n, reach / d) for n, d in zip(size, field.spacing, strict=True))
+            size = tuple(
+                _padded(n, reach / d, len(size)) for n, d in zip(size, field.spacing, strict=True)
+            )
             values = extend(values, size, field.spacing)
         half = fft("rfftn", values, axes=tuple(range(1, values.ndim)), norm="forward")
         nothing = namespace(half).broadcast_to(
@@ -72,7 +74,7 @@ class Spectrum:
         axes = tuple(range(1, self.half.ndim))
         mixed = fft("ifftn", self.half, axes=axes[:-1], norm="forward", spare=True)
         mixed = mixed[corner((*self.field.shape[:-1], mixed.shape[-1]))]
-        values = blank("empty", self.field.values.shape, "float32", mixed)
+        values = blank("empty", (mixed.shape[0], *self.field.shape), "float32", mixed)
 
         def lines(part: slice) -> None:
             slab = fft("irfft", mixed[:, part, ...], n=self.size[-1], axis=-1, norm="forward")
@@ -110,6 +112,7 @@ def restore(values: Array, field: Field, floor: float | None = None) -> Array:
     return whole
 
 
-def _padded(n: int, reach: float) -> int:
-    """The length to transform. A gap of an eighth will do: longer waves have no place to speak of."""
-    return n if n == 1 else fast_length(n + math.ceil(min(reach, max(n / 8, min(n, 16)))))
+def _padded(n: int, reach: float, ndim: int) -> int:
+    """The length to transform. A gap of an eighth will do: longer waves have no place to be."""
+    cheap = min(n, 64 if ndim == 2 else 16)
+    return n if n == 1 else fast_length(n + math.ceil(min(reach, max(n / 8, cheap))))

@@ -5,6 +5,7 @@ frequency finds its node by arithmetic alone. Saved models depend on this layout
 """
 
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -79,7 +80,7 @@ sphere = cache(Sphere)
 
 
 @inlined
-def place(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> tuple[int, float, float]:
+def place(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> tuple[int, Any, Any]:
     """A direction's face, and its row and column there. A `flat` one, in 2D, ignores `y`."""
     first = (abs(z) >= abs(x)) & (abs(z) >= abs(y))  # plain choices, which vectorise
     last = (abs(x) > abs(z)) & (abs(x) > abs(y))
@@ -98,7 +99,7 @@ def place(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> tuple[int,
 
 
 @inlined
-def nearest(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> int:
+def nearest(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> Any:
     """The node nearest to a direction."""
     face, row, column = place(z, y, x, flat)
     half = np.float32(0.5)

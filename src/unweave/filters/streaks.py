@@ -65,7 +65,7 @@ def take(
 
 
 def _carried_on(values: np.ndarray, field: Field, share: Weights) -> np.ndarray:
-    """Filter `values`, with the streaks carried on past the borders so that they keep their ends."""
+    """Filter `values`, carrying the streaks on past the borders so that they keep their ends."""
     size = [n if n == 1 else fast_length(n + n // 4) for n in field.shape]
     inner, layer = corner(field.shape), np.zeros((len(values), *size), np.float32)
     for _ in range(_EXTENSIONS):

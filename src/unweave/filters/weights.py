@@ -1,6 +1,7 @@
 """A filter given as a table over radius and direction, which suits any grid."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -117,7 +118,7 @@ def _multiply(
 
 
 @kernel
-def _bilinear(values: np.ndarray, at: int, right: int, t: np.float32, u: np.float32) -> np.float32:
+def _bilinear(values: np.ndarray, at: Any, right: Any, t: np.float32, u: np.float32) -> np.float32:
     one = np.uint32(1)
     left = values[at] + u * (values[at + one] - values[at])
     return left + t * (

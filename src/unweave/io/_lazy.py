@@ -131,5 +131,7 @@ class Planes:
         def fill(i: int) -> None:
             block[i] = self.read(int(numbers.flat[i])).reshape(self.plane_shape)[inner]
 
-        parallel(fill, range(numbers.size))
+        # Threads would spend longer on taking turns in a small plane's header than they save.
+        large = block[:1].nbytes >= 1 << 19
+        list((parallel if large else map)(fill, range(numbers.size)))
         return block.reshape(*numbers.shape, *part)

@@ -13,6 +13,8 @@ from .groupings import Paper, Peaks
 from .pattern_model import PatternModel
 from .patterns import Decomposition
 
+_MOST = 100
+
 
 @serial_blas
 def decompose(
@@ -55,7 +57,7 @@ def decompose(
         The axis that holds channels. Without it, an array of three axes is a volume.
     """
     _check_options(n_patterns, distance, grouping, bank)
-    scan = check(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
+    scan = check(image, spacing=spacing, mask=mask, channel_axis=channel_axis).copy()
     bank = bank or FilterBank.for_image(scan.shape, scan.spacing)
     seen = (Peaks if grouping == "peaks" else Paper)(scan, bank.bands(scan.shape, scan.spacing))
     templates = seen.group(distance, n_patterns, squared)
@@ -66,8 +68,12 @@ def decompose(
 
 
 def _check_options(n_patterns: Any, distance: Distance, grouping: str, bank: Any) -> None:
-    if n_patterns is not None and not (isinstance(n_patterns, Integral) and int(n_patterns) >= 1):
-        raise InputError(f"the number of patterns must be a whole number from 1, not {n_patterns}")
+    if n_patterns is not None and not (
+        isinstance(n_patterns, Integral) and 1 <= int(n_patterns) <= _MOST
+    ):
+        raise InputError(
+            f"the number of patterns must be a whole number from 1 to {_MOST}, not {n_patterns}"
+        )
     if grouping not in ("peaks", "paper"):
         raise InputError(f"grouping must be 'peaks' or 'paper', not {grouping!r}")
     if bank is not None and not isinstance(bank, FilterBank):

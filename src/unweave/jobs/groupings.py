@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from .. import distances
 from .._array import to_host
 from .._input import Scan
 from .._progress import report
+from .._threads import serial_blas
 from ..clustering import describe, ridges
 from ..clustering.candidates import Candidate, candidates, divide, sharpened
 from ..clustering.describe import Template
@@ -22,10 +25,11 @@ from ..filters.gains import Band
 from ..filters.polar import Survey, survey, tabulate
 from ..filters.responses import sampled_energies
 from ..filters.spectrum import Spectrum
+from ..filters.streaks import Streaks
 
 _SHADING = 3  # the degree of the polynomial that is no pattern
 _ROUNDING = 1e-4  # a share of the variance: what rounding to 8 bits leaves of smooth shading
-_POINTS = 1 << 18  # at which two bands' energies are compared
+POINTS = 1 << 18  # at which two bands' energies are compared
 
 
 class Grouping:
@@ -54,6 +58,7 @@ class Peaks(Grouping):
 
     def __init__(self, scan: Scan, bands: Sequence[Band]) -> None:
         self._scan, self._bands = scan, bands
+        self._templates: dict[tuple[Candidate, ...], Template] = {}
         seen = self._survey(scan)
         self._candidates = candidates(self.table, self._kept) if self._kept and bands else []
         if self._candidates:
@@ -71,35 +76,45 @@ class Peaks(Grouping):
         patterns = join(self.table, self._candidates, self._maps, matrix, count)
         while count and len(patterns) < count:
             patterns = divide(self.table, patterns)
-        return [self._template(members) for members in patterns]
+        for key in map(tuple, patterns):
+            if key not in self._templates:
+                self._templates[key] = self._template(key)
+        return [self._templates[key] for key in map(tuple, patterns)]
 
     def _template(self, members: Sequence[Candidate]) -> Template:
         template = describe.from_candidates(self.table, members, self._bands)
         if template.direction is None or not ridges.is_streaks(self.table, members):
             return template
-        report("Fitting the streaks")
-        field = prepare(self._scan.on_host(), degree=0)
         others = [c for c in self._candidates if c not in members]
-        streaks = ridges.fit(field, template.weights, template.direction, members, others)
-        return replace(template, streaks=streaks)
+        fit = partial(_streaks, self._scan, template.weights, template.direction, members, others)
+        return replace(template, streaks=cache(fit))
+
+
+@serial_blas
+def _streaks(scan: Scan, *pattern: Any) -> Streaks:
+    report("Fitting the streaks")
+    return ridges.fit(prepare(scan.on_host(), degree=0), *pattern)
 
 
 class Paper(Grouping):
     """The paper's: the active bands, clustered by the distances between their energies."""
 
-    def __init__(self, scan: Scan, bands: Sequence[Band]) -> None:
+    def __init__(self, scan: Scan, bands: Sequence[Band], points: int = POINTS) -> None:
         report("Choosing the active bands")
         reach = max((band.wavelength for band in bands), default=0.0)
         spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach)
         field, half = spectrum.field, to_host(spectrum.half)
-        self.table, self._kept = tabulate(half, spectrum.size, field, np.zeros(scan.ndim))[0], field.kept
+        self.table, self._kept = (
+            tabulate(half, spectrum.size, field, np.zeros(scan.ndim))[0],
+            field.kept,
+        )
         self.bands = active_bands(spectrum, bands)
         self._distances: dict[tuple[Distance, bool], np.ndarray] = {}
         spectrum.roll_off()
         self.spectrum = spectrum
         if self.bands:
             self.energies, self._inside, self._spacing = sampled_energies(
-                spectrum, self.bands, _POINTS
+                spectrum, self.bands, points
             )
 
     def distances(self, distance: Distance, squared: bool) -> np.ndarray:

@@ -65,7 +65,10 @@ class PatternModel(Storable):
         steps = self.spacing
         if scan.calibrated and self.calibrated:
             steps = tuple(step * _units.factor(scan.unit, self.unit) for step in scan.spacing)
-        return Decomposition(self, replace(scan, spacing=steps, unit=self.unit))
+        return Decomposition(self, replace(scan.copy(), spacing=steps, unit=self.unit))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_stored, (self.to_stored(),)  # to another process, without the scan
 
     def __repr__(self) -> str:
         return f"<PatternModel: {', '.join(t.kind for t in self.templates) or 'no pattern'}>"

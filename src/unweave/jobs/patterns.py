@@ -1,6 +1,5 @@
 """A model applied to a scan: its patterns, with their maps and layers."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -67,7 +66,7 @@ class Pattern:
             spectrum = weights.times(self._maps.spectrum)
             return scan.like_input(restore(spectrum.inverse(), spectrum.field))
         field = prepare(scan.on_host(), degree=0)
-        return scan.like_input(to_device(restore(streaks.layer(field), field), scan.data))
+        return scan.like_input(to_device(restore(streaks().layer(field), field), scan.data))
 
     def __repr__(self) -> str:
         way = (
@@ -144,11 +143,7 @@ class _Maps:
     """What a result's patterns share, each computed when it is first needed."""
 
     def __init__(self, model: PatternModel, scan: Scan, seen: Grouping | None) -> None:
-        # The work is done later, by when the caller may have written over the array.
-        xp = namespace(scan.data)
-        inside = None if scan.inside is None else xp.asarray(scan.inside, copy=True)
-        self.scan = replace(scan, data=xp.asarray(scan.data, copy=True), inside=inside)
-        self.model = model
+        self.model, self.scan = model, scan
         if seen is not None:
             self.seen = seen
         if isinstance(seen, Paper):
@@ -165,9 +160,11 @@ class _Maps:
     @cached_property
     def banded(self) -> Spectrum:
         """The spectrum that the bank itself would filter."""
-        return Spectrum.for_bands(self.scan, [band for t in self.model.templates for band in t.bands])
+        return Spectrum.for_bands(
+            self.scan, [band for t in self.model.templates for band in t.bands]
+        )
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        reach = 4 * max(template.wavelength for template in self.model.templates)
+        reach = 6 * max(template.wavelength for template in self.model.templates)
         return Spectrum.of(prepare(self.scan, degree=1), reach=reach)

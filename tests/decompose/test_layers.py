@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import skimage.data
+from naive import correlation, degrees_between, grating
+from scipy import ndimage
+
+from unweave import InputError, datasets, decompose
+from unweave.datasets import parts
+
+
+@pytest.mark.parametrize("grouping", ["peaks", "paper"])
+@pytest.mark.parametrize(
+    "change",
+    [lambda x: x, lambda x: x.astype(float) + 1e9, lambda x: (x + 60000).astype(np.uint16)],
+)
+def test_layers_and_residual_add_up(grouping, change):
+    image = change(datasets.case("collages", 2).image)
+    found = decompose(image, grouping=grouping)
+    total = found.residual().astype(float) + sum(p.layer() for p in found.patterns)
+    assert found.patterns
+    assert np.abs(total - image).max() < 1e-4 * np.ptp(image)
+
+
+@pytest.mark.parametrize("shape", [(120, 131), (40, 47, 44)])
+def test_each_layer_of_superimposed_gratings_is_its_grating(shape):
+    a, b = (
+        grating(shape, (1, 0.3, 0.2)[: len(shape)], 7),
+        0.6 * grating(shape, (0.2, 1, -1)[: len(shape)], 9),
+    )
+    found = decompose(a + b + 0.3 * np.random.default_rng(0).normal(size=shape))
+    first, second = found.patterns
+    assert correlation(first.layer(), a) > 0.97
+    assert correlation(second.layer(), b) > 0.97
+    assert np.array_equal(found.without(first, first), found.without(first))
+
+
+def test_outside_the_mask_maps_are_zero_and_the_input_is_kept():
+    wave = grating((80, 90), (1, 2), 6)
+    image, mask = np.dstack([wave, 2 * wave]), np.add.outer(np.arange(80), np.arange(90)) < 120
+    image[5:9, 5:9, 1] = np.nan
+    found = decompose(image, mask=mask, channel_axis=-1)
+    outside = ~mask | np.isnan(image[..., 1])
+    (pattern,) = found.patterns
+    assert pattern.layer().shape == image.shape
+    assert not pattern.layer()[outside].any()
+    assert not pattern.energy()[outside].any()
+    assert np.array_equal(found.residual()[outside], image[outside], equal_nan=True)
+    assert found.residual()[~outside].std() < 0.25
+
+
+def test_another_results_pattern_is_refused():
+    image = grating((64, 64), (1, 2), 6)
+    with pytest.raises(InputError, match="own patterns"):
+        decompose(image).without(decompose(image).patterns[0])
+
+
+def gain(clean, streaks, direction, **options):
+    streaks = (streaks - streaks.mean()) / streaks.std() * np.ptp(clean) * 10 ** (-17 / 20)
+    found = decompose(clean + streaks, **options)
+    pattern = next(
+        p for p in found.patterns if p.direction and degrees_between(p.direction, direction) < 5
+    )
+    return 10 * np.log10(streaks.var() / np.mean((found.without(pattern) - clean) ** 2))
+
+
+@pytest.mark.parametrize("degrees", [0, 0.1, 23, 45, 112])
+def test_streaks_of_full_length_come_out(degrees):
+    clean, rng = skimage.data.coins().astype(float), np.random.default_rng(1)
+    normal = np.array([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
+    assert gain(clean, parts.streaks(clean.shape, normal, 1.5, rng).signal, normal) > 15
+
+
+def test_fading_streaks_come_out():
+    clean = skimage.data.coins().astype(float)
+    streaks = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=clean.shape), (40, 0.7))
+    assert gain(clean, streaks, (0, 1)) > 10
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 0.7)])
+def test_streaks_come_out_of_a_volume(spacing):
+    rng, shape = np.random.default_rng(1), (56, 60, 64)
+    clean = np.tanh(20 * ndimage.gaussian_filter(rng.normal(size=shape), np.divide(2, spacing)))
+    normal = np.array([0.36, 0.48, 0.8])
+    planes = parts.streaks(shape, normal, 1.5, rng).signal
+    assert gain(clean, planes, normal / spacing, spacing=spacing) > 8
+    lines = np.broadcast_to(ndimage.gaussian_filter(rng.normal(size=(56, 1, 64)), 0.7), shape)
+    assert gain(clean, lines, (0, 1, 0), spacing=spacing) > 8
