@@ -8,6 +8,7 @@ import numpy as np
 
 from ..filters.envelopes import Envelopes
 from ..filters.polar import Polar
+from . import ridges
 from .candidates import Candidate
 from .hierarchy import levels
 from .measure import octaves
@@ -137,8 +138,9 @@ class _Joining:
             group, [home]
         ) < 0.3:
             limit *= 0.7
-        apart = self.has_place(group, others) or self.shuns(group, others)
-        return home if self.contrast(group) < limit and not apart else None
+        if self.contrast(group) >= limit or self.is_streaks(group, home):
+            return None
+        return None if self.has_place(group, others) or self.shuns(group, others) else home
 
     def stretched(self, group: Group, others: list[Group]) -> Group | None:
         """The other half of grains that are long one way, which show as grains and a broad lobe."""
@@ -182,9 +184,19 @@ class _Joining:
             group.lead.kind != "grains"
             and (group.lead.kind, stronger[0].lead.kind) != ("fibres", "planes")  # a peak's leakage
             and group.power > _FAINT * stronger[0].power
-            and self.contrast(group) > _SHARP
+            and (self.contrast(group) > _SHARP or self.is_streaks(group, stronger[0]))
             and self.variation(group) < 0.45
             and not self.overtone(group.lead, [other.lead for other in stronger])
+        )
+
+    def is_streaks(self, group: Group, under: Group) -> bool:
+        """Whether it is a thin ridge over grains, everywhere: then a low contrast is no chance."""
+        return (
+            under.lead.kind == "grains"
+            and group.power > 0.03 * under.power
+            and self.contrast(group) > 2
+            and self.variation(group) < 0.45
+            and ridges.is_streaks(self.table, group.members)
         )
 
     def link(self, groups: list[Group], count: int | None) -> list[Group]:

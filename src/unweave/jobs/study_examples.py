@@ -59,12 +59,12 @@ def two_textures() -> list[list[Panel]]:
 
 
 def crossed_lines() -> list[list[Panel]]:
-    """Two lines 60° apart: each band's map is strong on one, and weak on the other."""
-    normals = np.array([[0.75**0.5, 0.5], [0.75**0.5, -0.5]])
+    """Two lines 36° apart: each band's map is strong on one, and weak on the other."""
+    normals = np.array([[np.sin(turn), np.cos(turn)] for turn in np.radians([57, 93])])
     image = sum(parts.surface(_SHAPE, normal, 0, 1.2, 0).signal for normal in normals)
     image = image + 0.01 * np.random.default_rng(0).normal(size=_SHAPE)
     names = ["mutual_information", "mutual_information_maxima", "correlation"]
-    return _comparison(image, [(4, 4), (16, 4), (4, 2)], names)
+    return _comparison(image, [(4, 2), (32, 2), (4, 3)], names)
 
 
 def _comparison(
