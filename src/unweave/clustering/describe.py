@@ -38,7 +38,7 @@ def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[
     shape = measure(table, lead.kind, np.sum([c.weight for c in kin], axis=0))
     wavelength = max((c.shape.wavelength for c in waves), default=shape.wavelength)
     weight = np.minimum(np.sum([member.weight for member in members], axis=0), 1)
-    power = _band_power(table, bands, weight**2 * (table.resolved + 0.01 * table.power))
+    power = _band_power(table, bands, weight**3 * (table.resolved + 0.01 * table.power))
     own = tuple(band for band, p in zip(bands, power, strict=True) if p > _BAND_SHARE * power.max())
     weights = Weights(weight.astype(np.float32), float(table.radii[0]))
     if lead.kind == "grains" and table.sphere.ndim == 3 and (axis := extrusion(table, weight)):
