@@ -16,7 +16,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", help="a folder that holds the folder scans")
     parser.add_argument("--cases", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=300_000)
     options = parser.parse_args()
     tried, right = Counter(), {name: Counter() for name in METHODS}
     for case in datasets.cases(options.cases, options.seed):

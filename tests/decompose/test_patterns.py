@@ -146,6 +146,11 @@ def test_a_plaid_in_one_place_is_one_pattern_and_everywhere_two():
     assert len(kinds(np.where(ball(shape), plaid, grating(shape, (1, 1), 5)))) == 2
 
 
+@pytest.mark.parametrize("seed", [6016, 6040, 6071, 6097])
+def test_the_seam_between_two_regions_is_no_pattern(seed):
+    assert kinds(datasets.case("collages", seed).image) == ["stripes", "stripes"]
+
+
 def test_harmonics_belong_to_their_fundamental():
     assert_gratings(decompose(np.sign(grating((256, 256), (0.3, 1), 13))), ((0.3, 1), 13))
 

@@ -69,6 +69,12 @@ class Evidence:
         own, rest = (np.sqrt(p[self.inside]) for p in (group.local, together(others).local))
         return float(np.corrcoef(own, rest)[0, 1]) if own.std() and rest.std() else 0.0
 
+    def on_seams(self, group: Group, others: list[Group]) -> float:
+        """The correlation of its envelope with how fast the others' change: an edge leaks."""
+        axes = [axis for axis, n in enumerate(group.local.shape) if n > 1]
+        slopes = (np.gradient(np.sqrt(other.local), axis=axis) for other in others for axis in axes)
+        return self.likeness(group, [Group([], np.asarray(sum(slope**2 for slope in slopes)))])
+
     def shuns(self, group: Group, others: list[Group]) -> bool:
         """Whether it is strong where the others are weak, though what they leak may still lead."""
         varied = self.variation(group) > 0.3 and self.variation(together(others)) > 0.35

@@ -46,6 +46,7 @@ def join(
     groups = [Group([c], local) for c, local in zip(candidates, maps.power, strict=True)]
     for rule in (rules.sibling, rules.host, rules.stretched):
         groups = _merge(groups, rule, count or 1)
+    groups = [group for group in groups if not rules.is_blur(group, groups)]
     kept = [group for i, group in enumerate(groups) if rules.counts(group, groups[:i])]
     sharp = [g for i, g in enumerate(groups) if g not in kept and rules.is_sharp(g, groups[:i])]
     if len(sharp) <= 2:  # more are the lattice of a weave
@@ -108,7 +109,8 @@ class _Rules(Evidence):
             limit *= 0.4  # too strong for what the edge of a region leaks
         if self.contrast(group) >= limit or self.is_streaks(group, home):
             return None
-        return None if self.has_place(group, others) or self.shuns(group, others) else home
+        apart = (self.has_place, self.shuns, self.is_elsewhere)
+        return None if any(test(group, others) for test in apart) else home
 
     def stretched(self, group: Group, others: list[Group]) -> Group | None:
         """The other half of grains that are long one way, which show as grains and a broad lobe."""
@@ -123,6 +125,14 @@ class _Rules(Evidence):
                     return other
         return None
 
+    def is_blur(self, group: Group, groups: list[Group]) -> bool:
+        """Whether it is only where other lobes run together, at a cycle or two across the image."""
+        vast = group.lead.shape.wavelength * self.table.resolution.min() > 0.4
+        rest = sum(other.power for other in groups if other.lead.kind != group.lead.kind)
+        return (
+            group.lead.kind != "planes" and vast and rest > group.power and self.contrast(group) < 8
+        )
+
     def counts(self, group: Group, stronger: list[Group]) -> bool:
         """Whether a group is strong enough for a pattern, or has a place of its own."""
         if not stronger:
@@ -130,24 +140,27 @@ class _Rules(Evidence):
         share, contrast = group.power / stronger[0].power, self.contrast(group)
         grains = group.lead.kind == "grains"
         size = group.lead.shape.wavelength * self.table.resolution.min()
-        if share < _FAINT or (size > 0.4 and contrast < 5 and group.lead.kind != "planes"):
-            return False  # at a cycle or two across the image, lobes run into one another
+        if share < _FAINT:
+            return False
         filler = grains and (size > 0.5 or contrast < _FILLER)
         lattice = share < 0.3 and self.overtone(group.lead, [other.lead for other in stronger])
         return (
             (share >= _STRONG[group.lead.kind] and not (filler or lattice))
-            or (grains and self.is_scattered(group, stronger))
+            or self.is_elsewhere(group, stronger)
             or self.has_place(group, stronger)
-            or self.shuns(group, stronger)
+            or (self.shuns(group, stronger) and self.on_seams(group, stronger) < 0.5)
         )
 
-    def is_scattered(self, grains: Group, stronger: list[Group]) -> bool:
-        """Whether faint grains are like blobs: here and there, and not where the others are."""
-        share, contrast = grains.power / together(stronger).power, self.contrast(grains)
-        likeness = self.likeness(grains, stronger)
-        clear = share > 0.07 and contrast > (_FILLER if likeness > 0.25 else 2.1)
-        clear |= share > 0.03 and contrast > 4.5 and likeness < 0
-        return clear and likeness < 0.45 and self.variation(grains) > 0.55
+    def is_elsewhere(self, group: Group, stronger: list[Group]) -> bool:
+        """Whether a faint group is here and there, but neither on the others nor on their edges."""
+        grains = group.lead.kind == "grains"
+        return (
+            group.power > 0.02 * together(stronger).power
+            and self.contrast(group) > (2 if grains else 3)
+            and self.variation(group) > (0.48 if grains else 0.6)
+            and max(self.likeness(group, [other]) for other in stronger) < (0.4 if grains else 0.22)
+            and self.on_seams(group, stronger) < (0.42 if grains else 0.3)
+        )
 
     def is_sharp(self, group: Group, stronger: list[Group]) -> bool:
         """Whether a faint group is like scan lines: everywhere, and far above all else there."""
@@ -182,7 +195,7 @@ class _Rules(Evidence):
         for i, j in itertools.combinations(range(len(groups)), 2):
             a, b = groups[i], groups[j]
             flat = min(self.variation(a), self.variation(b)) < _FLAT
-            if flat or (count is None and self.has_place(b, [a], 0.5)):
+            if flat or (count is None and self.has_place(b, [a], 0.35)):
                 distances[i, j] = distances[j, i] = never
         found = levels(distances, "average")
         if count is None:
