@@ -32,15 +32,15 @@ def wrapped(image):
     return Spectrum.of(prepare(check(image), degree=0), reach=None)
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 8, 30, 64, 90, 125, 288])
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 7, 8, 22, 251, 30, 64, 90, 125, 288])
 def test_butterflies_are_the_inverse_transform(n):
     lines = (noise((2, max(1, 2 * n // 3), 8)).T @ [1, 1j]).T.astype(np.complex64).copy()
-    buffer = _butterflies.buffer_for(n)
-    _butterflies.columns(lines, 0, _butterflies.plan(n), buffer)
-    assert np.allclose(
-        buffer[: 8 * n].reshape(n, 8), np.fft.ifft(lines, n, 0, "forward"), atol=1e-4
-    )
-    assert _butterflies.plan(7 * n) is None
+    plan = _butterflies.plan(n, len(lines))
+    buffer = _butterflies.buffer_for(plan)
+    _butterflies.columns(lines, 0, plan, buffer)
+    phase = np.exp(1j * np.pi * np.arange(n) ** 2 / n)[:, None] if len(plan.chirp) else 1
+    expected = np.fft.ifft(lines, n, 0, "forward")
+    assert np.allclose(buffer[: 8 * n].reshape(n, 8) * phase, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (32, 32, 32)])

@@ -4,13 +4,14 @@ A bank needs hundreds of transforms of lines that are mostly zeros. A library ca
 a kernel, and its own are held to narrow vector instructions: these take a third of the time.
 """
 
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._jit import inlined, kernel, leaf
 from ._fastmath import F
+from ._grid import fast_length
 from ._lanes import WIDTH, load, signs, store, swapped, transposed, zeros
 
 _COS1, _COS2 = np.cos(np.array([0.4, 0.8], F) * np.pi)
@@ -23,45 +24,59 @@ class Plan(NamedTuple):
     """Where each input goes in the buffer, for the outputs to come out in order."""
     roots: np.ndarray
     """exp(2πi k / n)."""
+    chirp: np.ndarray
+    """Empty unless the transform is made as a convolution, of which `response` is the spectrum."""
+    response: np.ndarray
 
 
-@cache
-def plan(n: int) -> Plan | None:
-    """The plan for length `n`, or None if it has a prime factor above 5."""
+@lru_cache(256)
+def plan(n: int, count: int) -> Plan:
+    """The plan for `count` inputs, padded with zeros to length `n`.
+
+    A length with a prime factor above 5 takes Bluestein's way round, less its last step. Each
+    output then has a phase of its own, the same in every line, which no magnitude shows.
+    """
+    size = n if fast_length(n) == n else fast_length(n + count - 1)
     radices, slots = [], np.zeros(1, np.intp)
     for radix in (4, 5, 3, 2):
-        while n // len(slots) % radix == 0:
+        while size // len(slots) % radix == 0:
             radices.append(radix)
             slots = (slots[:, None] + len(slots) * np.arange(radix)).ravel()
-    roots = np.exp(2j * np.pi * np.arange(n) / n).astype(np.complex64)
-    return Plan(np.array(radices, np.intp), WIDTH * slots, roots) if len(slots) == n else None
+    k = np.arange(size)
+    roots, chirp, response = np.exp(2j * np.pi * k / size), np.zeros(0), np.zeros(0)
+    if size != n:
+        chirp = np.exp(1j * np.pi * k[:count] ** 2 / n)
+        response = np.fft.ifft(np.exp(-1j * np.pi * np.where(k < n, k, k - size) ** 2 / n))
+    tables = (table.astype(np.complex64) for table in (roots, chirp, response))
+    return Plan(np.array(radices, np.intp), WIDTH * slots, *tables)
 
 
 @kernel
-def buffer_for(n: int) -> np.ndarray:
-    """Room for eight lines of length `n` and eight points more, that starts a cache line."""
-    spare = np.zeros((n + WIDTH + 1) * WIDTH, np.complex64)
+def buffer_for(plan: Plan) -> np.ndarray:
+    """Room for eight lines and eight points more, that starts a cache line."""
+    length = (len(plan.slots) + len(plan.response) + WIDTH) * WIDTH
+    spare = np.zeros(length + WIDTH, np.complex64)
     first = -np.intp(spare.ctypes.data) % 64 // 8
-    return spare[first : first + (n + WIDTH) * WIDTH]
+    return spare[first : first + length]
 
 
 @leaf
 def columns(source: np.ndarray, first: int, plan: Plan, buffer: np.ndarray) -> None:
     """Transform eight columns of `source` from `first` on, padded with zeros, into `buffer`."""
-    slots, (count, pitch) = plan.slots, source.shape
+    slots, (count, pitch), base = plan.slots, source.shape, len(plan.response) * WIDTH
     for k in range(count):
-        store(buffer, slots[k], load(source, k * pitch + first))
+        store(buffer, base + slots[k], load(source, k * pitch + first))
     _transform(count, plan, buffer)
 
 
 @leaf
 def rows(source: np.ndarray, first: int, count: int, plan: Plan, buffer: np.ndarray) -> None:
     """The same for the first `count` of eight rows, which are padded to a multiple of eight."""
-    slots, pitch = plan.slots, source.shape[1]
+    slots, pitch, base = plan.slots, source.shape[1], len(plan.response) * WIDTH
     for k in range(0, count, WIDTH):
         block = transposed(source, first * pitch + k, pitch)
         for i in range(min(WIDTH, count - k)):
-            store(buffer, slots[k + i], block[i])
+            store(buffer, base + slots[k + i], block[i])
     _transform(count, plan, buffer)
 
 
@@ -77,6 +92,19 @@ def to_rows(buffer: np.ndarray, count: int, target: np.ndarray, first: int) -> N
 
 @leaf
 def _transform(count: int, plan: Plan, x: np.ndarray) -> None:
+    slots, size = plan.slots, len(plan.response)
+    if size:
+        spare = x[size * WIDTH :]
+        for k in range(count):
+            store(spare, slots[k], _turned(spare, slots[k], plan.chirp, k))
+        _stages(count, plan, spare)
+        for k in range(size):  # reversed, so that the same transform undoes the first
+            store(x, slots[-k], _turned(spare, k * WIDTH, plan.response, k))
+    _stages(size or count, plan, x)
+
+
+@leaf
+def _stages(count: int, plan: Plan, x: np.ndarray) -> None:
     """Decimation in time, in place, of the `count` inputs that `x` has been given."""
     slots, roots, n = plan.slots, plan.roots, len(plan.slots)
     for k in range(count, n):

@@ -21,8 +21,8 @@ from .support import Box
 def scratch(
     half: Array, boxes: Sequence[Box], grid: Sequence[int], shape: Sequence[int]
 ) -> np.ndarray | None:
-    """Room for `add_energy` to work in. None if the kernels do not suit the array or the grid."""
-    if not is_numpy(half) or not all(map(plan, grid)):
+    """Room for `add_energy` to work in. None for arrays of another library."""
+    if not is_numpy(half):
         return None
     count = min(max(len(box[0]) for box in boxes), grid[0])
     return np.empty((len(half), count, math.prod(shape[1:-1]) * _padded(shape[-1])), np.complex64)
@@ -48,7 +48,9 @@ def add_energy(
         return out
     recipe, count = Recipe.of(spectrum, band, box, grid), min(len(box[0]), grid[0])
     half = spectrum.half.view(F).reshape(*spectrum.half.shape[:2], -1, 2 * spectrum.half.shape[-1])
-    first, middle, last = filter(None, map(plan, recipe.grid.tolist()))
+    first, middle, last = map(
+        plan, recipe.grid.tolist(), np.minimum(recipe.length, recipe.grid).tolist()
+    )
     volume, level = out.reshape(len(out), -1, out.shape[-1]), F(gain / len(half) ** 0.5)
     planes = work.reshape(*work.shape[:2], volume.shape[1], -1)
     strips = volume.shape[1] * -(-volume.shape[2] // _strip(len(out)))
@@ -91,7 +93,7 @@ def _planes(
     mixed = np.zeros(
         (max(len(lines), ny), nx + WIDTH), np.complex64
     )  # an odd pitch suits the cache
-    buffer = buffer_for(max(recipe.grid[1], recipe.grid[2]))
+    across, buffer = buffer_for(last), buffer_for(middle)
     for channel in range(len(half)):
         for row in range(start, stop, batch):
             count = min(batch, stop - row)
@@ -99,8 +101,8 @@ def _planes(
             pairs.reshape(-1)[:] = 0
             product_rows(half[channel], recipe, row, pairs)
             for line in range(0, len(lines), WIDTH):
-                rows(lines, line, width, last, buffer)
-                to_rows(buffer, nx, mixed, line)
+                rows(lines, line, width, last, across)
+                to_rows(across, nx, mixed, line)
             for x in range(0, 0 if flat else nx, WIDTH):
                 columns(mixed[:height], x, middle, buffer)
                 for y in range(ny):
@@ -123,7 +125,7 @@ def _strips(
     most = _strip(nz)
     across, pitch = -(-nx // most), most + 2 * WIDTH
     strip, power = np.empty((count, most + WIDTH), np.complex64), np.zeros((nz, pitch), F)
-    buffer, target = buffer_for(len(first.slots)), out.reshape(nz, -1)
+    buffer, target = buffer_for(first), out.reshape(nz, -1)
     for index in range(start, stop):
         y, left = index // across, index % across * most
         width = min(most, nx - left)
