@@ -43,7 +43,8 @@ def plan(n: int, count: int) -> Plan:
             radices.append(radix)
             slots = (slots[:, None] + len(slots) * np.arange(radix)).ravel()
     k = np.arange(size)
-    roots, chirp, response = np.exp(2j * np.pi * k / size), np.zeros(0), np.zeros(0)
+    roots = np.exp(2j * np.pi * k / size)
+    chirp = response = roots[:0]
     if size != n:
         chirp = np.exp(1j * np.pi * k[:count] ** 2 / n)
         response = np.fft.ifft(np.exp(-1j * np.pi * np.where(k < n, k, k - size) ** 2 / n))
