@@ -79,7 +79,8 @@ def test_fading_streaks_come_out():
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 0.7)])
 def test_streaks_come_out_of_a_volume(spacing):
     rng, shape = np.random.default_rng(1), (56, 60, 64)
-    clean = np.tanh(20 * ndimage.gaussian_filter(rng.normal(size=shape), np.divide(2, spacing)))
+    field = ndimage.gaussian_filter(rng.normal(size=shape), np.divide(2, spacing))
+    clean = np.tanh(3 * (field / field.std() - 1.5))  # a solid with 7% of pores
     normal = np.array([0.36, 0.48, 0.8])
     planes = parts.streaks(shape, normal, 1.5, rng).signal
     assert gain(clean, planes, normal / spacing, spacing=spacing) > 8

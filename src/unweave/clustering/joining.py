@@ -154,8 +154,10 @@ class _Rules(Evidence):
     def is_elsewhere(self, group: Group, stronger: list[Group]) -> bool:
         """Whether a faint group is here and there, but neither on the others nor on their edges."""
         grains = group.lead.kind == "grains"
+        slab = self.table.resolution.max() > 4 * self.table.resolution.min()  # its faces leak too
         return (
-            group.power > 0.02 * together(stronger).power
+            not slab
+            and group.power > 0.02 * together(stronger).power
             and self.contrast(group) > (2 if grains else 3)
             and self.variation(group) > (0.48 if grains else 0.6)
             and max(self.likeness(group, [other]) for other in stronger) < (0.4 if grains else 0.22)
