@@ -25,6 +25,12 @@ def namespace(array: Array) -> Any:
     return np if is_numpy(array) else array_api_compat.array_namespace(array)
 
 
+def fits_float32(array: Array) -> bool:
+    """Whether float32 holds every value of the array's dtype exactly."""
+    xp = namespace(array)
+    return array.dtype in (xp.bool, xp.uint8, xp.int8, xp.uint16, xp.int16, xp.float32)
+
+
 def to_host(array: Array) -> np.ndarray:
     """`array` as a NumPy array."""
     if is_numpy(array):

@@ -10,7 +10,7 @@ from ._fastmath import F
 from ._grid import contract, fft
 from .polar import Survey
 from .responses import coarse_grid
-from .spectrum import signed_indices
+from .spectrum import multiplicity, signed_indices
 
 _POINTS = 1 << 15
 _SMOOTHING = 1.0  # grid steps
@@ -40,7 +40,7 @@ def envelopes(seen: Survey, weights: np.ndarray) -> Envelopes:
     unit = min(seen.spacing) / np.multiply(seen.size, seen.spacing)
     axes = [(k * step).astype(F) for k, step in zip(indices, unit, strict=True)]
     folds = [k % n for k, n in zip(indices, grid, strict=True)]
-    twice = np.where(2 * indices[-1] % seen.size[-1], 2, 1).astype(F)
+    twice = multiplicity(seen.size[-1])
     if ndim == 2:
         axes.insert(1, np.zeros(1, F))
         folds.insert(1, np.zeros(1, int))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, namespace, to_device, to_host
+from .._array import Array, fits_float32, namespace, to_device, to_host
 from .._input import Scan
 from .._threads import serial_blas
 from ._grid import blank, contract, over_slabs
@@ -71,7 +71,7 @@ def _standardise(data: Array, inside: Array | None) -> tuple[Array, float]:
     """Each channel less its mean, over the widest channel's range, and 0 outside."""
     xp = namespace(data)
     axes = tuple(range(1, data.ndim))
-    narrow = data.dtype in (xp.bool, xp.uint8, xp.int8, xp.uint16, xp.int16, xp.float32)
+    narrow = fits_float32(data)
     exact = xp.float32 if narrow else xp.float64  # a large offset must go before rounding does
 
     def read(part: slice, outside: Array) -> Array:

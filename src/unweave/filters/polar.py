@@ -12,7 +12,7 @@ from ._binning import add_planes
 from ._fastmath import F
 from ._grid import fast_length, fft
 from .field import Field
-from .spectrum import signed_indices
+from .spectrum import multiplicity, signed_indices
 from .sphere import Sphere, sphere
 from .taper import Taper
 
@@ -108,7 +108,7 @@ def tabulate(
     radii = 2.0 ** (np.arange(1 - rows, 1) / STEPS)
     steps = finest / np.multiply(size, field.spacing)
     axes = [(k * step).astype(F) for k, step in zip(signed_indices(size), steps, strict=True)]
-    twice = np.where(2 * np.arange(half.shape[-1]) % size[-1], 2, 1).astype(F)
+    twice = multiplicity(size[-1])
     geometry = np.array([steps * (np.array(size) > 1), 1 / extent], F)
     if ndim == 2:  # an image is a volume that is one voxel thick along the middle axis
         axes.insert(1, np.zeros(1, F))

@@ -92,6 +92,11 @@ def signed_indices(size: Sequence[int]) -> list[np.ndarray]:
     ]
 
 
+def multiplicity(width: int) -> np.ndarray:
+    """How many frequencies each bin stands for, along the halved axis of an ``rfftn``."""
+    return np.where(2 * np.arange(width // 2 + 1) % width, 2, 1).astype(np.float32)
+
+
 def restore(values: Array, field: Field, floor: float | None = None) -> Array:
     """A map of `field` in the scan's units and on its grid, 0 outside the mask."""
     xp = namespace(values)

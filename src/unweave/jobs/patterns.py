@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._array import Array, namespace, to_device
+from .._array import Array, fits_float32, namespace, to_device
 from .._input import Scan
 from .._threads import serial_blas
 from ..errors import InputError
@@ -117,7 +117,7 @@ class Decomposition:
             )
         scan = self._maps.scan
         xp = namespace(scan.data)
-        narrow = scan.data.dtype in (xp.bool, xp.uint8, xp.int8, xp.uint16, xp.int16, xp.float32)
+        narrow = fits_float32(scan.data)
         if narrow:  # but far from 0, float32 has too few digits left for the differences
             known = scan.data if scan.inside is None else xp.moveaxis(scan.data, 0, -1)[scan.inside]
             low, high = (
