@@ -1,4 +1,6 @@
 from . import soar as soar
+from ._device import device as device
+from ._memory import memory as memory
 from ._progress import progress as progress
 from ._threads import threads as threads
 from .errors import InputError as InputError

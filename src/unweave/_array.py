@@ -10,7 +10,11 @@ Array: TypeAlias = Any
 
 
 def as_array(values: Any) -> Array:
-    """`values` as they are if they are an array of any library, else as a NumPy array."""
+    """`values` as they are if they are any library's array in memory, else as a NumPy array."""
+    if is_dask(values):
+        values = values.compute()
+    if array_api_compat.is_torch_array(values):
+        return values.detach()
     foreign = array_api_compat.is_array_api_obj(values) and not is_numpy(values)
     return values if foreign else np.asarray(values)
 
@@ -18,6 +22,19 @@ def as_array(values: Any) -> Array:
 def is_numpy(array: Array) -> bool:
     """Whether Numba kernels can run on `array`."""
     return isinstance(array, np.ndarray | np.generic)
+
+
+def is_dask(values: Any) -> bool:
+    return array_api_compat.is_dask_array(values)
+
+
+def is_lazy(values: Any) -> bool:
+    """Whether `values` are read or computed only when asked for: Dask's, Zarr's, or a file's."""
+    if is_dask(values):
+        return True
+    sliceable = all(hasattr(values, name) for name in ("shape", "dtype", "__getitem__"))
+    wrapper = hasattr(values, "values")  # pandas and xarray
+    return sliceable and not wrapper and not array_api_compat.is_array_api_obj(values)
 
 
 def namespace(array: Array) -> Any:
@@ -35,6 +52,10 @@ def to_host(array: Array) -> np.ndarray:
     """`array` as a NumPy array."""
     if is_numpy(array):
         return np.asarray(array)
+    if array_api_compat.is_torch_array(array):
+        return array.detach().cpu().numpy()
+    if array_api_compat.is_cupy_array(array):
+        return array.get()
     return np.from_dlpack(array, device="cpu")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._array import Array, as_array, is_numpy, namespace, to_device, to_host
+from ._array import Array, as_array, is_lazy, is_numpy, namespace, to_device, to_host
 from ._placement import lay_on
 from .errors import InputError
 from .image import Image
@@ -37,6 +37,11 @@ class Scan:
     def ndim(self) -> int:
         return len(self.shape)
 
+    @property
+    def empty(self) -> bool:
+        """Whether no voxel is inside, which only a block can be."""
+        return self.inside is not None and not namespace(self.inside).any(self.inside)
+
     def copy(self) -> "Scan":
         """A scan for work that is done later, by when the caller may have written over its own."""
         xp = namespace(self.data)
@@ -55,6 +60,78 @@ class Scan:
         return namespace(channels).moveaxis(channels, 0, self.channel_axis)
 
 
+@dataclass(frozen=True, eq=False)
+class Given:
+    """An input with its shape checked. Its arrays are as they came, and may be lazy."""
+
+    data: Any
+    masks: tuple[Any, ...]
+    shape: tuple[int, ...]
+    """Without the channels."""
+    channels: int
+    spacing: tuple[float, ...]
+    calibrated: bool
+    unit: str | None
+    channel_axis: int | None
+
+    @classmethod
+    def of(
+        cls,
+        image: Any,
+        spacing: Sequence[float] | float | None,
+        mask: Any | None,
+        channel_axis: int | None,
+    ) -> "Given":
+        """Arguments win over an `Image`'s own, but masks intersect."""
+        given = image if isinstance(image, Image) else Image(image)
+        channel_axis = given.channel_axis if channel_axis is None else channel_axis
+        spacing = given.spacing if spacing is None else spacing
+        data = _real_array(given.data, "the image")
+        channels, *shape = _channels_first(tuple(data.shape), channel_axis)
+        laid = given.mask, lay_on(mask, replace(given, channel_axis=channel_axis))
+        masks = tuple(_real_array(values, "the mask") for values in laid if values is not None)
+        for values in masks:
+            if tuple(values.shape) != tuple(shape):
+                raise InputError(
+                    f"the mask has shape {tuple(values.shape)}, but the image has {tuple(shape)}"
+                )
+        axis = None if channel_axis is None else channel_axis % (len(shape) + 1)
+        steps = _spacing(spacing, len(shape))
+        return cls(
+            data, masks, tuple(shape), channels, steps, spacing is not None, given.unit, axis
+        )
+
+    def scan(self, values: Any, masks: Sequence[Any]) -> Scan:
+        """The scan of all or part of `data`, and the same part of the `masks`. It may be empty."""
+
+        def ordered(array: Array) -> Array:
+            axis = self.channel_axis
+            return array[None, ...] if axis is None else namespace(array).moveaxis(array, axis, 0)
+
+        data, masks = as_array(values), list(map(as_array, masks))
+        if is_numpy(data) and not data.dtype.isnative:
+            data = data.astype(data.dtype.newbyteorder("="))
+        if isinstance(values, np.ma.MaskedArray):
+            masks.append(~ordered(np.ma.getmaskarray(values)).any(axis=0))
+        data = ordered(data)
+        inside = _inside(data, masks)
+        return Scan(data, inside, self.spacing, self.calibrated, self.unit, self.channel_axis)
+
+    def whole(self) -> Scan:
+        """All of it, read into memory."""
+        scan = self.scan(self.data, self.masks)
+        if scan.empty:
+            raise self.nothing_inside()
+        return scan
+
+    def nothing_inside(self) -> InputError:
+        if self.masks:
+            return InputError(
+                "the mask is empty, or every voxel in it is NaN: nonzero marks the voxels to use"
+            )
+        return InputError("every voxel is NaN or masked: there is nothing to work on")
+
+
 def check(
     image: Any,
     *,
@@ -62,78 +139,52 @@ def check(
     mask: Any | None = None,
     channel_axis: int | None = None,
 ) -> Scan:
-    """Check an array or an `Image`. Arguments win over an `Image`'s own, but masks intersect."""
-    given = image if isinstance(image, Image) else Image(image)
-    channel_axis = given.channel_axis if channel_axis is None else channel_axis
-    if spacing is None:
-        spacing = given.spacing
-    data = _channels_first(_real_array(given.data, "the image"), channel_axis)
-    masks = [given.mask, lay_on(mask, replace(given, channel_axis=channel_axis))]
-    if isinstance(given.data, np.ma.MaskedArray):
-        hidden = _channels_first(np.ma.getmaskarray(given.data), channel_axis)
-        masks.append(~hidden.any(axis=0))
-    return Scan(
-        data=data,
-        inside=_inside(data, [m for m in masks if m is not None]),
-        spacing=_spacing(spacing, data.ndim - 1),
-        calibrated=spacing is not None,
-        unit=given.unit,
-        channel_axis=channel_axis,
-    )
+    """Check an array or an `Image`, and read it if it is lazy."""
+    return Given.of(image, spacing, mask, channel_axis).whole()
 
 
-def _real_array(values: Any, name: str) -> Array:
+def _real_array(values: Any, name: str) -> Any:
     try:
-        array = as_array(values)
+        array = values if is_lazy(values) or np.ma.isMaskedArray(values) else as_array(values)
     except ValueError as error:
         raise InputError(f"{name} is not an array: its rows differ in length") from error
-    xp = namespace(array)
-    if is_numpy(array) and array.dtype.kind not in "biufc":
+    if isinstance(array.dtype, np.dtype) and array.dtype.kind not in "biufc":
         raise InputError(f"{name} must be an array of numbers; open a file with unweave.read")
-    if xp.isdtype(array.dtype, "complex floating"):
+    if "complex" in str(array.dtype) or getattr(array.dtype, "kind", "") == "c":
         raise InputError(f"{name} is complex: pass its magnitude, or its real or imaginary part")
-    if is_numpy(array) and not array.dtype.isnative:
-        return array.astype(array.dtype.newbyteorder("="))
+    if any(math.isnan(n) for n in array.shape):
+        raise InputError(f"{name} has no known shape: call its compute_chunk_sizes() first")
     return array
 
 
-def _channels_first(array: Array, channel_axis: int | None) -> Array:
-    shape = tuple(array.shape)
+def _channels_first(shape: tuple[int, ...], channel_axis: int | None) -> list[int]:
     if 0 in shape:
         raise InputError(f"the image is empty: its shape is {shape}")
     if channel_axis is not None and not -len(shape) <= channel_axis < len(shape):
         raise InputError(f"channel_axis={channel_axis} is not an axis of shape {shape}")
-    xp = namespace(array)
-    data = array[None, ...] if channel_axis is None else xp.moveaxis(array, channel_axis, 0)
-    if data.ndim > 4:
+    spatial = list(map(int, shape))
+    channels = 1 if channel_axis is None else spatial.pop(channel_axis)
+    if len(spatial) > 3:
         raise InputError(
             f"shape {shape} has more than 3 spatial axes: give channel_axis, or pick one time point"
         )
-    if sum(n > 1 for n in data.shape[1:]) < 2:
+    if sum(n > 1 for n in spatial) < 2:
         raise InputError(f"shape {shape} has fewer than 2 spatial axes: pass an image or a volume")
-    return data
+    return [channels, *spatial]
 
 
-def _inside(data: Array, masks: list[Any]) -> Array | None:
-    xp, shape = namespace(data), tuple(data.shape[1:])
-    inside = None
-    for values in masks:
-        mask = _real_array(values, "the mask")
-        if tuple(mask.shape) != shape:
-            raise InputError(f"the mask has shape {tuple(mask.shape)}, but the image has {shape}")
+def _inside(data: Array, masks: Sequence[Array]) -> Array | None:
+    xp, inside = namespace(data), None
+    for mask in masks:
         if namespace(mask) is not xp:
-            mask = to_device(to_host(mask), data)
+            mask = to_device(np.abs(to_host(mask)) > 0, data)
         if xp.isdtype(mask.dtype, "real floating"):
             mask = xp.abs(mask) > 0  # NaN is outside
         mask = xp.astype(mask, xp.bool, copy=False)
         inside = mask if inside is None else inside & mask
-    if inside is not None and not xp.any(inside):
-        raise InputError("the mask is empty: nonzero marks the voxels to use")
     if xp.isdtype(data.dtype, "real floating") and not xp.all(xp.isfinite(data)):
         known = ~xp.any(xp.isnan(data), axis=0)
         inside = known if inside is None else inside & known
-        if not xp.any(inside):
-            raise InputError("every voxel is NaN or masked: there is nothing to work on")
         if xp.any(xp.isinf(data) & inside):
             raise InputError("the image has infinite values: mask them, or set them to NaN")
     return None if inside is None or xp.all(inside) else inside

@@ -43,6 +43,17 @@ def threads(n: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+@contextmanager
+def in_task(n: int) -> Iterator[None]:
+    """The same for one of several tasks that run at once, and so cannot each set BLAS its way."""
+    token = _limit.set(n)
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _limit.reset(token)
+
+
 class _SerialBlas(ContextDecorator):
     """Holds BLAS to one thread: after each small product its own would spin against the pool."""
 

@@ -1,0 +1,65 @@
+"""What there is to work with: this machine, its GPU, or the caller's Dask cluster."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _device, _memory, _threads
+from .._array import is_lazy, is_numpy
+from ..errors import InputError
+from .volume import Volume
+
+_WORKER = 0.55  # of a worker's memory: from 0.6 on, Dask spills to disk and then pauses it
+_ON_DEVICE = 0.3  # of a GPU's memory: array code holds more temporaries than the kernels do
+
+
+@dataclass(frozen=True)
+class Resources:
+    """The bytes and the threads of each of that many processes."""
+
+    memory: int
+    threads: int
+    processes: int = 1
+
+
+def resources(volume: Volume) -> Resources:
+    """What the blocks of `volume` will be worked on with."""
+    on_host = volume.device == "cpu"
+    if volume.lazy and (cluster := client()):
+        workers = cluster.scheduler_info(n_workers=-1)["workers"].values()
+        threads = min((worker["nthreads"] for worker in workers), default=1) if on_host else 1
+        limit = min((worker["memory_limit"] or 4e9 for worker in workers), default=4e9)
+        return Resources(_memory.setting() or int(_WORKER * limit), threads, max(len(workers), 1))
+    data = volume.given.data
+    name = volume.device if is_lazy(data) or is_numpy(data) else _device.holding(data)
+    if free := _device.free(name):
+        return Resources(min(int(_ON_DEVICE * free), _memory.budget()), 1)
+    return Resources(_memory.budget(), _threads.count())
+
+
+def client() -> Any:
+    """The caller's Dask `Client`, or None."""
+    if distributed := sys.modules.get("distributed"):
+        with suppress(ValueError):
+            return distributed.default_client()
+    return None
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Send blocks to the Dask scheduler at `address`, inside the ``with`` block."""
+    if address is None:
+        yield
+        return
+    from distributed import Client
+
+    try:
+        cluster = Client(address, timeout=15)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address}: give the one that `dask scheduler` printed"
+        ) from error
+    with cluster:
+        yield

@@ -1,0 +1,76 @@
+"""An input that is read a box at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _device
+from .._array import Array, as_array, is_lazy, is_numpy
+from .._input import Given, Scan
+
+Box = tuple[slice, ...]
+"""A run of voxels along each spatial axis."""
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """An image or a volume whose shape has been checked, but whose values have not been read."""
+
+    given: Given
+    device: str
+    """Where what is read from a lazy array is worked on."""
+
+    @classmethod
+    def of(
+        cls,
+        image: Any,
+        *,
+        spacing: Sequence[float] | float | None = None,
+        mask: Any | None = None,
+        channel_axis: int | None = None,
+    ) -> "Volume":
+        """Take the arguments of a job."""
+        given = Given.of(image, spacing, mask, channel_axis)
+        return cls(given, _device.setting() if is_lazy(given.data) else "cpu")
+
+    @property
+    def lazy(self) -> bool:
+        """Whether the values are in a file or a Dask array, so that results should be lazy too."""
+        return is_lazy(self.given.data)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.given.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def voxels(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def box(self) -> Box:
+        """All of it."""
+        return tuple(slice(0, n) for n in self.shape)
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        """The values, and then the masks."""
+        return self.given.data, *self.given.masks
+
+    def scan(self, data: Array, *masks: Array) -> Scan:
+        """The scan that one box of each of the `arrays` makes. It may have no voxel inside."""
+        data = as_array(data)
+        if self.device != "cpu" and is_numpy(data):
+            data = _device.move(np.asarray(data, data.dtype.newbyteorder("=")), self.device)
+        return self.given.scan(data, masks)
+
+
+def with_channels(box: Box, axis: int | None) -> Box:
+    """The index of `box` in an array that has channels on `axis`."""
+    return box if axis is None else (*box[:axis], slice(None), *box[axis:])
