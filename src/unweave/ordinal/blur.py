@@ -6,13 +6,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._array import Array, is_numpy, namespace, to_device
 from .._jit import kernel
 from .._threads import parallel, spans
 
 
-def blur(image: np.ndarray, sigma: ArrayLike, step: ArrayLike = 1) -> np.ndarray:
+def blur(image: Array, sigma: ArrayLike, step: ArrayLike = 1) -> Array:
     """`image` in float32, blurred with mirrored borders, and then kept at every `step`-th voxel."""
-    out = np.ascontiguousarray(image, np.float32)
+    xp = namespace(image)
+    out = np.ascontiguousarray(image, np.float32) if xp is np else xp.astype(image, xp.float32)
     each = zip(np.broadcast_to(sigma, out.ndim), np.broadcast_to(step, out.ndim), strict=True)
     for axis, (width, stride) in enumerate(each):
         if out.shape[axis] > 1 and (width > 0 or stride > 1):
@@ -27,11 +29,17 @@ def mirror(index: np.ndarray, length: int) -> np.ndarray:
     return np.minimum(folded, period - folded)
 
 
-def _along(image: np.ndarray, axis: int, sigma: float, step: int) -> np.ndarray:
+def _along(image: Array, axis: int, sigma: float, step: int) -> Array:
     reach, length = math.ceil(3 * sigma), image.shape[axis]
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-3)) ** 2)
     taps = (taps / taps.sum()).astype(np.float32)
     source = mirror(np.arange(-reach, length + reach), length)
+    if not is_numpy(image):
+        padded = namespace(image).take(image, to_device(source, image), axis=axis)
+        shifts = (
+            (*[slice(None)] * axis, slice(t, t + length, step), ...) for t in range(len(taps))
+        )
+        return sum(float(tap) * padded[shift] for tap, shift in zip(taps, shifts, strict=True))
     before, after, kept = image.shape[:axis], image.shape[axis + 1 :], -(-length // step)
     out = np.empty((*before, kept, *after), np.float32)
     last = axis == image.ndim - 1

@@ -4,49 +4,58 @@ import math
 
 import numpy as np
 
+from .._array import Array, is_numpy, namespace, to_device
 from .._jit import kernel
 from .._threads import parallel, spans
 from .blur import mirror
-from .signs import channel_pairs, comparable
+from .signs import channel_pairs, comparable, signs, sortable
 from .token import Token
 
 _GROUP = 6  # pairs added to the scores in one pass
 _RUN = 320  # tokens scored at once: the signs of a 3 × 3 token then stay in the first cache
 _SLAB = 2**18  # voxels padded at once
+_DEVICE_RUN = 2**23  # voxels padded, and signs or scores held, at once on another device
 
 
 def class_map(
-    data: np.ndarray,
-    inside: np.ndarray | None,
+    data: Array,
+    inside: Array | None,
     token: Token,
     weights: np.ndarray,
     scale: int = 1,
     tolerance: float = 0.0,
-) -> np.ndarray:
+) -> Array:
     """The number, from 1, of the best row of `weights` at each voxel, and 0 outside.
 
     The token's voxels are `scale` apart, and the image is mirrored at its borders.
     """
-    shape, offsets = data.shape[1:], token.offsets * scale
+    xp, shape, offsets = namespace(data), tuple(data.shape[1:]), token.offsets * scale
     reach = np.abs(offsets).max(axis=0).tolist()
-    pairs, table = channel_pairs(token, len(data)), _table(weights)
-    labels = np.empty(shape, np.min_scalar_type(len(weights)))
+    pairs, table = channel_pairs(token, data.shape[0]), _table(weights)
+    dtype = xp.uint8 if len(weights) < 256 else xp.uint16
+    labels = xp.empty(shape, dtype=dtype, device=data.device)
+    data = data if xp is np else sortable(data)
 
     def label(rows: slice) -> None:
-        known = None if inside is None else _padded(inside[None], rows, reach)
-        slab = np.ascontiguousarray(comparable(_padded(data, rows, reach), known))
-        strides = np.array(slab.strides) // slab.itemsize
-        size = slab[0].size
-        starts = (np.arange(len(data))[:, None] * size + (offsets + reach) @ strides[1:]).ravel()
-        found = np.empty(size, np.int16)
-        count = size - 2 * int(strides[1:] @ reach)
-        _search(slab.ravel(), starts[pairs], table, tolerance or None, found[:count], None)
-        labels[rows] = found.reshape(slab.shape[1:])[tuple(map(slice, labels[rows].shape))]
+        known = None if inside is None else _padded(inside[None, ...], rows, reach)
+        slab = comparable(_padded(data, rows, reach), known)
+        strides = np.cumprod([1, *slab.shape[:0:-1]])[::-1]
+        size, flat = int(strides[0]), xp.reshape(slab, (-1,))
+        starts = (
+            np.arange(slab.shape[0])[:, None] * size + (offsets + reach) @ strides[1:]
+        ).ravel()
+        found = xp.empty(size, dtype=xp.int16, device=data.device)
+        used = found[: size - 2 * int(strides[1:] @ reach)]
+        if xp is np:
+            _search(np.ascontiguousarray(flat), starts[pairs], table, tolerance or None, used, None)
+        else:
+            found[: used.shape[0]] = _best(flat, starts, pairs, weights, tolerance, used.shape[0])
+        core = xp.reshape(found, slab.shape[1:])[tuple(map(slice, labels[rows, ...].shape))]
+        core = core if inside is None else core * xp.astype(inside[rows, ...], xp.int16)
+        labels[rows, ...] = xp.astype(core, dtype)
 
-    depth = max(_SLAB // math.prod(shape[1:]), 4 * reach[0])
-    parallel(label, spans(shape[0], depth))
-    if inside is not None:
-        labels *= inside
+    depth = max((_SLAB if xp is np else _DEVICE_RUN) // math.prod(shape[1:]), 4 * reach[0])
+    list((parallel if xp is np else map)(label, spans(shape[0], depth)))
     return labels
 
 
@@ -64,15 +73,35 @@ def nearest(
     return found - 1, scores
 
 
-def shares(labels: np.ndarray, n_classes: int) -> np.ndarray:
-    """The share of each label from 1 to `n_classes`, among those that are not 0."""
-    counts = np.bincount(labels.ravel(), minlength=n_classes + 1)[1:]
-    return counts / max(counts.sum(), 1)
+def _padded(data: Array, rows: slice, reach: list[int]) -> Array:
+    """Those `rows` of `data` with `reach` voxels around them, mirrored at its borders."""
+    parts = [rows, *(slice(0, n) for n in data.shape[2:])]
+    for axis, (part, r) in enumerate(zip(parts, reach, strict=True), 1):
+        index = mirror(np.arange(part.start - r, part.stop + r), data.shape[axis])
+        if is_numpy(data):  # padding is quicker than taking along the later axes
+            widths = [(0, 0), (0, 0), *((r, r) for r in reach[1:])]
+            return np.pad(data[:, index], widths, mode="reflect")
+        data = namespace(data).take(data, to_device(index, data), axis=axis)
+    return data
 
 
-def _padded(data: np.ndarray, rows: slice, reach: list[int]) -> np.ndarray:
-    index = mirror(np.arange(rows.start - reach[0], rows.stop + reach[0]), data.shape[1])
-    return np.pad(data[:, index], [(0, 0), (0, 0), *((r, r) for r in reach[1:])], mode="reflect")
+def _best(
+    flat: Array,
+    starts: np.ndarray,
+    pairs: np.ndarray,
+    weights: np.ndarray,
+    tolerance: float,
+    count: int,
+) -> Array:
+    """What `_search` finds, in array code. The floats are wide enough to add integers exactly."""
+    xp, found = namespace(flat), []
+    dtype = np.float32 if np.abs(weights).sum(axis=1).max() < 2**24 else np.float64
+    table = to_device(weights.T.astype(dtype), flat)
+    for run in spans(count, _DEVICE_RUN // max(weights.shape)):
+        values = xp.stack([flat[at + run.start : at + run.stop] for at in starts.tolist()])
+        scores = xp.astype(signs(values, pairs, tolerance), table.dtype).T @ table
+        found.append(xp.astype(xp.argmax(scores, axis=1) + 1, xp.int16))
+    return xp.concat(found)
 
 
 def _table(weights: np.ndarray) -> np.ndarray:

@@ -1,55 +1,89 @@
 """Ranks: the one copy of an image that can be blurred without ceasing to be ordinal."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._array import Array, is_numpy, namespace
 from .._jit import kernel
 from .blur import blur
+from .rank_table import RankTable
 from .signs import comparable
 
 _LEVELS = 2**16
 
 
-def mid_ranks(values: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:
-    """The share of the voxels below each one, plus half the share equal to it. 0 outside."""
+def mid_ranks(values: Array, inside: Array | None = None, table: RankTable | None = None) -> Array:
+    """The share of the voxels below each one, plus half the share equal to it. 0 outside.
+
+    They are ranked among themselves, or among the volume that `table` was made of.
+    """
+    xp = namespace(values)
+    values = values if xp is np else comparable(values)
     if inside is not None:
-        placed = np.zeros(values.shape, np.float32)
-        placed[inside] = mid_ranks(values[inside])
+        placed = xp.zeros(values.shape, dtype=xp.float32, device=values.device)
+        placed[inside] = mid_ranks(values[inside], table=table)
         return placed
-    flat, ranks = comparable(values).ravel(), np.empty(values.size, np.float32)
+    flat = xp.reshape(values, (-1,))
+    return xp.reshape(table.ranks(flat) if table else _among_themselves(flat), values.shape)
+
+
+def blur_inside(image: Array, inside: Array | None, sigma: ArrayLike, step: ArrayLike = 1) -> Array:
+    """The Gaussian-weighted mean of the voxels that are inside. 0 far from any."""
+    if inside is None or not np.any(sigma):
+        return blur(image, sigma, step)
+    xp = namespace(image)
+    total = blur(xp.where(inside, image, 0), sigma, step)
+    total /= xp.clip(blur(inside, sigma, step), 1e-12, None)
+    return total
+
+
+def at_scales(
+    data: Array, inside: Array | None, scales: Sequence[int], tables: Sequence[RankTable] = ()
+) -> Iterator[Array]:
+    """What a token whose voxels are `scale` apart is laid on, for each of `scales`.
+
+    At scale 1 that is the image. Beyond, it is the ranks blurred by half the scale, and rounded to
+    16 bits so that flat stays flat. A part of a volume needs the `tables` of its channels.
+    """
+    xp = namespace(data)
+    each = enumerate(tables or [None] * data.shape[0])
+    ranks = [mid_ranks(data[c, ...], inside, table) for c, table in each if max(scales) > 1]
+    if inside is None and any(table.masked for table in tables):  # to round as the whole does
+        inside = xp.ones(data.shape[1:], dtype=xp.bool, device=data.device)
+    for scale in scales:
+        smooth = (blur_inside(channel, inside, scale / 2) for channel in ranks)
+        yield data if scale == 1 else xp.stack(list(map(_rounded, smooth)))
+
+
+def halo(reach: np.ndarray, scales: Sequence[int]) -> np.ndarray:
+    """How far from its centre a token that has this `reach` looks into the image, at `scales`."""
+    scale = max(scales)
+    return reach * scale + (0 if scale == 1 else math.ceil(3 * scale / 2))
+
+
+def _rounded(ranks: Array) -> Array:
+    """`ranks` in 16 bits. They are used up."""
+    xp = namespace(ranks)
+    ranks *= _LEVELS - 1
+    ranks += 0.25
+    return xp.astype(ranks, xp.uint16)
+
+
+def _among_themselves(flat: Array) -> Array:
+    if not is_numpy(flat):
+        xp = namespace(flat)
+        ordered = xp.sort(flat, stable=False)
+        twice = sum(xp.searchsorted(ordered, flat, side=side) for side in ("left", "right"))
+        return xp.astype(xp.astype(twice, xp.float64) * (0.5 / flat.shape[0]), xp.float32)
+    flat, ranks = np.ascontiguousarray(comparable(flat)), np.empty(flat.size, np.float32)
     if flat.dtype.kind != "f" and flat.itemsize <= 2:
         _by_counting(flat, np.iinfo(flat.dtype).min, 256**flat.itemsize, ranks)
     else:
         _by_order(flat, np.argsort(flat), ranks)
-    return ranks.reshape(values.shape)
-
-
-def blur_inside(
-    image: np.ndarray, inside: np.ndarray | None, sigma: ArrayLike, step: ArrayLike = 1
-) -> np.ndarray:
-    """The Gaussian-weighted mean of the voxels that are inside. 0 far from any."""
-    if inside is None or not np.any(sigma):
-        return blur(image, sigma, step)
-    return blur(image * inside, sigma, step) / np.maximum(blur(inside, sigma, step), 1e-12)
-
-
-def at_scales(
-    data: np.ndarray, inside: np.ndarray | None, scales: Sequence[int]
-) -> Iterator[np.ndarray]:
-    """What a token whose voxels are `scale` apart is laid on, for each of `scales`.
-
-    At scale 1 that is the image. Beyond, it is the ranks blurred by half the scale, and rounded to
-    16 bits so that flat stays flat.
-    """
-    ranks = [mid_ranks(channel, inside) for channel in data] if max(scales) > 1 else []
-    for scale in scales:
-        if scale == 1:
-            yield data
-        else:
-            smooth = (blur_inside(channel, inside, scale / 2) for channel in ranks)
-            yield np.stack([(each * (_LEVELS - 1) + 0.25).astype(np.uint16) for each in smooth])
+    return ranks
 
 
 @kernel

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from .._array import Array, is_numpy, namespace, to_device, to_host
 from .._jit import kernel
 from .blur import mirror
-from .signs import comparable
+from .signs import comparable, sortable
 
 
 def spread(total: int, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -16,21 +17,38 @@ def spread(total: int, count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def gather(
-    data: np.ndarray, inside: np.ndarray | None, offsets: np.ndarray, chosen: np.ndarray
+    data: Array, inside: Array | None, offsets: np.ndarray, chosen: np.ndarray
 ) -> np.ndarray:
-    """The values at `offsets` from the `chosen`-th voxels inside, with mirrored borders.
+    """The tokens around the `chosen`-th voxels inside."""
+    return tokens_at(data, inside, offsets, places(data.shape[1:], inside, chosen))
+
+
+def places(shape: tuple[int, ...], inside: Array | None, chosen: np.ndarray) -> np.ndarray:
+    """Where the `chosen`-th voxels inside are, a row for each axis. `chosen` must ascend."""
+    if inside is not None and is_numpy(inside):
+        chosen = _nth(inside.ravel(), chosen)
+    elif inside is not None:
+        xp = namespace(inside)
+        every = xp.nonzero(xp.reshape(inside, (-1,)))[0]
+        chosen = to_host(xp.take(every, to_device(chosen, inside)))
+    return np.array(np.unravel_index(chosen, shape))
+
+
+def tokens_at(
+    data: Array, inside: Array | None, offsets: np.ndarray, centres: np.ndarray
+) -> np.ndarray:
+    """The values at `offsets` from the `centres`, with mirrored borders, on the host.
 
     There is a column for each token, and a row for each channel and offset. Outside is NaN.
     """
-    shape = data.shape[1:]
-    centres = np.unravel_index(chosen if inside is None else _nth(inside.ravel(), chosen), shape)
     where = tuple(
-        mirror(centre + offset[:, None], length)
-        for centre, offset, length in zip(centres, offsets.T, shape, strict=True)
+        to_device(mirror(centre + offset[:, None], length), data)
+        for centre, offset, length in zip(centres, offsets.T, data.shape[1:], strict=True)
     )
-    values = np.stack([channel[where] for channel in data])
-    values = comparable(values, None if inside is None else inside[where])
-    return values.reshape(len(data) * len(offsets), len(chosen))
+    data = data if is_numpy(data) else sortable(data)
+    values = np.stack([to_host(data[channel, ...][where]) for channel in range(data.shape[0])])
+    values = comparable(values, None if inside is None else to_host(inside[where]))
+    return values.reshape(data.shape[0] * len(offsets), centres.shape[1])
 
 
 @kernel

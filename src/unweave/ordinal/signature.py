@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import ndimage
 
-from .nearest import class_map, shares
+from .nearest import class_map
 from .pyramid import Frame
+from .tally import shares, tally
 from .token import Token
 
 Describe = Callable[[Frame, int], np.ndarray]
@@ -48,9 +49,10 @@ def histograms(
     contrast = Frame(np.abs(detail).mean(axis=0)[None], inside).blurred(0.7 * spacing).values[0]
     strong = contrast > np.median(contrast if inside is None else contrast[inside])
     bright = frame.values.mean(axis=0) > 0.5
-    labels = class_map(_rounded(frame.values), inside, token, fine, spacing).astype(np.intp)
-    split = shares(np.maximum(4 * labels - 2 * strong - bright, 0), 4 * len(fine))
-    on_detail = shares(class_map(_rounded(detail), inside, token, coarse, spacing), len(coarse))
+    labels = class_map(_rounded(frame.values), inside, token, fine, spacing).astype(np.int16)
+    split = shares(tally(np.maximum(4 * labels - strong * np.int16(2) - bright, 0), 4 * len(fine)))
+    of_detail = class_map(_rounded(detail), inside, token, coarse, spacing)
+    on_detail = shares(tally(of_detail, len(coarse)))
     return np.concatenate([split.reshape(-1, 4).sum(axis=1), split, on_detail])
 
 

@@ -22,7 +22,7 @@ from ..ordinal.pyramid import ranked
 from ..ordinal.token import Token
 from ._codebook import Codebook
 from ._learning import learn
-from ._scans import as_images, require_like, scans_of
+from ._scans import as_images, kind, require_like, scans_of
 
 
 class Classifier(ClassifierMixin, BaseEstimator, Storable):
@@ -95,7 +95,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Storable):
         """A row for each image and a column for each of `classes_`: near 1 for yes, 0 for no."""
         check_is_fitted(self)
         scans, book = self._scans(X, mask), self.codebook_
-        require_like(scans[0], book.token.ndim, book.n_channels, "the classifier")
+        require_like(kind(scans[0]), (book.token.ndim, book.n_channels), "the classifier")
         return self.ridge_.scores(_views(book, scans))
 
     def decision_function(self, X: Any, mask: Any | None = None) -> np.ndarray:

@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .. import store
-from .._array import Array
+from .._array import Array, as_array, is_lazy, namespace
 from .._input import Scan
 from .._progress import track
 from .._storable import Storable
+from ..blocks import Block, Output, Volume
 from ..errors import InputError
 from ..ordinal.lloyd import MAX_CODEWORDS, RULES, Level, Step, as_weights, unit_length
-from ..ordinal.nearest import class_map, shares
+from ..ordinal.nearest import class_map
 from ..ordinal.options import number, whole
+from ..ordinal.rank_table import RankTable
 from ..ordinal.ranks import at_scales
+from ..ordinal.tally import looked_up, shares, tally
 from ..ordinal.token import Token
-from ._scans import require_like, returned, scan_of
+from ._painting import painted
+from ._parts import Parts
+from ._scans import kind, require_like, returned
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,10 +129,11 @@ class Codebook(Storable):
         """The class of the token at each voxel: 1 to `n_codewords`, and 0 outside the mask.
 
         With several scales there is a map for each, along a new first axis. With `level`, each
-        class is replaced by its ancestor at that level of the tree.
+        class is replaced by its ancestor at that level of the tree. A lazy image gives a Dask
+        array; for scales above 1 it is first read through, to rank its values.
         """
-        maps = list(self._maps(scan_of(image, mask, channel_axis), level))
-        return returned(_by_scale(maps), image)
+        maps = self._maps(self._parts(image, mask, channel_axis), level)
+        return maps[0] if len(maps) == 1 else namespace(maps[0]).stack(maps)
 
     def histogram(
         self,
@@ -137,12 +144,21 @@ class Codebook(Storable):
         channel_axis: int | None = None,
     ) -> Array:
         """The share of the voxels in each class, with a row for each scale if there are several."""
-        maps = self._maps(scan_of(image, mask, channel_axis), level)
-        return returned(_by_scale([self.shares(labels, level=level) for labels in maps]), image)
+        parts = self._parts(image, mask, channel_axis)
+        count = partial(self._tallies, level, parts.rank_tables())
+        counts = np.sum(parts.each(count, "Counting classes", halo=True), axis=0)
+        if not counts[0, 1:].any():
+            raise parts.volume.given.nothing_inside()
+        rows = np.array(list(map(shares, counts)))
+        return returned(rows[0] if len(rows) == 1 else rows, image)
 
-    def shares(self, labels: np.ndarray, *, level: int | None = None) -> np.ndarray:
+    def shares(self, labels: Array, *, level: int | None = None) -> np.ndarray:
         """The histogram of one map from `assign`, or of a part of one."""
-        return shares(labels, len(self.levels[self._depth(level)].weights))
+        if not is_lazy(labels) or sum(n > 1 for n in labels.shape) < 2:
+            return shares(tally(as_array(labels), self._size(level)))
+        parts = Parts(Volume.of(labels), Token.square(2, labels.ndim), (1,))
+        counts = parts.each(partial(_tally, self._size(level)), "Counting classes")
+        return shares(np.sum(counts, axis=0))
 
     def synthesize(
         self,
@@ -151,19 +167,21 @@ class Codebook(Storable):
         level: int | None = None,
         mask: Any | None = None,
         channel_axis: int | None = None,
+        classes: Sequence[Array] | None = None,
     ) -> Array:
         """The image with each voxel painted in the mean value of its class, and 0 outside.
 
-        With several scales, each in turn paints what those before it left unexplained.
+        With several scales, each in turn paints what those before it left unexplained. If you have
+        the maps of `assign`, a list of them as `classes` spares making them again.
         """
-        scan = scan_of(image, mask, channel_axis)
-        values = scan.data if scan.inside is None else np.where(scan.inside, scan.data, 0)
-        painted = np.zeros(values.shape)
-        for labels in self._maps(scan, level):
-            counts = np.maximum(np.bincount(labels.ravel()), 1)
-            for channel, paint in zip(values.astype(np.float64), painted, strict=True):
-                paint += (np.bincount(labels.ravel(), (channel - paint).ravel()) / counts)[labels]
-        return returned(scan.like_input(painted), image)
+        parts = self._parts(image, mask, channel_axis)
+        if classes is None:
+            return painted(parts, self._maps(parts, level), self._size(level))
+        shape = parts.volume.shape
+        if [tuple(np.shape(each)) for each in classes] != [shape] * len(self.scales):
+            raise InputError(f"classes must list a map of shape {shape} for each scale")
+        maps = list(classes if parts.volume.lazy else map(as_array, classes))
+        return painted(parts, maps, self._size(level))
 
     def to_stored(self) -> store.Stored:
         fields = {"scales": self.scales, "rule": self.rule, "tolerance": self.tolerance}
@@ -202,14 +220,34 @@ class Codebook(Storable):
         last = len(self.levels) - 1
         return last if level is None else whole(level, "level", 0, last)
 
-    def _maps(self, scan: Scan, level: int | None) -> Iterator[np.ndarray]:
-        require_like(scan, self.token.ndim, self.n_channels, "the codebook")
+    def _size(self, level: int | None) -> int:
+        return len(self.levels[self._depth(level)].weights)
+
+    def _parts(self, image: Any, mask: Any | None, channel_axis: int | None) -> Parts:
+        volume = Volume.of(image, mask=mask, channel_axis=channel_axis)
+        require_like(kind(volume), (self.token.ndim, self.n_channels), "the codebook")
+        return Parts(volume, self.token, self.scales)
+
+    def _maps(self, parts: Parts, level: int | None) -> list[Array]:
+        outputs = [Output(self.ancestors(level).dtype)] * len(self.scales)
+        return parts.maps(partial(self._classes, level, parts.rank_tables()), outputs, halo=True)
+
+    def _classes(
+        self, level: int | None, tables: Sequence[RankTable], scan: Scan, _: Block
+    ) -> Iterator[Array]:
+        """The map of one block, at each scale."""
         ancestors, weights = self.ancestors(level), self.levels[-1].weights
-        views = at_scales(scan.data, scan.inside, self.scales)
-        for scale, view in zip(track(self.scales, "assigning classes"), views, strict=True):
+        views = at_scales(scan.data, scan.inside, self.scales, tables)
+        for scale, view in zip(track(self.scales, "Assigning classes"), views, strict=True):
             tolerance = self.tolerance if scale == 1 else 0.0
             labels = class_map(view, scan.inside, self.token, weights, scale, tolerance)
-            yield labels if level is None else ancestors[labels]
+            yield labels if level is None else looked_up(ancestors, labels)
+
+    def _tallies(
+        self, level: int | None, tables: Sequence[RankTable], scan: Scan, block: Block
+    ) -> np.ndarray:
+        maps = self._classes(level, tables, scan, block)
+        return np.array([tally(labels[block.inner], self._size(level)) for labels in maps])
 
 
 def checked_settings(
@@ -228,8 +266,8 @@ def checked_settings(
     return checked, number(tolerance, "tolerance")
 
 
-def _by_scale(results: list[np.ndarray]) -> np.ndarray:
-    return results[0] if len(results) == 1 else np.stack(results)
+def _tally(n_classes: int, labels: Scan, _: Block) -> np.ndarray:
+    return tally(labels.data, n_classes)
 
 
 def _check_tree(levels: Sequence[Level], n_pairs: int) -> None:

@@ -1,25 +1,28 @@
-"""Checked inputs on the host, where the kernels run."""
+"""Checked inputs: volumes that are read as they are needed, and whole scans on the host."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_array, to_device, to_host
+from .._array import Array, as_array, is_lazy, to_device
 from .._input import Scan, check
+from ..blocks import Volume
 from ..errors import InputError
 from ..image import Image
 
 
 def scan_of(image: Any, mask: Any | None = None, channel_axis: int | None = None) -> Scan:
     """One checked image, as NumPy arrays."""
-    scan = check(image, mask=mask, channel_axis=channel_axis)
-    inside = None if scan.inside is None else to_host(scan.inside)
-    return replace(scan, data=to_host(scan.data), inside=inside)
+    return check(image, mask=mask, channel_axis=channel_axis).on_host()
 
 
 def scans_of(images: Any, mask: Any | None = None, channel_axis: int | None = None) -> list[Scan]:
+    """The same for `volumes_of`."""
+    return [volume.given.whole().on_host() for volume in volumes_of(images, mask, channel_axis)]
+
+
+def volumes_of(images: Any, mask: Any | None, channel_axis: int | None) -> list[Volume]:
     """One image or a list of them, with one mask for all or a list of as many."""
     images = list(images) if _is_list(images) else [images]
     masks = list(mask or ()) if _is_list(mask) else [mask] * len(images)
@@ -27,10 +30,13 @@ def scans_of(images: Any, mask: Any | None = None, channel_axis: int | None = No
         raise InputError("there are no images: give at least one")
     if len(masks) != len(images):
         raise InputError(f"there are {len(masks)} masks for {len(images)} images: give one each")
-    scans = [scan_of(*pair, channel_axis) for pair in zip(images, masks, strict=True)]
-    for number, scan in enumerate(scans, 1):
-        require_like(scan, scans[0].ndim, len(scans[0].data), "the first", f"image {number}")
-    return scans
+    volumes = [
+        Volume.of(image, mask=own, channel_axis=channel_axis)
+        for image, own in zip(images, masks, strict=True)
+    ]
+    for number, volume in enumerate(volumes, 1):
+        require_like(kind(volume), kind(volumes[0]), "the first", f"image {number}")
+    return volumes
 
 
 def as_images(images: Any) -> list[Image]:
@@ -41,20 +47,26 @@ def as_images(images: Any) -> list[Image]:
     return [each if isinstance(each, Image) else Image(each) for each in images]
 
 
+def kind(image: Volume | Scan) -> tuple[int, int]:
+    """Its number of spatial axes, and of channels."""
+    return image.ndim, image.given.channels if isinstance(image, Volume) else image.data.shape[0]
+
+
 def require_like(
-    scan: Scan, ndim: int, n_channels: int, other: str, name: str = "the image"
+    given: tuple[int, int], wanted: tuple[int, int], other: str, name: str = "the image"
 ) -> None:
-    """Refuse an image with other dimensions or channels than `other` has."""
-    if (scan.ndim, len(scan.data)) != (ndim, n_channels):
+    """Refuse an image of another `kind` than `other` is."""
+    if given != wanted:
         raise InputError(
-            f"{name} is {scan.ndim}D with {len(scan.data)} channel(s), but {other} is {ndim}D "
-            f"with {n_channels}: give images of one kind, with channel_axis for colour"
+            f"{name} is {given[0]}D with {given[1]} channel(s), but {other} is {wanted[0]}D "
+            f"with {wanted[1]}: give images of one kind, with channel_axis for colour"
         )
 
 
 def returned(result: np.ndarray, image: Any) -> Array:
-    """`result` in the array library of the caller's `image`."""
-    return to_device(result, as_array(image.data if isinstance(image, Image) else image))
+    """`result` in the array library of the caller's `image`, or NumPy's if that is lazy."""
+    data = image.data if isinstance(image, Image) else image
+    return result if is_lazy(data) else to_device(result, as_array(data))
 
 
 def _is_list(value: Any) -> bool:

@@ -1,0 +1,105 @@
+"""An input as the blocks that it is worked on in. One that is in memory is a single block."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import blocks
+from .._array import Array, namespace
+from .._input import Scan
+from ..blocks import Block, Layout, Output, Volume
+from ..ordinal import rank_table, ranks
+from ..ordinal.rank_table import RankTable
+from ..ordinal.signs import sortable
+from ..ordinal.token import Token
+
+_QUANTILES = 2**20  # from all blocks together, to choose a rank table's levels among
+
+
+def bytes_per_voxel(scales: Sequence[int], channels: int = 1, itemsize: int = 4) -> int:
+    """The memory that learning, assigning or painting takes at most."""
+    blurring = 16 + 8 * channels if max(scales) > 1 else 0
+    return channels * (3 * itemsize + 16) + 4 * len(scales) + max(blurring, 20)
+
+
+class Parts:
+    """A volume, cut so that each block sees all that `token` does at `scales`."""
+
+    def __init__(self, volume: Volume, token: Token, scales: Sequence[int]) -> None:
+        self.volume, self.scales = volume, scales
+        if volume.lazy:
+            halo = ranks.halo(np.abs(token.offsets).max(axis=0), scales).tolist()
+            cost = bytes_per_voxel(scales, volume.given.channels, volume.given.data.dtype.itemsize)
+            self.layout = Layout.plan(volume, halo, cost)
+        else:
+            self.layout = Layout(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, 1, 1)
+            self._whole = volume.given.whole(), Block(volume.box, volume.box)
+
+    def each(
+        self,
+        function: Callable[..., Any],
+        step: str,
+        beside: Sequence[Any] = (),
+        *,
+        halo: bool = False,
+    ) -> list[Any]:
+        """What ``function(scan, block, *beside)`` gives for each block: something small."""
+        if not self.volume.lazy:
+            return [function(*self._whole, *beside)]
+        return blocks.gather(function, self.volume, self._layout(halo), step, beside)
+
+    def maps(
+        self,
+        function: Callable[..., Any],
+        outputs: Sequence[Output],
+        beside: Sequence[Any] = (),
+        *,
+        halo: bool = False,
+    ) -> list[Array]:
+        """The maps that ``function(scan, block, *beside)`` yields: lazy, if the input is."""
+        if not self.volume.lazy:
+            return list(function(*self._whole, *beside))
+        return blocks.lazily(function, self.volume, self._layout(halo), outputs, beside)
+
+    def rank_tables(self) -> list[RankTable]:
+        """A table for each channel, where the scales need ranks and no block has all the values."""
+        count, volume = math.prod(map(len, self.layout.chunks)), self.volume
+        if max(self.scales) == 1 or count == 1:
+            return []
+        known = rank_table.every_level(np.dtype(volume.given.data.dtype))
+        if known is None:
+            some = partial(_quantiles, max(_QUANTILES // count, 4096))
+            found = zip(*self.each(some, "Finding the range of values"), strict=True)
+            levels = list(map(rank_table.merged, found))
+        else:
+            levels = [known] * volume.given.channels
+        if not len(levels[0]):
+            raise volume.given.nothing_inside()
+        counts = zip(*self.each(partial(_census, levels), "Ranking the values"), strict=True)
+        tables = [RankTable.of(*pair, volume.voxels) for pair in zip(levels, counts, strict=True)]
+        if not tables[0].edges[-1]:
+            raise volume.given.nothing_inside()
+        return tables
+
+    def _layout(self, halo: bool) -> Layout:
+        return self.layout if halo else replace(self.layout, halo=(0,) * self.volume.ndim)
+
+
+def _values(scan: Scan) -> list[Array]:
+    """What is inside, as a row for each channel."""
+    xp, channels = namespace(scan.data), (scan.data[c, ...] for c in range(scan.data.shape[0]))
+    if scan.inside is None:
+        return [xp.reshape(channel, (-1,)) for channel in channels]
+    return [sortable(channel)[scan.inside] for channel in channels]
+
+
+def _quantiles(count: int, scan: Scan, _: Block) -> list[tuple[int, np.ndarray]]:
+    return [(row.shape[0], rank_table.quantiles(row, count)) for row in _values(scan)]
+
+
+def _census(levels: list[np.ndarray], scan: Scan, _: Block) -> list[np.ndarray]:
+    return list(map(rank_table.census, _values(scan), levels))
