@@ -7,9 +7,10 @@ import pytest
 from scipy import ndimage, stats
 
 import unweave
-from unweave.regions import denoise, features, kmeans, scoring
+from unweave.regions import denoise, kmeans, scoring
 from unweave.regions.cells import Grid, interior
 from unweave.regions.discriminant import Discriminant
+from unweave.regions.energies import band_energies
 from unweave.regions.outline import top_two
 
 SHAPES = [(23, 31), (9, 11, 14)]
@@ -103,7 +104,7 @@ def test_cell_energies_are_means_of_the_full_maps():
     grid, bank = Grid.over(image.shape, (1, 1), 4), unweave.FilterBank([6, 12])
     bands, maps = zip(*bank.energies(image), strict=True)
     exact = grid.sums(np.array(maps)) / 16
-    found = features.band_energies(image[None], None, (1.0, 1.0), grid, bands)
+    found = band_energies(image[None], None, (1.0, 1.0), grid, bands)
     assert np.abs(found - exact).mean() < 0.06 * exact.mean()
 
 

@@ -1,27 +1,22 @@
 """How a segmentation model is laid out in its file.
 
 The names here are the format, so they are spelt out and never taken from a class. A change to
-them, or to what a feature means, needs a new `VERSION`, and `unpack` must go on reading the old.
+them, or to what a feature means, needs a new version, and `unpack` must go on reading the old.
 """
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError
 from ..filters.gains import Band
 from ..regions.discriminant import Discriminant
 from ..regions.features import Recipe
 from ..regions.phases import Phases
 from ..regions.textures import Textures
 from ..regions.tones import Tones
-from ..store import Stored
 
 if TYPE_CHECKING:
     from .segment_model import SegmentationModel
-
-KIND = "segmentation"
-VERSION = 1
 
 
 def pack(model: "SegmentationModel") -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -56,34 +51,32 @@ def pack(model: "SegmentationModel") -> tuple[dict[str, Any], dict[str, np.ndarr
     }
 
 
-def unpack(stored: Stored) -> dict[str, Any]:
-    """The arguments of the model that `stored` holds."""
-    stored.require(KIND, VERSION)
-    fields, arrays = stored.fields, stored.arrays
-    try:
-        spacing = tuple(map(float, fields["spacing"]))
-        return {
-            "numbers": arrays["numbers"],
-            "spacing": spacing,
-            "calibrated": bool(fields["calibrated"]),
-            "unit": fields["unit"],
-            "tones": Tones(arrays["origin"], arrays["axes"]),
-            "classifier": _textures(stored, spacing)
-            if fields["by"] == "texture"
-            else Phases(
-                arrays["levels"],
-                arrays["peaks"],
-                fields["noise"],
-                fields["scale"] or 0.0,
-                fields["distinct"],
-            ),
-        }
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError("this segmentation model is incomplete: fit it anew") from error
+def unpack(fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """The arguments of the model that `pack` gave these for."""
+    spacing, numbers = tuple(map(float, fields["spacing"])), arrays["numbers"]
+    known = (
+        _textures(fields, arrays, spacing) if fields["by"] == "texture" else _phases(fields, arrays)
+    )
+    if len(spacing) not in (2, 3) or len(numbers) != known.n_classes:
+        raise ValueError("the parts do not fit together")
+    return {
+        "numbers": numbers,
+        "spacing": spacing,
+        "calibrated": bool(fields["calibrated"]),
+        "unit": fields["unit"],
+        "tones": Tones(arrays["origin"], arrays["axes"]),
+        "classifier": known,
+    }
 
 
-def _textures(stored: Stored, spacing: tuple[float, ...]) -> Textures:
-    fields, arrays = stored.fields, stored.arrays
+def _phases(fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Phases:
+    noise, scale = float(fields["noise"]), float(fields["scale"] or 0)
+    return Phases(arrays["levels"], arrays["peaks"], noise, scale, bool(fields["distinct"]))
+
+
+def _textures(
+    fields: dict[str, Any], arrays: dict[str, np.ndarray], spacing: tuple[float, ...]
+) -> Textures:
     bands, colour_bands = (
         tuple(
             Band(length, tuple(way), octaves, sigma) for length, way, octaves, sigma in fields[name]

@@ -1,27 +1,34 @@
 """A fitted segmentation, and how it is applied to a scan."""
 
 import math
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .. import _units, store
-from .._progress import report
+from .. import _units
+from .._input import Given
+from .._storable import Storable
+from ..blocks import Volume
 from ..errors import InputError
-from ..regions import features, phases
+from ..regions import features
 from ..regions.phases import Cleaned, Phases
 from ..regions.textures import Textures
-from ..regions.tones import Tones, sample
+from ..regions.tones import Tones
+from ..store import Stored
 from . import segment_format
+from .segment_labeller import ByPhase, ByTexture, Labeller
+from .segment_padding import unpadded
 from .segment_result import Segmentation
-from .segment_scene import Scene
+from .segment_scene import Scene, room_for
+from .segment_seeds import Seeds
+
+_SAMPLE = 2**21, 2**24  # the fewest and the most voxels that gain and noise are measured on
 
 
 @dataclass(frozen=True, eq=False)
-class SegmentationModel:
+class SegmentationModel(Storable):
     """The classes that `unweave.segment` found, to be found again in other scans.
 
     Attributes
@@ -31,6 +38,9 @@ class SegmentationModel:
     spacing, calibrated, unit
         The voxel size that it was fitted at, whether that was known, and its unit.
     """
+
+    KIND: ClassVar[str] = "segmentation"
+    VERSION: ClassVar[int] = 1
 
     numbers: np.ndarray
     spacing: tuple[float, ...]
@@ -70,57 +80,71 @@ class SegmentationModel:
         found from the classes that it shows, whatever their shares, unless `match_gain` is off.
         The other arguments are those of `unweave.segment`.
         """
-        scene = Scene.of(image, spacing, mask, channel_axis, keep_padding)
-        steps = self._spacing_of(scene)
-        own, gain, offset = self.tones.matched(sample(scene.data, scene.inside))
-        if isinstance(self.classifier, Phases):
-            report("Denoising")
-            values = own.of(scene.data, scene.inside)
-            cleaned = Cleaned.of(values, scene.inside, steps, self.classifier.scale)
-            levels, taken = (self.classifier.levels - offset) / gain, 1.0
-            if match_gain:
-                levels, taken = self.classifier.matched(cleaned, gain, offset)
-            found = phases.classify(cleaned.tones, scene.inside, levels, self.classifier.distinct)
-            return self.result(scene, *found, taken)
+        volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
+        return self.label(volume if keep_padding else unpadded(volume), None, match_gain)
 
-        def described(tones: Tones) -> features.Description:
-            values = tones.of(scene.data, scene.inside)
-            return features.describe(values, scene.inside, steps, textures.recipe)
+    def label(self, volume: Volume, seeds: Seeds | None, match_gain: bool) -> Segmentation:
+        """Calibrate once on a sample of `volume`, then label each voxel by what is near it."""
+        steps, known = self._spacing_of(volume.given), self.classifier
+        labeller, gain = (
+            self._by_phase(known, volume, steps, match_gain)
+            if isinstance(known, Phases)
+            else self._by_texture(known, volume, steps, match_gain)
+        )
+        return Segmentation(*labeller.label(volume, seeds), self, volume, gain)
 
-        textures, tones, taken = self.classifier, self.tones, 1.0
-        if match_gain and not _near(1, offset, gain, 0.02):
-            needed, shift = textures.calibration(described(own), steps)
-            if not _near(needed, shift - offset, gain, 0.1):
-                tones, taken = own.corrected(needed, shift), gain / needed
-        return self.result(scene, *textures.classify(described(tones), steps), taken)
-
-    def result(
-        self, scene: Scene, classes: np.ndarray, confidence: np.ndarray, gain: float = 1.0
-    ) -> Segmentation:
-        """The segmentation that has `classes`, counted from 0, in `scene`."""
-        labels = scene.restored(self.numbers[classes])
-        return Segmentation(labels, scene.restored(confidence), self, scene, gain)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to `path`, from which `unweave.load` reads it."""
-        store.save(path, segment_format.KIND, segment_format.VERSION, *segment_format.pack(self))
+    def to_stored(self) -> Stored:
+        return Stored(self.KIND, self.VERSION, *segment_format.pack(self))
 
     @classmethod
-    def from_stored(cls, stored: store.Stored) -> "SegmentationModel":
-        """The model in a file that `save` wrote."""
-        return cls(**segment_format.unpack(stored))
+    def _restore(cls, fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        return cls(**segment_format.unpack(fields, arrays))
 
-    def _spacing_of(self, scene: Scene) -> tuple[float, ...]:
-        """The scene's voxel size in the model's unit: the model's own if it is that, or unknown."""
-        scan, wanted = scene.scan, (len(self.spacing), len(self.tones.origin))
-        if (scan.ndim, len(scan.data)) != wanted:
+    def _by_phase(
+        self, known: Phases, volume: Volume, steps: tuple[float, ...], match_gain: bool
+    ) -> tuple[Labeller, float]:
+        """The labeller for this scan's noise and gain, and that gain."""
+        scene = Scene.of(volume, _SAMPLE[0], 16).cropped()
+        own, gain, offset = self.tones.matched(scene.values())
+        tones = own.of(scene.data, scene.inside)
+        cleaned = Cleaned.of(tones, scene.inside, steps, known.scale, scene.tiles)
+        more, shift = known.calibration(cleaned, gain, offset) if match_gain else (1.0, 0 * offset)
+        if more == 1 and not shift.any():
+            return ByPhase(self.numbers, self.tones, known, known.denoiser(cleaned, gain)), 1.0
+        moved = replace(known, levels=((known.levels - shift) / more - offset) / gain)
+        return ByPhase(self.numbers, own, moved, cleaned.denoiser), 1 / more
+
+    def _by_texture(
+        self, known: Textures, volume: Volume, steps: tuple[float, ...], match_gain: bool
+    ) -> tuple[Labeller, float]:
+        """The labeller for this scan's gain, and that gain."""
+        labeller = ByTexture(self.numbers, self.tones, known, steps)
+        if not match_gain:
+            return labeller, 1.0
+        grid = features.grid_for(volume.shape, steps, known.recipe.scale)
+        scene = Scene.of(volume, int(np.clip(room_for(grid, 8), *_SAMPLE)), 8)
+        own, gain, offset = self.tones.matched(scene.cropped().values())
+        if _near(1, offset, gain, 0.02):
+            return labeller, 1.0
+        scene = scene.on_cells(grid)
+        tones = own.of(scene.data, scene.inside)
+        described = features.describe(tones, scene.inside, steps, known.recipe, scene.tiles)
+        needed, shift = known.calibration(described, steps)
+        if _near(needed, shift - offset, gain, 0.1):
+            return labeller, 1.0
+        return replace(labeller, tones=own.corrected(needed, shift)), gain / needed
+
+    def _spacing_of(self, given: Given) -> tuple[float, ...]:
+        """The scan's voxel size in the model's unit: the model's own if it is that, or unknown."""
+        wanted = len(self.spacing), len(self.tones.origin)
+        if (len(given.shape), given.channels) != wanted:
             raise InputError(
                 f"the model is for {wanted[0]}D images with {wanted[1]} channel(s), but this is "
-                f"{scan.ndim}D with {len(scan.data)}: fit a model on an image like it"
+                f"{len(given.shape)}D with {given.channels}: fit a model on an image like it"
             )
-        if not (self.calibrated and scan.calibrated):
+        if not (self.calibrated and given.calibrated):
             return self.spacing
-        steps = np.multiply(scan.spacing, _units.factor(scan.unit, self.unit))
+        steps = np.multiply(given.spacing, _units.factor(given.unit, self.unit))
         if np.allclose(steps, self.spacing, rtol=0.03, atol=0):
             return self.spacing
         if self.by == "texture" and not 1 / 64 < steps.min() / (self.scale or 1) * 4 <= 1.5:

@@ -1,14 +1,20 @@
 """What a segmentation gives."""
 
+import html
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._array import Array, is_lazy, namespace, to_host
+from .._input import Scan
+from ..blocks import Block, Volume
+from ..filters._grid import over_slabs
 from ..regions import fabric
-from .segment_scene import Scene
+from .segment_blocks import beside, each_block
+from .segment_padding import Unpadded
 
 if TYPE_CHECKING:
     from .segment_model import SegmentationModel
@@ -47,6 +53,8 @@ class SegmentClass:
 class Segmentation:
     """Which class is where.
 
+    The maps of a lazy input are Dask arrays: store both in one call, as they share their work.
+
     Attributes
     ----------
     labels
@@ -59,10 +67,10 @@ class Segmentation:
         The scan's estimated contrast over that of the scan that the model was fitted on.
     """
 
-    labels: np.ndarray = field(repr=False)
-    confidence: np.ndarray = field(repr=False)
+    labels: Array = field(repr=False)
+    confidence: Array = field(repr=False)
     model: "SegmentationModel"
-    _scene: Scene = field(repr=False)
+    _volume: Volume = field(repr=False)
     gain: float = 1.0
 
     @property
@@ -77,33 +85,71 @@ class Segmentation:
     @property
     def padding(self) -> float:
         """The share of the voxels that were masked as the padding of a CT reconstruction."""
-        return self._scene.padding
+        return self._volume.share if isinstance(self._volume, Unpadded) else 0.0
 
     @cached_property
     def classes(self) -> tuple[SegmentClass, ...]:
-        """Every class of the model, measured in this scan."""
-        return tuple(self._measure(int(number)) for number in self.model.numbers)
+        """Every class of the model, measured in this scan. Lazy labels are computed for it."""
+        volume, numbers = self._volume, self.model.numbers.tolist()
+        axis = self.model.tones.axes[0] if self.by == "texture" else None
+        tally = partial(_tallies, numbers, axis)
+        blocks = each_block(tally, volume, 4, "Measuring the classes", [self.labels])
+        total = sum(part.voxels for block in blocks for part in block)
+        size = math.prod(volume.given.spacing)
+
+        def measured(label: int, parts: tuple[_Tally, ...]) -> SegmentClass:
+            voxels = sum(part.voxels for part in parts)
+            amounts = label, voxels, voxels / max(total, 1), voxels * size
+            if not voxels:
+                return SegmentClass(*amounts)
+            mean = np.sum([part.sums for part in parts], axis=0) / voxels
+            best = max(parts, key=lambda part: part.measured)
+            return SegmentClass(*amounts, tuple(mean.tolist()), *best.fabric)
+
+        return tuple(map(measured, numbers, zip(*blocks, strict=True)))
 
     def _repr_html_(self) -> str:
         from .segment_view import cell
 
+        if is_lazy(self.labels):  # pictures would start all the work
+            text = f"{self.n_classes} classes by {self.by}, not yet computed: {self.labels!r}"
+            return f"<pre>{html.escape(text)}</pre>"
         return cell(self)
 
-    def _measure(self, label: int) -> SegmentClass:
-        scene = self._scene
-        labels, spacing = self.labels[scene.box], scene.scan.spacing
-        own = labels == label
-        voxels = int(np.count_nonzero(own))
-        amounts = label, voxels, voxels / int(np.count_nonzero(labels)), voxels * math.prod(spacing)
+
+class _Tally(NamedTuple):
+    """One class in one block."""
+
+    voxels: int
+    sums: np.ndarray
+    fabric: fabric.Fabric
+    measured: int
+    """How many voxels the fabric was measured on."""
+
+
+def _tallies(
+    numbers: list[int], axis: np.ndarray | None, scan: Scan, _: Block, labels: Array
+) -> list[_Tally]:
+    """A texture's fabric is that of its tones along `axis`, and a phase's is that of its shapes."""
+    xp, labels = namespace(scan.data), beside(labels, scan)
+
+    def tally(number: int) -> _Tally:
+        own = labels == number
+        voxels = int(xp.count_nonzero(own))
         if not voxels:
-            return SegmentClass(*amounts)
-        mean = tuple(float(channel.mean(where=own, dtype=float)) for channel in scene.data)
+            return _Tally(0, np.zeros(len(scan.data)), fabric.Fabric(None, None, None), 0)
+
+        def add(rows: slice) -> np.ndarray:
+            values = xp.where(own[rows], xp.astype(scan.data[:, rows], xp.float64), 0.0)
+            return to_host(xp.sum(values, axis=tuple(range(1, values.ndim))))
+
         box = fabric.densest(own)
-        if self.by == "phase":
-            found = fabric.measure(own[box], labels[box] > 0, spacing)
+        here = to_host(own[box])
+        if axis is None:
+            found = fabric.measure(here, to_host(labels[box]) > 0, scan.spacing)
         else:
-            values = np.where(own[box], scene.data[:, *box], 0)
-            found = fabric.measure(
-                np.tensordot(self.model.tones.axes[0], values, 1), own[box], spacing
-            )
-        return SegmentClass(*amounts, mean, *found)
+            values = np.where(here, to_host(scan.data[:, *box]), 0)
+            found = fabric.measure(np.tensordot(axis, values, 1), here, scan.spacing)
+        return _Tally(voxels, np.sum(over_slabs(add, scan.data), axis=0), found, int(here.sum()))
+
+    return list(map(tally, numbers))

@@ -1,100 +1,113 @@
-"""The part of an input that is segmented, and its seeds."""
+"""The part of an input that a segmentation is fitted or calibrated on."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from scipy.ndimage import find_objects
 
-from .._array import as_array, to_host
-from .._input import Scan, check
-from .._placement import lay_on
+from ..blocks import Box, Probes, Volume, sample
+from ..blocks.boxes import middle
+from ..blocks.sampling import read
 from ..errors import InputError
-from ..image import Image
-from ..regions import padding
+from ..regions import features, tones
+from ..regions.cells import Grid, bounds, widened
+from ..regions.tiles import WHOLE, Tiles
+from .segment_blocks import part
+from .segment_seeds import MOST_CLASSES as MOST_CLASSES
+from .segment_seeds import Seeds, classes_of
 
-MOST_CLASSES = 64
+_SIDE = 12  # cells: a tile that is narrower is mostly border
+_SEEDED = 12  # tiles, at most, beyond one for each class
+_ASIDE = 0.002  # the share of a tile that is there only for its seeds
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A scan less its padding, cut to the box that holds its mask."""
+    """An image on the host: a box that holds all of the input's mask, or a row of tiles from it."""
 
-    scan: Scan
-    box: tuple[slice, ...]
     data: np.ndarray
     inside: np.ndarray | None
-    padding: float
-    """The share of the scan's voxels that were masked as padding."""
+    seeds: np.ndarray | None
+    """At each voxel, its class counted from 1, or 0."""
+    tiles: Tiles
+    box: Box | None
+    """Where it lies in the input, unless it is tiles."""
 
     @classmethod
-    def of(
-        cls,
-        image: Any,
-        spacing: Sequence[float] | float | None,
-        mask: Any | None,
-        channel_axis: int | None,
-        keep_padding: bool,
-    ) -> "Scene":
-        scan = check(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
-        data, inside = to_host(scan.data), None if scan.inside is None else to_host(scan.inside)
-        box, share = tuple(slice(0, n) for n in scan.shape), 0.0
-        outside = None if keep_padding else padding.find(data, inside, scan.spacing)
-        if outside is not None:
-            before = np.ones(scan.shape, bool) if inside is None else inside
-            inside, share = before & ~outside, float(np.mean(before & outside))
-        if inside is not None:
-            box = find_objects(inside.view(np.uint8))[0]
-            inside = None if inside[box].all() else np.ascontiguousarray(inside[box])
-        return cls(scan, box, data[:, *box], inside, share)
+    def of(cls, volume: Volume, voxels: int, count: int, seeds: Seeds | None = None) -> "Scene":
+        """All of `volume` if it has no more `voxels`, else `count` tiles and some with `seeds`."""
+        if volume.voxels <= voxels:
+            scan = part(volume, volume.box).on_host()
+            if scan.empty:
+                raise volume.given.nothing_inside()
+            drawn = None if seeds is None else classes_of(seeds.values, seeds.numbers, scan.inside)
+            return cls(scan.data, scan.inside, drawn, WHOLE, volume.box)
+        most = 0 if seeds is None else max(_SEEDED, len(seeds.numbers))
+        probes = Probes.of(volume)
+        found = sample(volume, voxels * count // (count + most), count, probes)
+        scans, boxes, shares = found.tiles, found.boxes, found.shares
+        if seeds is not None:
+            more = seeds.boxes(scans[0].shape, volume.shape, most)
+            scans, boxes = scans + read(volume, more), boxes + more
+            shares = np.append(shares, [_ASIDE] * len(more)) / (1 + _ASIDE * len(more))
+        order = _like_beside_like(boxes, probes)
+        scans, boxes = [scans[i] for i in order], [boxes[i] for i in order]
+        axis = int(np.argmax(np.multiply(scans[0].shape, scans[0].spacing)))
+        masks = [np.ones(s.shape, bool) if s.inside is None else s.inside for s in scans]
+        inside, drawn = np.concatenate(masks, axis), None
+        if seeds is not None:
+            values = np.concatenate([np.asarray(seeds.values[box]) for box in boxes], axis)
+            drawn = classes_of(values, seeds.numbers, inside)
+        data = np.concatenate([scan.data for scan in scans], axis + 1)
+        tiles = Tiles(axis, tuple(shares[order].tolist()))
+        return cls(data, None if inside.all() else inside, drawn, tiles, None)
 
-    def restored(self, values: np.ndarray) -> np.ndarray:
-        """A map of the scene, which is used up, on the scan's grid and 0 outside."""
-        if self.inside is not None:
-            values *= self.inside
-        if values.shape == self.scan.shape:
-            return values
-        whole = np.zeros(self.scan.shape, values.dtype)
-        whole[self.box] = values
-        return whole
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.data.shape[1:]
+
+    def values(self) -> np.ndarray:
+        """A sample with a row for each voxel, to which each tile gives its share."""
+        return tones.sample(self.data, self.inside, tiles=self.tiles)
+
+    def cropped(self) -> "Scene":
+        """Cut to the box that holds the mask."""
+        return self._cut(bounds(self.inside, self.shape)) if self.box else self
+
+    def on_cells(self, grid: Grid) -> "Scene":
+        """Cut to whole cells of the input's `grid`: each tile, or the mask and what bears on it."""
+        if self.box:
+            box = bounds(self.inside, self.shape)
+            return self._cut(widened(box, features.halo(grid), grid.cell, self.shape))
+        axis = self.tiles.axis
+        length, cell = self.tiles.shape(self.shape)[axis], grid.cell[axis]
+        if length < 2 * cell:
+            raise InputError("the scale is too large for a sample: lower it, or allow more memory")
+        kept = np.arange(self.shape[axis]) % length < length - length % cell
+        data = self.data.compress(kept, axis + 1)
+        inside, seeds = (
+            a if a is None else a.compress(kept, axis) for a in (self.inside, self.seeds)
+        )
+        return replace(self, data=data, inside=inside, seeds=seeds)
+
+    def _cut(self, box: Box) -> "Scene":
+        inside, seeds = (
+            a if a is None else np.ascontiguousarray(a[box]) for a in (self.inside, self.seeds)
+        )
+        inside = None if inside is None or inside.all() else inside
+        return Scene(self.data[:, *box], inside, seeds, WHOLE, box)
 
 
-@dataclass(frozen=True, eq=False)
-class Seeds:
-    numbers: np.ndarray
-    """The user's number for each class, ascending."""
-    classes: np.ndarray
-    """At each voxel of the scene, its class counted from 1, or 0."""
+def room_for(grid: Grid, count: int) -> int:
+    """The voxels in `count` tiles that are wide enough for the cells of `grid`."""
+    return count * math.prod(np.minimum(grid.span(_SIDE), grid.voxels).tolist())
 
-    @classmethod
-    def of(cls, seeds: Any, image: Any, scene: Scene) -> "Seeds":
-        given = image if isinstance(image, Image) else Image(image)
-        laid = lay_on(seeds, replace(given, channel_axis=scene.scan.channel_axis), "the seed image")
-        values = to_host(as_array(laid))
-        if values.dtype.kind not in "biuf":
-            raise InputError(
-                "seeds must be an array of class numbers; open a file with unweave.read"
-            )
-        if values.shape != scene.scan.shape:
-            raise InputError(
-                f"the seeds have shape {values.shape}, but the image has {scene.scan.shape}"
-            )
-        drawn = (values > 0) | (values < 0)  # NaN is no seed
-        numbers = np.unique(values[drawn]).astype(float)
-        if ((numbers < 0) | (numbers >= 2**32) | (numbers != numbers.round())).any():
-            raise InputError("seeds must be whole numbers: 1 or more for a class, and 0 elsewhere")
-        if not 2 <= len(numbers) <= MOST_CLASSES:
-            raise InputError(
-                f"the seeds name {len(numbers)} classes: scribble on 2 to {MOST_CLASSES}, "
-                "each with its own number, and leave the rest 0"
-            )
-        drawn = drawn[scene.box] if scene.inside is None else drawn[scene.box] & scene.inside
-        classes = np.zeros(drawn.shape, np.uint8)
-        classes[drawn] = np.searchsorted(numbers, values[scene.box][drawn]) + 1
-        lost = numbers[np.bincount(classes[drawn], minlength=len(numbers) + 1)[1:] == 0]
-        if len(lost):
-            raise InputError(
-                f"every seed of class {lost[0]:.0f} is masked: draw it inside the mask"
-            )
-        return cls(numbers.astype(np.min_scalar_type(int(numbers[-1]))), classes)
+
+def _like_beside_like(boxes: list[Box], probes: Probes) -> np.ndarray:
+    """An order in which tiles of one texture touch, as its parts do in the whole."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    if len(boxes) < 3:
+        return np.arange(len(boxes))
+    nearest = [np.linalg.norm(probes.centres - middle(box), axis=1).argmin() for box in boxes]
+    return leaves_list(linkage(probes.looks()[nearest], "average", optimal_ordering=True))

@@ -44,12 +44,12 @@ def cell(result: "Segmentation") -> str:
 
 
 def _unit(result: "Segmentation") -> str:
-    scan = result._scene.scan
-    return wording.unit_name(scan.calibrated, scan.unit, scan.ndim)
+    given = result._volume.given
+    return wording.unit_name(given.calibrated, given.unit, len(given.shape))
 
 
 def _gallery(result: "Segmentation") -> Gallery:
-    scan = result._scene.scan
+    scan = result._volume.given.whole()
     gallery = Gallery(scan.data, scan.inside, scan.spacing, _unit(result), maps=2)
     labels = gallery.labels(result.labels, result.model.numbers.tolist())
     gallery.panels += [

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
+from .._array import Array, is_numpy, namespace, to_device
 from .._jit import kernel
 from .._threads import parallel, spans
+from ..filters._grid import cut
+from ..filters.field import _bounds
 from ..ordinal.blur import blur
 
 
@@ -37,7 +41,17 @@ class Grid:
         """The number of axes that are long enough to hold a boundary."""
         return max(2, sum(n > 4 for n in self.shape))
 
-    def blur(self, maps: np.ndarray, sigma: float) -> np.ndarray:
+    @property
+    def sizes(self) -> np.ndarray:
+        """The voxels in each cell."""
+        pairs = zip(self.voxels, self.cell, strict=True)
+        return math.prod(np.ix_(*(np.minimum(n - np.arange(0, n, c), c) for n, c in pairs)))
+
+    def span(self, cells: float) -> np.ndarray:
+        """The voxels along each axis in that many nominal cells, rounded up to whole cells."""
+        return np.ceil(cells * self.stretch - 1e-6).astype(int) * self.cell
+
+    def blur(self, maps: Array, sigma: float) -> Array:
         """Blur each of `maps` by `sigma` nominal cells."""
         return blur(maps, [0, *(sigma * self.stretch)])
 
@@ -57,19 +71,22 @@ class Grid:
             total += slopes * np.float32(self.stretch[axis] ** 2)
         return total
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
+    def sums(self, values: Array) -> Array:
         """The sum in each cell, over the last axes of `values`."""
+        xp = namespace(values)
         for axis, cell in enumerate(self.cell, start=values.ndim - len(self.cell)):
-            lines = np.moveaxis(values, axis, 0)
-            total = lines[::cell].astype(np.float32)
-            for start in range(1, cell):
-                part = lines[start::cell]
-                total[: len(part)] += part
-            values = np.moveaxis(total, 0, axis)
+            total = xp.astype(cut(values, axis, slice(0, None, cell)), xp.float32, copy=True)
+            for start in range(1, min(cell, values.shape[axis])):
+                part = cut(values, axis, slice(start, None, cell))
+                target = cut(total, axis, slice(0, part.shape[axis]))
+                target += part
+            values = total
         return values
 
-    def counts(self, codes: np.ndarray, n_codes: int) -> np.ndarray:
+    def counts(self, codes: Array, n_codes: int) -> Array:
         """How often each code from 1 to `n_codes` occurs in each cell."""
+        if not is_numpy(codes):
+            return namespace(codes).stack([self.sums(codes == k + 1) for k in range(n_codes)])
         volume, cell = as_volume(codes), (self.cell[0], *(1,) * (3 - codes.ndim), *self.cell[1:])
         out = np.zeros((*as_volume(np.empty(self.shape, bool)).shape, n_codes + 1), np.float32)
 
@@ -84,17 +101,59 @@ class Grid:
         return (np.arange(part.start, part.stop) + 0.5) / self.cell[axis] - 0.5
 
 
-def as_volume(image: np.ndarray) -> np.ndarray:
+def bounds(inside: Array | None, shape: Sequence[int]) -> tuple[slice, ...]:
+    """The least box that holds a mask, which is not empty."""
+    return tuple(slice(0, n) for n in shape) if inside is None else _bounds(inside)
+
+
+def widened(
+    box: Sequence[slice], margin: Any, cell: Any, shape: Sequence[int]
+) -> tuple[slice, ...]:
+    """`box` and `margin` voxels around it, out to whole cells, as far as that is within `shape`."""
+    starts = (np.array([part.start for part in box]) - margin) // cell * cell
+    stops = -(-(np.array([part.stop for part in box]) + margin) // cell) * cell
+    return tuple(map(slice, starts.clip(min=0).tolist(), stops.clip(max=shape).tolist()))
+
+
+def placed(values: Array, box: Sequence[slice], shape: Sequence[int]) -> Array:
+    """A map of `shape` that has `values` in `box`, and 0 elsewhere."""
+    if tuple(values.shape) == tuple(shape):
+        return values
+    whole = namespace(values).zeros(tuple(shape), dtype=values.dtype, device=values.device)
+    whole[tuple(box)] = values
+    return whole
+
+
+def looked_up(table: np.ndarray, codes: Array) -> Array:
+    """``table[codes]``, beside `codes`."""
+    if is_numpy(codes):
+        return table.take(codes) if codes.size < 2**22 else table[codes]  # take copies `codes`
+    xp = namespace(codes)
+    wide = table.astype(np.int64) if table.dtype.kind == "u" else table  # PyTorch takes no uint16
+    found = xp.take(to_device(wide, codes), xp.astype(xp.reshape(codes, (-1,)), xp.int64))
+    return xp.astype(xp.reshape(found, codes.shape), getattr(xp, table.dtype.name), copy=False)
+
+
+def blurred_within(image: Array, inside: Array | None, sigma: Any) -> Array:
+    """The blur of what is `inside` of an image that is 0 elsewhere."""
+    if inside is None:
+        return blur(image, sigma)
+    return blur(image, sigma) / namespace(image).clip(blur(inside, sigma), min=1e-6)
+
+
+def as_volume(image: Array) -> Array:
     """An image as a volume that is one voxel thick along its middle axis, for the kernels."""
-    return image.reshape(len(image), -1, image.shape[-1])
+    return namespace(image).reshape(image, (image.shape[0], -1, image.shape[-1]))
 
 
-def spread_out(maps: np.ndarray, known: np.ndarray) -> np.ndarray:
+def spread_out(maps: Array, known: np.ndarray) -> Array:
     """`maps` with each cell that is not `known` copied from the nearest that is."""
     if known.all():
         return maps
     nearest = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
-    return np.ascontiguousarray(maps[(..., *nearest)])
+    xp, sources = namespace(maps), to_device(np.ravel_multi_index(nearest, known.shape), maps)
+    flat = xp.reshape(maps, (-1, known.size))
+    return xp.reshape(xp.take(flat, xp.reshape(sources, (-1,)), axis=1), maps.shape)
 
 
 def interior(labels: np.ndarray, depth: int) -> np.ndarray:

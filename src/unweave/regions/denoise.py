@@ -2,22 +2,28 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from .._array import Array, is_numpy, namespace
 from .._jit import kernel
 from .._threads import parallel, spans
+from ..filters._grid import cut
 from .cells import as_volume
+from .tiles import WHOLE, Tiles
 from .tones import places
 
 ROUNDS = 16
 """Each round reaches one voxel farther, so this is also the halo of a block."""
 
 
-def noise_level(image: np.ndarray, inside: np.ndarray | None, lag: int = 1) -> float:
+def noise_level(
+    image: np.ndarray, inside: np.ndarray | None, lag: int = 1, tiles: Tiles = WHOLE
+) -> float:
     """The standard deviation of the noise, from second differences along the two last long axes."""
-    where = places(image.shape, inside, 30000)
+    where = places(image.shape, inside, 30000, tiles)
     axes = np.flatnonzero(np.array(image.shape) > 2 * lag)[-2:]
     values = image[where]
     usable = (values > values.min()) & (values < values.max())  # clipping hides noise
@@ -35,8 +41,8 @@ def noise_level(image: np.ndarray, inside: np.ndarray | None, lag: int = 1) -> f
 
 
 def denoised(
-    image: np.ndarray, inside: np.ndarray | None, spacing: tuple[float, ...], weight: float
-) -> np.ndarray:
+    image: Array, inside: Array | None, spacing: tuple[float, ...], weight: float
+) -> Array:
     """Nearly the u that minimises Σ (u − image)² / 2 + weight |∇u|, by Chambolle and Pock's steps.
 
     Differences count by the finest spacing, and none is taken across the edge of the mask.
@@ -44,6 +50,8 @@ def denoised(
     if weight <= 1e-4:
         return image
     slopes = np.where(np.array(image.shape) > 1, min(spacing) / np.array(spacing), 0)
+    if not is_numpy(image):
+        return _on_device(image, inside, slopes, weight)
     slopes = np.insert(slopes, 1, [0] * (3 - image.ndim)).astype(np.float32)
     given = as_volume(image)
     known = as_volume(np.ones(image.shape, bool) if inside is None else inside).view(np.uint8)
@@ -54,15 +62,44 @@ def denoised(
     def sweep(step: partial[None]) -> None:
         parallel(lambda slab: step(slab.start, slab.stop), slabs)
 
-    tau = 1.0
-    for _ in range(ROUNDS):
-        sigma, theta = 1 / (4 * float(slopes @ slopes) * tau), 1 / math.sqrt(1 + tau)
+    for sigma, tau, theta in _steps(slopes):
         sweep(partial(_ascend, ahead, known, np.float32(sigma) * slopes, np.float32(weight), flux))
         sweep(
             partial(_descend, given, flux, slopes, np.float32(tau), np.float32(theta), now, ahead)
         )
-        tau *= theta
     return now.reshape(image.shape)
+
+
+def _steps(slopes: np.ndarray) -> Iterator[tuple[float, float, float]]:
+    """Each round's σ, τ and θ."""
+    tau = 1.0
+    for _ in range(ROUNDS):
+        theta = 1 / math.sqrt(1 + tau)
+        yield 1 / (4 * (float(slopes @ slopes) or 1) * tau), tau, theta
+        tau *= theta
+
+
+def _on_device(image: Array, inside: Array | None, slopes: np.ndarray, weight: float) -> Array:
+    """What the kernels do, in array code."""
+    xp, low, high = namespace(image), slice(0, -1), slice(1, None)
+    now = ahead = image
+    flux = [xp.zeros_like(image) for _ in slopes]
+    for sigma, tau, theta in _steps(slopes):
+        for axis, slope in enumerate(slopes.tolist()):
+            rise = cut(ahead, axis, high) - cut(ahead, axis, low)
+            if inside is not None:
+                rise *= cut(inside, axis, high) & cut(inside, axis, low)
+            cut(flux[axis], axis, low)[...] += sigma * slope * rise
+        shrink = weight / xp.clip(xp.sqrt(sum(part * part for part in flux)), min=weight)
+        move = image - now
+        for axis, slope in enumerate(slopes.tolist()):
+            flux[axis] *= shrink
+            move += slope * flux[axis]
+            cut(move, axis, high)[...] -= slope * cut(flux[axis], axis, low)
+        move *= tau / (1 + tau)
+        now = now + move
+        ahead = now + theta * move
+    return now
 
 
 @kernel

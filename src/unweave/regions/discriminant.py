@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
+from .._array import Array, namespace, to_device
 from .cells import Grid, renumbered, spread_out
 from .features import Description
 from .kmeans import group_sums
 
-PIN = np.float32(12)
+PIN = 12.0
 """The logit that a seed adds to its class."""
 
 _RIDGE = 0.03  # of each feature's variance
@@ -37,16 +38,17 @@ class Discriminant:
 
     def only(self, features: np.ndarray, drifting: np.ndarray) -> "Discriminant":
         """The same on fewer features, less sure of them, and blind to a shift of all `drifting`."""
-        covariance = self.covariance[np.ix_(features, features)]
-        loose = 0.2 * np.diag(np.diag(covariance)) + np.outer(*[drifting[features]] * 2)
-        return Discriminant(self.means[:, features], covariance + loose)
+        loose = 0.2 * np.diag(np.diag(self.covariance)) + np.outer(drifting, drifting)
+        kept = np.outer(features, features) | np.eye(len(features), dtype=bool)
+        return Discriminant(self.means * features, (self.covariance + loose) * kept)
 
-    def scores(self, rows: np.ndarray) -> np.ndarray:
+    def scores(self, rows: Array) -> Array:
         """The log likelihood of each row, a column here, in each Gaussian, but for a constant."""
         centre = self.means.mean(axis=0)
         weights = scipy.linalg.solve(self.covariance, (self.means - centre).T, assume_a="pos").T
         offsets = (weights * (self.means + centre)).sum(axis=1, keepdims=True) / 2
-        return weights.astype(np.float32) @ rows.T - offsets.astype(np.float32)
+        weights, offsets = (to_device(a.astype(np.float32), rows) for a in (weights, offsets))
+        return weights @ rows.T - offsets
 
 
 def thinned(index: np.ndarray, most: int = _ROWS) -> np.ndarray:
@@ -56,19 +58,21 @@ def thinned(index: np.ndarray, most: int = _ROWS) -> np.ndarray:
     return index[np.sort((np.arange(most) * 0.6180339887 % 1 * len(index)).astype(int))]
 
 
-def evidence(scores: np.ndarray) -> np.ndarray:
+def evidence(scores: Array) -> Array:
     """Scores as a heavy tail would have them, so that no odd cell outvotes its neighbours."""
-    return -2 * np.log(1 + (scores.max(axis=0) - scores) / 10)
+    xp = namespace(scores)
+    return -2 * xp.log(1 + (xp.max(scores, axis=0) - scores) / 10)
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    shares = np.exp(np.maximum(logits - logits.max(axis=0), -30))
-    return shares / shares.sum(axis=0)
+def softmax(logits: Array) -> Array:
+    xp = namespace(logits)
+    shares = xp.exp(xp.clip(logits - xp.max(logits, axis=0), min=-30.0))
+    return shares / xp.sum(shares, axis=0)
 
 
 def mean_field(
-    unary: np.ndarray, grid: Grid, rounds: int, start: np.ndarray | None = None, reach: float = 2
-) -> np.ndarray:
+    unary: Array, grid: Grid, rounds: int, start: Array | None = None, reach: float = 2
+) -> Array:
     """Logits in which each cell also leans to the classes within `reach` cells of it."""
     logits = grid.blur(unary, reach) * 2 if start is None else start
     for _ in range(rounds):
@@ -87,7 +91,7 @@ def relabel(
     unary = evidence(scores).reshape(-1, *labels.shape)
     own = np.equal.outer(np.arange(len(unary)), spread_out(labels, labels >= 0))
     if pinned is not None:
-        unary += PIN * (own & pinned)
+        unary += np.float32(PIN) * (own & pinned)
     best = mean_field(unary, described.grid, rounds, np.float32(4) * own).argmax(axis=0)
     labels = np.where(
         described.known, best if pinned is None else np.where(pinned, labels, best), -1

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.fft
 from scipy.ndimage import gaussian_filter1d
 
+from .._array import Array, to_host
 from ..ordinal.blur import blur
 from .cells import Grid
 
@@ -21,11 +22,11 @@ class Fabric(NamedTuple):
     """The normal of stripes and sheets, or the axis of fibres."""
 
 
-def densest(own: np.ndarray) -> tuple[slice, ...]:
+def densest(own: Array) -> tuple[slice, ...]:
     """A box of bounded size where `own` is most common."""
     side, ones = _SIDE[own.ndim], (1.0,) * own.ndim
     grid = Grid.over(own.shape, ones, side / 8)
-    peak = np.unravel_index(blur(grid.sums(own), 2).argmax(), grid.shape)
+    peak = np.unravel_index(blur(to_host(grid.sums(own)), 2).argmax(), grid.shape)
     starts = np.clip(
         (np.array(peak) - 3.5) * side / 8, 0, np.maximum(np.array(own.shape) - side, 0)
     )

@@ -1,25 +1,24 @@
 """What a texture is like in each cell: log-Gabor energies, SOAR histograms and tones."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
-from .._input import Scan
+from .._array import Array, is_numpy, namespace, to_device, to_host
 from ..filters.bank import FilterBank
-from ..filters.field import prepare
 from ..filters.gains import Band
-from ..filters.responses import sampled_energies
-from ..filters.spectrum import Spectrum
 from ..ordinal import lloyd
-from ..ordinal.blur import blur
 from ..ordinal.nearest import class_map
 from ..ordinal.sample import gather, spread
 from ..ordinal.token import Token
-from .cells import Grid, spread_out
+from .cells import Grid, blurred_within, spread_out
+from .energies import band_energies
 from .kmeans import closest, kmeans
+from .tiles import WHOLE, Tiles
 from .tones import sample
 
 ENERGY, ORDER, TONE, MEAN = range(4)
@@ -27,7 +26,19 @@ ENERGY, ORDER, TONE, MEAN = range(4)
 
 CELLS_PER_SCALE = 4
 _CODEWORDS = 16
+_BLUR = 0.4  # of a token's step
 _FLOOR = 0.3  # of a band's mean energy, added before the logarithm
+_REACH = 7  # cells: three widths of the longest wave's envelope, and one for the blur
+
+
+def grid_for(shape: Sequence[int], spacing: Sequence[float], scale: float) -> Grid:
+    """The cells on which textures of that `scale` are described."""
+    return Grid.over(shape, spacing, scale / CELLS_PER_SCALE)
+
+
+def halo(grid: Grid) -> np.ndarray:
+    """The voxels along each axis that bear on a cell's blurred features."""
+    return grid.span(_REACH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +70,11 @@ class Recipe:
     def n_codes(self) -> list[int]:
         return [*map(len, self.codebooks), len(self.palette)]
 
+    @property
+    def code_halo(self) -> int:
+        """The voxels to either side that bear on a voxel's codes."""
+        return max(self.steps) + math.ceil(3 * _BLUR * max(self.steps))
+
     def shared_with(self, spacing: Sequence[float]) -> np.ndarray:
         """Which features mean the same at another voxel size."""
         coarser = np.maximum(spacing, self.spacing).tolist()
@@ -74,15 +90,16 @@ class Description:
     """An image's features."""
 
     grid: Grid
-    features: np.ndarray
+    features: Array
+    """A cell that is mostly outside repeats one nearby that is not."""
     known: np.ndarray
-    """The cells that are inside. The others repeat the nearest of these."""
-    codes: list[np.ndarray]
+    """The cells that are inside enough to fit on."""
+    codes: list[Array]
     """Each voxel's codeword in each codebook, and last its nearest typical tone. 0 is outside."""
     families: np.ndarray
 
     @cached_property
-    def smooth(self) -> np.ndarray:
+    def smooth(self) -> Array:
         """The features blurred by one cell, a row for each cell."""
         return self.rows(self.grid.blur(self.features, 1))
 
@@ -94,8 +111,9 @@ class Description:
         return variance + 0.1 * typical[self.families] * (self.families != MEAN) + 1e-6
 
     @staticmethod
-    def rows(maps: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(maps.reshape(len(maps), -1).T)
+    def rows(maps: Array) -> Array:
+        rows = namespace(maps).reshape(maps, (len(maps), -1)).T
+        return np.ascontiguousarray(rows) if is_numpy(rows) else rows
 
 
 def learn(
@@ -104,9 +122,13 @@ def learn(
     spacing: tuple[float, ...],
     scale: float,
     detail: float,
+    tiles: Tiles = WHOLE,
 ) -> tuple[Recipe, Description]:
-    """The recipe for wavelengths from `detail` to `scale`, and the image described by it."""
-    shape, ndim = tones.shape[1:], tones.ndim - 1
+    """The recipe for wavelengths from `detail` to `scale`, and the image described by it.
+
+    If it has several `tiles`, each is a whole number of cells long.
+    """
+    shape, ndim = tiles.shape(tones.shape[1:]), tones.ndim - 1
     octaves = max(2, round(math.log2(scale / detail)))
     wavelengths = np.geomspace(detail, scale, min(octaves, 4) + 1).tolist()
     wide = FilterBank(wavelengths[1::2], 3, 2, 40).bands(shape, spacing)
@@ -126,57 +148,31 @@ def learn(
         palette=kmeans(sample(tones, inside, 4000), 10 if len(tones) == 1 else 32, 6),
         floors=np.empty(0),
     )
-    grid = Grid.over(shape, spacing, scale / CELLS_PER_SCALE)
-    energies = _energies(tones, inside, spacing, grid, recipe)
-    floors = _FLOOR * energies.mean(axis=tuple(range(1, energies.ndim))) + 1e-3
+    grid = grid_for(tones.shape[1:], spacing, scale)
+    energies = _energies(tones, inside, spacing, recipe, tiles)
+    used = True if inside is None else grid.sums(inside) > 0
+    floors = _FLOOR * energies.mean(axis=tuple(range(1, energies.ndim)), where=used) + 1e-3
     recipe = replace(recipe, floors=floors)
-    return recipe, _assemble(tones, inside, grid, recipe, energies, layers)
+    codes = _codes(layers, tones, inside, recipe)
+    return recipe, _assemble(tones, inside, grid, recipe, energies, codes)
 
 
 def describe(
-    tones: np.ndarray, inside: np.ndarray | None, spacing: tuple[float, ...], recipe: Recipe
+    tones: Array,
+    inside: Array | None,
+    spacing: tuple[float, ...],
+    recipe: Recipe,
+    tiles: Tiles = WHOLE,
 ) -> Description:
     """The features of an image by a recipe that was learnt before."""
-    grid = Grid.over(tones.shape[1:], spacing, recipe.scale / CELLS_PER_SCALE)
-    energies = _energies(tones, inside, spacing, grid, recipe)
-    return _assemble(tones, inside, grid, recipe, energies, _layers(tones[0], inside, recipe.steps))
+    grid = grid_for(tones.shape[1:], spacing, recipe.scale)
+    energies = _energies(tones, inside, spacing, recipe, tiles)
+    return _assemble(tones, inside, grid, recipe, energies, codes_of(tones, inside, recipe))
 
 
-def band_energies(
-    tones: np.ndarray,
-    inside: np.ndarray | None,
-    spacing: tuple[float, ...],
-    grid: Grid,
-    bands: Sequence[Band],
-) -> np.ndarray:
-    """Each band's mean energy in each cell, from a few exact samples a cell."""
-    if not bands:
-        return np.empty((0, *grid.shape), np.float32)
-    field = prepare(Scan(tones, inside, spacing, True, None, 0), degree=0, crop=False)
-    spectrum = Spectrum.of(replace(field, inside=None), reach=max(b.wavelength for b in bands))
-    spectrum.roll_off()
-    unit, points = field.scale, math.prod(min(c, 2.1) for c in grid.cell) * math.prod(grid.shape)
-    del field
-    maps, _, apart = sampled_energies(spectrum, bands, math.ceil(points))
-    for axis, (cell, count) in enumerate(zip(grid.cell, grid.shape, strict=True), start=1):
-        maps = _pool(maps, axis, apart[axis - 1] / spacing[axis - 1], cell, count)
-    return maps * np.float32(unit)
-
-
-def _pool(maps: np.ndarray, axis: int, apart: float, cell: int, count: int) -> np.ndarray:
-    """Means over `count` cells along `axis`, of samples that are `apart` voxels apart."""
-    centres = ((np.arange(count) + 0.5) * cell - 0.5) / apart
-    half = cell / apart / 2
-    taps = np.floor(centres - half + 0.5)[:, None] + np.arange(math.ceil(2 * half) + 1)
-    overlap = np.clip(half + 0.5 - np.abs(taps - centres[:, None]), 0, 1)
-    weights = (overlap / overlap.sum(axis=1, keepdims=True)).astype(np.float32)
-    along = (-1, *[1] * (maps.ndim - axis - 1))
-    return np.asarray(
-        sum(
-            maps.take(tap.astype(int), axis, mode="clip") * weight.reshape(along)
-            for tap, weight in zip(taps.T, weights.T, strict=True)
-        )
-    )
+def codes_of(tones: Array, inside: Array | None, recipe: Recipe) -> list[Array]:
+    """The `Description.codes` alone."""
+    return _codes(_layers(tones[0], inside, recipe.steps), tones, inside, recipe)
 
 
 def _cycles(band: Band, spacing: Sequence[float]) -> float:
@@ -188,17 +184,10 @@ def _token(ndim: int) -> Token:
     return Token.square(3) if ndim == 2 else Token.cross(3, ndim)
 
 
-def _layers(
-    image: np.ndarray, inside: np.ndarray | None, steps: Sequence[int]
-) -> Iterator[np.ndarray]:
+def _layers(image: Array, inside: Array | None, steps: Sequence[int]) -> Iterator[Array]:
     """The image blurred to suit tokens of each step, with one channel."""
     for step in steps:
-        if step == 1:
-            yield image[None]
-        elif inside is None:
-            yield blur(image, 0.4 * step)[None]
-        else:
-            yield (blur(image, 0.4 * step) / np.maximum(blur(inside, 0.4 * step), 1e-6))[None]
+        yield (image if step == 1 else blurred_within(image, inside, _BLUR * step))[None]
 
 
 _TIE = 1e-4  # steps below this are what rounding leaves of a flat patch
@@ -215,24 +204,21 @@ def _codebook(layer: np.ndarray, inside: np.ndarray | None, step: int) -> np.nda
 
 
 def _energies(
-    tones: np.ndarray,
-    inside: np.ndarray | None,
-    spacing: tuple[float, ...],
-    grid: Grid,
-    recipe: Recipe,
-) -> np.ndarray:
-    parts = ((tones[:1], recipe.bands), (tones[1:], recipe.colour_bands))
-    return np.concatenate([band_energies(t, inside, spacing, grid, bands) for t, bands in parts])
+    tones: Array, inside: Array | None, spacing: tuple[float, ...], recipe: Recipe, tiles: Tiles
+) -> Array:
+    """Each tile is filtered by itself, so that no seam shows."""
+    xp, shape, found = namespace(tones), tones.shape[1:], []
+    grid = grid_for(tiles.shape(shape), spacing, recipe.scale)
+    for box in tiles.boxes(shape):
+        within = None if inside is None else inside[box]
+        parts = ((tones[:1, *box], recipe.bands), (tones[1:, *box], recipe.colour_bands))
+        found.append(xp.concat([band_energies(t, within, spacing, grid, b) for t, b in parts]))
+    return found[0] if len(found) == 1 else xp.concat(found, axis=tiles.axis + 1)
 
 
-def _assemble(
-    tones: np.ndarray,
-    inside: np.ndarray | None,
-    grid: Grid,
-    recipe: Recipe,
-    energies: np.ndarray,
-    layers: Iterator[np.ndarray] | list[np.ndarray],
-) -> Description:
+def _codes(
+    layers: Iterable[Array], tones: Array, inside: Array | None, recipe: Recipe
+) -> list[Array]:
     token = _token(tones.ndim - 1)
     codes = [
         class_map(layer, inside, token, weights, step, _TIE)
@@ -241,10 +227,27 @@ def _assemble(
     codes.append(closest(tones, recipe.palette) + 1)
     if inside is not None:
         codes[-1] *= inside
+    return codes
+
+
+def _assemble(
+    tones: Array,
+    inside: Array | None,
+    grid: Grid,
+    recipe: Recipe,
+    energies: Array,
+    codes: list[Array],
+) -> Description:
+    xp = namespace(tones)
     counts = [grid.counts(code, n) for code, n in zip(codes, recipe.n_codes, strict=True)]
-    voxels = counts[-1].sum(axis=0)
-    known = voxels >= 0.5 * voxels.max() if inside is not None else voxels > 0
-    shares = np.concatenate([*counts, grid.sums(tones)]) / np.maximum(voxels, 1)
-    floors = recipe.floors.astype(np.float32).reshape(-1, *[1] * known.ndim)
-    features = np.concatenate([np.log(energies + floors), shares])
-    return Description(grid, spread_out(features, known), known, codes, recipe.families)
+    voxels = xp.sum(counts[-1], axis=0)
+    energies += to_device(recipe.floors.astype(np.float32).reshape(-1, *[1] * voxels.ndim), tones)
+    features = xp.concat([xp.log(energies), *counts, grid.sums(tones)])
+    del counts
+    features[len(energies) :] /= xp.clip(voxels, min=1.0)
+    known = np.ones(grid.shape, bool)
+    if inside is not None:
+        held = to_host(voxels)
+        known, thick = held >= 0.5 * held.max(), held >= 0.5 * grid.sizes
+        features = spread_out(features, thick | ((held > 0) & ~maximum_filter(thick, 5)))
+    return Description(grid, features, known, codes, recipe.families)

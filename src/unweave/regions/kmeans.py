@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from .._array import Array, is_numpy
 from .._jit import kernel
 from .._threads import parallel, spans
+from .outline import top_two
 
 
 def kmeans(points: np.ndarray, count: int, rounds: int = 15) -> np.ndarray:
@@ -37,13 +39,21 @@ def lloyd(points: np.ndarray, centres: np.ndarray, rounds: int) -> np.ndarray:
     return centres
 
 
-def closest(maps: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def closest(maps: Array, centres: np.ndarray) -> Array:
     """The number of the nearest centre at each place of `maps`, which has coordinates first."""
+    if not is_numpy(maps):
+        return top_two(-squared_distance(maps, centre) for centre in centres)[0]
     flat = np.ascontiguousarray(maps, np.float32).reshape(len(maps), -1)
     found = np.empty(flat.shape[1], np.min_scalar_type(len(centres)))
     table = np.ascontiguousarray(centres, np.float32)
     parallel(lambda run: _closest(flat, table, run.start, found[run]), spans(len(found), 2**17))
     return found.reshape(maps.shape[1:])
+
+
+def squared_distance(maps: Array, centre: np.ndarray) -> Array:
+    """From each place of `maps`, which has coordinates first, to `centre`."""
+    first, *others = ((maps[i, ...] - c) ** 2 for i, c in enumerate(centre.tolist()))
+    return sum(others, first)
 
 
 def group_sums(rows: np.ndarray, groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

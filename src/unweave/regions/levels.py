@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from .kmeans import closest, kmeans
+from .tiles import Tiles
 from .tones import places, rows_at
 
 _SAMPLE = 60000
@@ -28,8 +29,8 @@ class Survey:
     """About how many independent values the sample holds."""
 
     @classmethod
-    def of(cls, tones: np.ndarray, inside: np.ndarray | None) -> "Survey":
-        where = places(tones.shape[1:], inside, _SAMPLE)
+    def of(cls, tones: np.ndarray, inside: np.ndarray | None, tiles: Tiles) -> "Survey":
+        where = places(tones.shape[1:], inside, _SAMPLE, tiles)
         values = rows_at(tones, where)
         slopes = np.zeros(len(values))
         independent = float(tones[0].size if inside is None else np.count_nonzero(inside))

@@ -1,36 +1,34 @@
 """From the classes' logits on cells to a label and a confidence at every voxel."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from .._array import Array, is_numpy, namespace
 from .._threads import parallel, spans
-from ..filters._grid import interpolate
+from ..filters._grid import blank, interpolate
 from ..ordinal.blur import blur
-from .cells import Grid
+from .cells import Grid, looked_up
 
 _WEIGHT = {2: 2.0, 3: 3.5}  # of the voxels' own codes, which a volume has more of to average
 
 
-def top_two(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which of `scores` is highest at each place, and by how much."""
-    winner = np.zeros(scores.shape[1:], np.min_scalar_type(len(scores)))
-    best, second = scores[0].copy(), np.full(winner.shape, -np.inf, np.float32)
-    for k, score in enumerate(scores[1:], start=1):
-        np.maximum(winner, (score > best) * winner.dtype.type(k), out=winner)
-        np.maximum(second, np.minimum(best, score), out=second)
-        np.maximum(best, score, out=best)
+def top_two(scores: Iterable[Array]) -> tuple[Array, Array]:
+    """Which of at most 256 `scores` is highest at each place, and by how much."""
+    others = iter(scores)
+    best = next(others)
+    xp = namespace(best)
+    winner, second = blank("zeros", best.shape, "uint8", best), xp.full_like(best, -math.inf)
+    for k, score in enumerate(others, start=1):
+        winner = xp.maximum(winner, xp.astype(score > best, xp.uint8) * k)
+        second, best = xp.maximum(second, xp.minimum(best, score)), xp.maximum(best, score)
     return winner, best - second
 
 
 def outline(
-    logits: np.ndarray,
-    trust: np.ndarray,
-    grid: Grid,
-    codes: Sequence[np.ndarray],
-    shares: Sequence[np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
+    logits: Array, trust: Array, grid: Grid, codes: Sequence[Array], shares: Sequence[np.ndarray]
+) -> tuple[Array, Array]:
     """Each voxel's class, and a confidence that is at most the `trust` of its cell.
 
     The logits are interpolated. Close to a boundary the voxels' own `codes` then tip the balance,
@@ -41,24 +39,27 @@ def outline(
     ]
     sigma = 0.5 * grid.stretch * grid.cell
     halo = math.ceil(3 * sigma[0])
-    labels = np.empty(grid.voxels, np.min_scalar_type(len(logits)))
-    confidence = np.empty(grid.voxels, np.float32)
+    xp, length = namespace(logits), grid.voxels[0]
+    labels, confidence = (blank("empty", grid.voxels, t, logits) for t in ("uint8", "float32"))
     across = [grid.positions(axis, slice(0, n)) for axis, n in enumerate(grid.voxels)][1:]
 
     def decide(rows: slice) -> None:
         down = np.clip(grid.positions(0, rows), 0, grid.shape[0] - 1)
         near = slice(int(down[0]), math.ceil(down[-1]) + 1)
         at = [down - near.start, *across]
-        scores = interpolate(logits[:, near], at)
         wide = slice(max(rows.start - halo, 0), rows.stop + halo)
-        for k in range(len(scores) if tables else 0):
-            own = np.asarray(sum(t[k].take(c[wide]) for t, c in zip(tables, codes, strict=True)))
-            scores[k] += (
-                _WEIGHT[grid.ndim]
-                * blur(own, sigma)[rows.start - wide.start : rows.stop - wide.start]
-            )
-        labels[rows], margin = top_two(scores)
-        confidence[rows] = np.tanh(margin / 10) * interpolate(trust[near], at)
 
-    parallel(decide, spans(len(labels), max(4 * halo, 2**17 // labels[0].size)))
+        def score(k: int) -> Array:
+            smooth = interpolate(logits[k, near], at)
+            if not tables:
+                return smooth
+            own = sum(looked_up(t[k], c[wide]) for t, c in zip(tables, codes, strict=True))
+            own = blur(own, sigma)[rows.start - wide.start : rows.stop - wide.start]
+            return smooth + _WEIGHT[grid.ndim] * own
+
+        labels[rows], margin = top_two(map(score, range(len(logits))))
+        confidence[rows] = xp.tanh(margin / 10) * interpolate(trust[near], at)
+
+    depth = max(4 * halo, 2**17 // math.prod(grid.voxels[1:])) if is_numpy(logits) else length
+    parallel(decide, spans(length, depth))
     return labels, confidence

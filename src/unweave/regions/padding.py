@@ -4,35 +4,26 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 
-def find(
-    data: np.ndarray, inside: np.ndarray | None, spacing: tuple[float, ...]
-) -> np.ndarray | None:
-    """Where the padding is, in a shape that broadcasts to the image's, or None.
+def corner_value(corners: np.ndarray) -> np.ndarray | None:
+    """The channels that three of a slice's four `corners` share, if they do."""
+    corners = corners.reshape(len(corners), -1)
+    agree = (corners[:, :, None] == corners[:, None]).all(axis=0).sum(axis=0)
+    return corners[:, agree.argmax()] if agree.max() >= 3 else None
 
-    It is all that lies outside a circle about as wide as the image (in a volume, a cylinder along
-    any axis), if that has a single value. The same value within the circle is not padding.
+
+def find(slices: np.ndarray, value: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
+    """Where the padding is in each of `slices`, ordered ``channel, slice, y, x``, or None.
+
+    It is all that lies outside a circle about as wide as they are, if that has the one `value`.
+    The same value within the circle is not padding.
     """
-    shape = data.shape[1:]
-    if inside is not None and not inside[np.ix_(*[[0, -1]] * len(shape))].any():
-        return None  # the mask has seen to the corners, and what it hides must have no say
-    for axis in [None] if len(shape) == 2 else range(3):
-        slices = data[:, None] if axis is None else np.moveaxis(data, axis + 1, 1)
-        steps = np.array([step for a, step in enumerate(spacing) if a != axis])
-        corners = slices[:, 0][:, [0, 0, -1, -1], [0, -1, 0, -1]]
-        agree = (corners[:, :, None] == corners[:, None]).all(axis=0).sum(axis=0)
-        if min(slices.shape[2:]) < 16 or agree.max() < 3:
-            continue
-        value = corners[:, agree.argmax(), None, None]
-        varies = np.zeros(slices.shape[2:], bool)
-        for index in range(slices.shape[1]):
-            varies |= (slices[:, index] != value).any(axis=0)
-        outside = _beyond_circle(varies, steps / steps.min())
-        if outside is None or np.ptp(slices[:, :: 1 + slices.shape[1] // 8, varies] * 1.0) == 0:
-            continue  # a flat disc on a flat ground is an object
-        outside = outside if axis is None else np.expand_dims(outside, axis)
-        if inside is None or (inside & ~outside).any():
-            return outside
-    return None
+    varies = (slices != value.reshape(-1, 1, 1, 1)).any(axis=(0, 1))
+    outside = _beyond_circle(varies, steps / steps.min())
+    if outside is None:
+        return None
+    within = slices[:, :: 1 + slices.shape[1] // 8, varies]
+    flat = within.min() == within.max()  # a flat disc on a flat ground is an object
+    return None if flat else outside
 
 
 def _beyond_circle(varies: np.ndarray, steps: np.ndarray) -> np.ndarray | None:

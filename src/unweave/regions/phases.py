@@ -1,49 +1,84 @@
 """A classifier of phases: each denoised voxel goes to the nearest level."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._threads import parallel, spans
-from ..ordinal.blur import blur
+from .._array import Array, namespace, to_device
+from ..filters._grid import blank, by_slabs, cut
 from . import levels
-from .denoise import denoised, noise_level
-from .kmeans import lloyd
+from .cells import blurred_within, looked_up
+from .denoise import ROUNDS, denoised, noise_level
+from .kmeans import lloyd, squared_distance
 from .outline import top_two
-from .tones import rows_at
+from .tiles import Tiles
+
+_RIM = 2  # voxels to either side, by which a rim is told
+
+
+@dataclass(frozen=True, eq=False)
+class Denoiser:
+    """Denoises each tone by its own noise, after a blur that is `scale` wide at half height."""
+
+    noises: np.ndarray
+    strength: float
+    spacing: tuple[float, ...]
+    scale: float
+
+    @property
+    def halo(self) -> np.ndarray:
+        """The voxels along each axis that bear on a label."""
+        return ROUNDS + _RIM + np.ceil(3 * self._sigma).astype(int)
+
+    @property
+    def _sigma(self) -> np.ndarray:
+        return self.scale / 2.355 / np.array(self.spacing)
+
+    def of(self, tones: Array, inside: Array | None) -> Array:
+        each = []
+        for i, noise in enumerate(self.noises.tolist()):
+            tone = blurred_within(tones[i], inside, self._sigma) if self.scale else tones[i]
+            each.append(denoised(tone, inside, self.spacing, self.strength * noise))
+        return each[0][None] if len(each) == 1 else namespace(tones).stack(each)
 
 
 @dataclass(frozen=True, eq=False)
 class Cleaned:
     """An image's tones after denoising."""
 
+    denoiser: Denoiser
     tones: np.ndarray
     survey: levels.Survey
-    noise: float
-    """That of the first tone, before."""
     peaks: np.ndarray
     """The levels that show by themselves."""
 
     @classmethod
     def of(
-        cls, tones: np.ndarray, inside: np.ndarray | None, spacing: tuple[float, ...], scale: float
+        cls,
+        tones: np.ndarray,
+        inside: np.ndarray | None,
+        spacing: tuple[float, ...],
+        scale: float,
+        tiles: Tiles,
     ) -> "Cleaned":
-        """Denoise each tone by its own noise, after a blur that is `scale` wide at half height."""
+        """Measure the noise, and take it out."""
         # The noise of a reconstruction is shared by neighbours, and shows better two voxels apart.
-        noises = [max(noise_level(t, inside), 0.6 * noise_level(t, inside, 2)) for t in tones]
-        blank, source = levels.is_noise(tones, inside), tones
-        if scale:
-            sigma = [0, *(scale / 2.355 / np.array(spacing))]
-            weight = 1 if inside is None else np.maximum(blur(inside[None], sigma), 1e-6)
-            source = blur(tones, sigma) / weight
-        strength = 0.75 if min(tones.shape[1:]) > 2 and tones.ndim == 4 else 1.0
-        each = [
-            denoised(t, inside, spacing, strength * n) for t, n in zip(source, noises, strict=True)
+        noises = [
+            max(noise_level(t, inside, 1, tiles), 0.6 * noise_level(t, inside, 2, tiles))
+            for t in tones
         ]
-        clean = each[0][None] if len(each) == 1 else np.stack(each)
-        survey = levels.Survey.of(clean, inside)
-        return cls(clean, survey, noises[0], levels.find(survey, 1 if blank else None))
+        strength = 0.75 if min(tones.shape[1:]) > 2 and tones.ndim == 4 else 1.0
+        denoiser = Denoiser(np.array(noises), strength, spacing, scale)
+        clean = denoiser.of(tones, inside)
+        survey = levels.Survey.of(clean, inside, tiles)
+        peaks = levels.find(survey, 1 if levels.is_noise(tones, inside) else None)
+        return cls(denoiser, clean, survey, peaks)
+
+    @property
+    def noise(self) -> float:
+        """That of the first tone, before."""
+        return float(self.denoiser.noises[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,27 +93,32 @@ class Phases:
     """Whether they meet at edges, and do not shade into one another."""
 
     @classmethod
-    def fit(cls, cleaned: Cleaned, count: int | None, scale: float) -> "Phases":
+    def fit(cls, cleaned: Cleaned, count: int | None) -> "Phases":
         found = cleaned.peaks if count is None else levels.find(cleaned.survey, count)
         distinct = levels.are_distinct(cleaned.survey, found)
         if not distinct:  # the peaks of broad phases are not at their middles
             found = lloyd(cleaned.survey.values, found, 40)
-        return cls(found, cleaned.peaks, cleaned.noise, scale, distinct)
+        return cls(found, cleaned.peaks, cleaned.noise, cleaned.denoiser.scale, distinct)
 
     @classmethod
-    def seeded(cls, cleaned: Cleaned, seeds: np.ndarray, count: int, scale: float) -> "Phases":
+    def seeded(cls, cleaned: Cleaned, seeds: np.ndarray, count: int) -> "Phases":
         """Each level is the median of its seeds, which count from 1."""
         values, classes = cleaned.tones[:, seeds > 0], seeds[seeds > 0]
         found = np.array([np.median(values[:, classes == k + 1], 1) for k in range(count)], float)
         distinct = levels.are_distinct(cleaned.survey, found)
-        return cls(found, cleaned.peaks, cleaned.noise, scale, distinct)
+        return cls(found, cleaned.peaks, cleaned.noise, cleaned.denoiser.scale, distinct)
 
-    def matched(
+    @property
+    def n_classes(self) -> int:
+        return len(self.levels)
+
+    def calibration(
         self, cleaned: Cleaned, gain: float, offset: np.ndarray
-    ) -> tuple[np.ndarray, float]:
-        """The levels in another scan's tones, and that scan's contrast over the fitted one's.
+    ) -> tuple[float, np.ndarray]:
+        """The gain and offset that take another scan's levels to these.
 
-        If nothing has changed, ``gain * tone + offset`` takes its tones to those of the fit.
+        If nothing has changed, ``gain * tone + offset`` takes its tones to those of the fit, and
+        these are 1 and 0.
         """
         known, found = self.peaks, cleaned.peaks
         if len(known) == 1:
@@ -88,60 +128,62 @@ class Phases:
             if min(self.noise, cleaned.noise) > 0.01
             else 1 / gain
         )
-        more, shift = levels.calibration(known, gain * found + offset, hint)
-        return ((self.levels - shift) / more - offset) / gain, 1 / more
+        return levels.calibration(known, gain * found + offset, hint)
 
+    def denoiser(self, cleaned: Cleaned, gain: float) -> Denoiser:
+        """For tones that are `gain` times those of `cleaned`.
 
-def classify(
-    tones: np.ndarray, inside: np.ndarray | None, centres: np.ndarray, distinct: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each voxel's nearest level, and a confidence that is 0 halfway to the next.
+        Noise that is the fit's, as nearly as a sample can tell, is taken to be the fit's.
+        """
+        noises = gain * cleaned.denoiser.noises
+        if abs(noises[0] - self.noise) < 0.1 * self.noise:
+            noises = noises / noises[0] * self.noise
+        return replace(cleaned.denoiser, noises=noises)
 
-    Between `distinct` phases, which do not shade into one another, blurred edges are allowed for.
-    """
-    labels = np.empty(tones.shape[1:], np.min_scalar_type(len(centres)))
-    confidence = np.empty(tones.shape[1:], np.float32)
-    table = centres.astype(np.float32).reshape(*centres.shape, *[1] * labels.ndim)
-    gap = levels.gaps(centres).clip(max=1e3).astype(np.float32)
+    def classify(self, tones: Array, inside: Array | None) -> tuple[Array, Array]:
+        """Each denoised voxel's nearest level, and a confidence that is 0 halfway to the next.
 
-    def decide(rows: slice) -> None:
-        distances = np.stack([np.sqrt(((tones[:, rows] - c) ** 2).sum(axis=0)) for c in table])
-        labels[rows], margin = top_two(-distances)
-        confidence[rows] = np.tanh(2.5 * margin / gap[labels[rows]])
+        Between phases that are `distinct`, blurred edges are allowed for.
+        """
+        xp, shape = namespace(tones), tones.shape[1:]
+        labels, confidence = (blank("empty", shape, t, tones) for t in ("uint8", "float32"))
+        gaps = levels.gaps(self.levels).clip(max=1e3).astype(np.float32)
 
-    parallel(decide, spans(len(labels), 2**16 // math.prod(labels.shape[1:])))
-    if distinct and len(centres) > 2:
-        _dissolve_rims(tones, inside, centres, labels, confidence)
-    return labels, confidence
+        def decide(rows: slice) -> None:
+            nearness = (-xp.sqrt(squared_distance(tones[:, rows], c)) for c in self.levels)
+            labels[rows], margin = top_two(nearness)
+            confidence[rows] = xp.tanh(2.5 * margin / looked_up(gaps, labels[rows]))
+
+        by_slabs(decide, shape[0], 2 * math.prod(shape[1:]), tones)
+        if self.distinct and self.n_classes > 2:
+            _dissolve_rims(tones, inside, to_device(self.levels, tones), labels, confidence)
+        return labels, confidence
 
 
 def _dissolve_rims(
-    tones: np.ndarray,
-    inside: np.ndarray | None,
-    centres: np.ndarray,
-    labels: np.ndarray,
-    confidence: np.ndarray,
+    tones: Array, inside: Array | None, centres: Array, labels: Array, confidence: Array
 ) -> None:
     """The blur between a dark and a bright phase is no grey one: give it to those two."""
-    before = labels.copy()
+    xp = namespace(labels)
+    before = xp.asarray(labels, copy=True)
+
+    def dot(a: Array, b: Array) -> Array:
+        return xp.sum(a * b, axis=1)
+
     for axis in range(labels.ndim):
-        lines = np.moveaxis(before, axis, 0)
-        low, own, high = lines[:-4], lines[2:-2], lines[4:]
-        first, *rest = np.nonzero((low != own) & (own != high) & (low != high))
-        line = [(*rest[:axis], first + step, *rest[axis:]) for step in range(5)]
+        low, own, high = (cut(before, axis, slice(a, a - 2 * _RIM or None)) for a in (0, 2, 4))
+        where = xp.nonzero((low != own) & (own != high) & (low != high))
+        line = [(*where[:axis], where[axis] + step, *where[axis + 1 :]) for step in range(5)]
         a, k, b = (before[line[step]] for step in (0, 2, 4))
-        left, value, right = (rows_at(tones, line[step]) for step in (1, 2, 3))
-        down, up = centres[k] - centres[a], centres[b] - centres[k]
-        rim = (_dot(down, up) > 0) & (_dot(value - left, down) > 0.2 * _dot(down, down))
-        rim &= _dot(right - value, up) > 0.2 * _dot(up, up)
-        rim &= np.abs(value - centres[k]).max(axis=1) > 1e-3  # exactly at its level, it is real
+        start, middle, end = (centres[xp.astype(label, xp.int64)] for label in (a, k, b))
+        left, value, right = (tones[:, *line[step]].T for step in (1, 2, 3))
+        down, up = middle - start, end - middle
+        rim = (dot(down, up) > 0) & (dot(value - left, down) > 0.2 * dot(down, down))
+        rim &= dot(right - value, up) > 0.2 * dot(up, up)
+        rim &= xp.any(xp.abs(value - middle) > 1e-3, axis=1)  # exactly at its level, it is real
         if inside is not None:
-            rim &= np.all([inside[place] for place in line], axis=0)
-        share = (_dot(value - centres[a], down + up) / (_dot(down + up, down + up) + 1e-12))[rim]
+            rim &= xp.all(xp.stack([inside[place] for place in line]), axis=0)
+        share = (dot(value - start, down + up) / (dot(down + up, down + up) + 1e-12))[rim]
         where = tuple(index[rim] for index in line[2])
-        labels[where] = np.where(share > 0.5, b[rim], a[rim])
-        confidence[where] = np.minimum(np.abs(2 * share - 1), 1)
-
-
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (a * b).sum(axis=1)
+        labels[where] = xp.where(share > 0.5, b[rim], a[rim])
+        confidence[where] = xp.astype(xp.clip(xp.abs(2 * share - 1), max=1.0), xp.float32)

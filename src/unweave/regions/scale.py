@@ -20,8 +20,7 @@ def choose(
     """The longest wavelength, unless `scale` gives it, and the shortest.
 
     Cells are a few voxels wide, narrower in a small image, wider if it has no fine detail,
-    and wide enough for their
-    number to be bounded.
+    and wide enough for their number to be bounded.
     """
     finest, step = min(spacing), oversampling(image, inside, int(np.argmin(spacing)))
     if scale is None:

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from .cells import renumbered, spread_out
+from .._array import Array, to_host
+from .cells import Grid, renumbered, spread_out
 from .features import Description
 from .merging import NEVER, Merged, merge, network
 
 _CERTAIN = 30.0  # log odds
 
 
-def on_cells(described: Description, seeds: np.ndarray, count: int) -> np.ndarray:
-    """The class with most seeds in each cell, or −1. `seeds` count from 1 here, and 0 is none."""
-    votes = described.grid.counts(seeds, count)
-    votes /= votes.sum(axis=tuple(range(1, votes.ndim)), keepdims=True)  # a rare class is heard
-    return np.where(votes.any(axis=0) & described.known, votes.argmax(axis=0), -1)
+def on_cells(grid: Grid, seeds: Array, totals: np.ndarray) -> np.ndarray:
+    """The class with most seeds in each cell, or −1. `seeds` count from 1 here, and 0 is none.
+
+    Each class's seeds are counted as shares of its `totals`, so that a rare class is heard.
+    """
+    votes = to_host(grid.counts(seeds, len(totals))) / totals.reshape(-1, *[1] * seeds.ndim)
+    return np.where(votes.any(axis=0), votes.argmax(axis=0), -1)
 
 
 def agreement(groups: np.ndarray, classes: np.ndarray) -> float:

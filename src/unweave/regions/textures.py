@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .cells import interior, renumbered, spread_out
+from .._array import Array, namespace, to_device
+from .cells import Grid, interior, looked_up, renumbered, spread_out
 from .discriminant import PIN, Discriminant, evidence, mean_field
 from .features import ENERGY, MEAN, ORDER, Description, Recipe
 from .kmeans import group_sums
@@ -13,6 +14,7 @@ from .outline import outline
 
 _SMALLEST_PART = 30  # cells
 _ROUNDS = 6
+_REACH = 14  # cells: what the rounds carry farther than this moves no boundary
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +52,40 @@ class Textures:
         )
         return cls(recipe, wholes, pieces, owners, 1 - sums[:, 0] / sizes)
 
-    def classify(
+    @property
+    def n_classes(self) -> int:
+        return len(self.wholes.means)
+
+    def weigh(
         self, described: Description, spacing: tuple[float, ...], seeds: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each voxel's class and confidence. `seeds` has a class, or −1, for each cell."""
-        native = spacing == self.recipe.spacing
-        usable = None if native else self.recipe.shared_with(spacing)
-        logits, trust = self._logits(described, usable, np.zeros(len(described.families)), seeds)
-        first = np.count_nonzero(described.families == ENERGY)
+    ) -> Array:
+        """What each cell says for each class, blurred and then sharp, and last its trust.
+
+        `seeds` has a class, or −1, for each cell.
+        """
+        usable = None if spacing == self.recipe.spacing else self.recipe.shared_with(spacing)
+        return self._weigh(described, usable, np.zeros(len(described.families)), seeds)
+
+    def settle(self, weighed: Array, grid: Grid) -> Array:
+        """Each cell's logits, once it has heard its neighbours, and last its trust."""
+        count = self.n_classes
+        logits = mean_field(weighed[:count], grid, _ROUNDS)
+        logits = mean_field(weighed[count:-1], grid, _ROUNDS, logits, reach=1.2)
+        return namespace(logits).concat([logits, grid.blur(weighed[-1:], 1.5)])
+
+    @staticmethod
+    def halo(grid: Grid) -> np.ndarray:
+        """The voxels along each axis that bear on what `settle` gives."""
+        return grid.span(_REACH)
+
+    def draw(
+        self, settled: Array, grid: Grid, codes: list[Array], spacing: tuple[float, ...]
+    ) -> tuple[Array, Array]:
+        """Each voxel's class and confidence. Codes mean nothing at another `spacing`."""
+        first = np.count_nonzero(self.recipe.families == ENERGY)
         shares = np.split(self.wholes.means, first + np.cumsum([0, *self.recipe.n_codes]), 1)[1:-1]
-        codes = described.codes if native else []
-        return outline(logits, trust, described.grid, codes, shares[: len(codes)])
+        codes = codes if spacing == self.recipe.spacing else []
+        return outline(settled[:-1], settled[-1], grid, codes, shares[: len(codes)])
 
     def calibration(
         self, described: Description, spacing: tuple[float, ...]
@@ -74,9 +99,10 @@ class Textures:
         if not energies.any():
             return 1.0, np.zeros(self.recipe.palette.shape[1])
         blind = np.isin(families, (ENERGY, ORDER)) if spacing == self.recipe.spacing else energies
-        labels = self._logits(described, blind, 1.0 * (families == ENERGY), None)[0].argmax(axis=0)
+        weighed = self._weigh(described, blind, 1.0 * (families == ENERGY), None)
+        labels = self.settle(weighed, described.grid)[:-1].argmax(axis=0)
         sums, sizes = group_sums(
-            described.smooth, np.where(described.known, labels, -1), len(self.wholes.means)
+            described.smooth, np.where(described.known, labels, -1), self.n_classes
         )
         seen, fitted = sums / np.maximum(sizes, 1)[:, None], self.wholes.means
         floors = self.recipe.floors[energies[: len(self.recipe.floors)]]
@@ -86,32 +112,32 @@ class Textures:
         gain = math.exp(np.average(np.log(before / now), weights=sizes**2))
         return gain, np.average((fitted - gain * seen)[:, families == MEAN], 0, sizes**2)
 
-    def _logits(
+    def _weigh(
         self,
         described: Description,
         usable: np.ndarray | None,
         drifting: np.ndarray,
         seeds: np.ndarray | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's logits, from blurred features and then from sharp ones, and its trust."""
-        grid, classes = described.grid, np.arange(len(self.wholes.means))
+    ) -> Array:
+        features, classes = described.features, np.arange(self.n_classes)
+        xp = namespace(features)
         fitted = [
             d if usable is None else d.only(usable, drifting) for d in (self.wholes, self.parts)
         ]
-        pins = 0 if seeds is None else PIN * np.equal.outer(classes, seeds)
+        members = [to_device(np.flatnonzero(self.owners == k), features) for k in classes]
+        pins = 0
+        if seeds is not None:
+            pins = to_device(np.float32(PIN) * np.equal.outer(classes, seeds.ravel()), features)
 
-        def unary(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            wholes, parts = (d.scores(rows if usable is None else rows[:, usable]) for d in fitted)
-            nearest = np.stack([parts[self.owners == k].max(axis=0) for k in classes])
-            both = (evidence(wholes) + evidence(nearest)).reshape(-1, *grid.shape) / 2
-            return both + pins, parts
+        def unary(rows: Array) -> tuple[Array, Array]:
+            wholes, parts = (d.scores(rows) for d in fitted)
+            nearest = xp.stack([xp.max(xp.take(parts, own, axis=0), axis=0) for own in members])
+            return (evidence(wholes) + evidence(nearest)) / 2 + pins, parts
 
+        sharp, _ = unary(xp.reshape(features, (len(features), -1)).T)
         broad, parts = unary(described.smooth)
-        sharp, _ = unary(described.features.reshape(len(described.features), -1).T)
-        logits = mean_field(broad, grid, _ROUNDS)
-        logits = mean_field(sharp, grid, _ROUNDS, logits, reach=1.2)
-        trust = self.trust.astype(np.float32)[parts.argmax(axis=0)].reshape(1, *grid.shape)
-        return logits, grid.blur(trust, 1.5)[0]
+        trust = looked_up(self.trust.astype(np.float32), xp.argmax(parts, axis=0))
+        return xp.reshape(xp.concat([broad, sharp, trust[None]]), (-1, *described.grid.shape))
 
 
 def only_levels_differ(described: Description, labels: np.ndarray) -> bool:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._threads import parallel, spans
+from .._array import Array, namespace, to_device
+from ..filters._grid import blank, by_slabs
 from ..ordinal.sample import spread
+from .tiles import WHOLE, Tiles
 
 _MOST_CHANNELS = 6
 _LIFT = 3  # lesser components are raised by up to this: hue tells more than its variance says
@@ -16,12 +18,20 @@ _STEPS = 4096  # to a standard deviation: what dtype, offset and gain change is 
 _LIMIT = 100  # standard deviations: a hot pixel must not ring through the filters
 
 
-def places(shape: tuple[int, ...], inside: np.ndarray | None, count: int) -> tuple[np.ndarray, ...]:
-    """The coordinates of about `count` voxels inside, spread over the whole image."""
-    total = math.prod(shape)
-    filled = 1 if inside is None else np.count_nonzero(inside) / total
-    chosen = spread(total, math.ceil(count / filled), np.random.default_rng(0))
-    where = np.unravel_index(chosen, shape)
+def places(
+    shape: tuple[int, ...], inside: np.ndarray | None, count: int, tiles: Tiles = WHOLE
+) -> tuple[np.ndarray, ...]:
+    """The coordinates of about `count` voxels inside, spread over the whole image.
+
+    Each of its `tiles` has its share of them.
+    """
+    rng, side, found = np.random.default_rng(0), tiles.shape(shape), []
+    size = math.prod(side)
+    for box, share in zip(tiles.boxes(shape), tiles.shares, strict=True):
+        filled = 1 if inside is None else max(np.count_nonzero(inside[box]), 1) / size
+        chosen = np.unravel_index(spread(size, math.ceil(count * share / filled), rng), side)
+        found.append([along + part.start for along, part in zip(chosen, box, strict=True)])
+    where = tuple(np.hstack(found))
     return where if inside is None else tuple(axis[inside[where]] for axis in where)
 
 
@@ -30,9 +40,11 @@ def rows_at(data: np.ndarray, where: Sequence[Any]) -> np.ndarray:
     return data[:, *where].T
 
 
-def sample(data: np.ndarray, inside: np.ndarray | None, count: int = 20000) -> np.ndarray:
+def sample(
+    data: np.ndarray, inside: np.ndarray | None, count: int = 20000, tiles: Tiles = WHOLE
+) -> np.ndarray:
     """The values at `places`, a row for each voxel."""
-    return rows_at(data, places(data.shape[1:], inside, count))
+    return rows_at(data, places(data.shape[1:], inside, count, tiles))
 
 
 def _tamed(values: np.ndarray) -> np.ndarray:
@@ -81,17 +93,19 @@ class Tones:
         axes = gain * self.axes
         return replace(self, origin=self.origin - np.linalg.pinv(axes) @ offset, axes=axes)
 
-    def of(self, data: np.ndarray, inside: np.ndarray | None) -> np.ndarray:
+    def of(self, data: Array, inside: Array | None) -> Array:
         """The tones of an image as float32, and 0 outside."""
-        out = np.empty((len(self.axes), *data.shape[1:]), np.float32)
-        origin = self.origin.reshape(-1, *[1] * (data.ndim - 1))
+        xp, length = namespace(data), data.shape[1]
+        out = blank("empty", (len(self.axes), *data.shape[1:]), "float32", data)
+        origin = to_device(self.origin.reshape(-1, *[1] * (data.ndim - 1)), data)
+        axes, limit = to_device(self.axes * _STEPS, data), float(_LIMIT * _STEPS)
 
         def convert(rows: slice) -> None:
-            centred = data[:, rows] - origin
+            centred = xp.astype(data[:, rows], xp.float64) - origin
             if inside is not None:
-                centred = np.where(inside[rows], centred, 0)
-            tones = np.einsum("tc,c...->t...", self.axes * _STEPS, centred)
-            out[:, rows] = np.clip(np.rint(tones), -_LIMIT * _STEPS, _LIMIT * _STEPS) / _STEPS
+                centred = xp.where(inside[rows], centred, 0.0)
+            tones = xp.einsum("tc,c...->t...", axes, centred)
+            out[:, rows] = xp.clip(xp.round(tones), min=-limit, max=limit) / _STEPS
 
-        parallel(convert, spans(data.shape[1], 2**16 // math.prod(data.shape[2:])))
+        by_slabs(convert, length, 2 * math.prod(data.shape[2:]), data)
         return out

@@ -1,0 +1,79 @@
+"""The mean energy of log-Gabor bands in each cell."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._array import Array, namespace, to_device
+from .._input import Scan
+from .._progress import report
+from ..filters._grid import blank, fast_length
+from ..filters.field import prepare
+from ..filters.gains import Band
+from ..filters.responses import _energies
+from ..filters.spectrum import Spectrum
+from ..filters.support import Support
+from .cells import Grid
+
+_SAMPLES = 2  # along each side of a cell
+_GAP = 1.0  # longest wavelengths between an image and its periodic copy
+_ERROR = 5e-3
+
+
+def band_energies(
+    tones: Array,
+    inside: Array | None,
+    spacing: tuple[float, ...],
+    grid: Grid,
+    bands: Sequence[Band],
+) -> Array:
+    """Each band's mean energy in each cell, from a few exact samples a cell.
+
+    The transform is a whole number of cells long. So the samples lie at the same places in every
+    cell, and a block has the same ones as the whole image.
+    """
+    out = blank("zeros", (len(bands), *grid.shape), "float32", tones)
+    if not bands or (inside is not None and not namespace(inside).any(inside)):
+        return out
+    voxels, cell = np.array(grid.voxels), np.where(np.equal(grid.voxels, 1), 1, grid.cell)
+    gap = np.minimum(_GAP * max(b.wavelength for b in bands) / np.array(spacing), voxels - 1)
+    cells = np.array([fast_length(math.ceil(n)) for n in (voxels + gap) / cell])
+    samples = np.minimum(cell, _SAMPLES)
+
+    field = prepare(Scan(tones, inside, spacing, True, None, 0), degree=0, crop=False)
+    spectrum = Spectrum.at(replace(field, inside=None), tuple((cells * cell).tolist()))
+    del field
+    spectrum.roll_off()
+
+    apart = cell / samples
+    shape = tuple(np.ceil((voxels - 0.5) / apart).astype(int).tolist())
+    boxes = Support(spectrum, bands).boxes(_ERROR)
+    size, gain = tuple((cells * samples).tolist()), spectrum.field.scale
+    pools = [_Pool(*along, tones) for along in zip(shape, apart, cell, grid.shape, strict=True)]
+    for i, energy in enumerate(_energies(spectrum, bands, boxes, size, shape, gain)):
+        for axis, pool in enumerate(pools):
+            energy = pool(energy, axis)
+        out[i, ...] = energy
+        report("Filtering", i + 1, len(bands))
+    return out
+
+
+class _Pool:
+    """Means over `count` cells along an axis, of `length` samples that are `apart` voxels apart."""
+
+    def __init__(self, length: int, apart: float, cell: int, count: int, like: Array) -> None:
+        centre, half = (cell - 1) / 2 / apart, cell / apart / 2
+        taps = np.arange(_SAMPLES + 1)
+        overlap = np.clip(half + 0.5 - np.abs(taps - centre), 0, 1)
+        firsts = np.arange(count) * round(2 * half)
+        self._terms = [
+            (to_device(np.minimum(firsts + tap, length - 1), like), float(weight))
+            for tap, weight in zip(taps, overlap / overlap.sum(), strict=True)
+            if weight > 0
+        ]
+
+    def __call__(self, values: Array, axis: int) -> Array:
+        xp = namespace(values)
+        return sum(xp.take(values, index, axis=axis) * weight for index, weight in self._terms)
