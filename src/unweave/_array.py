@@ -44,7 +44,7 @@ def namespace(array: Array) -> Any:
 
 def fits_float32(array: Array) -> bool:
     """Whether float32 holds every value of the array's dtype exactly."""
-    xp = namespace(array)
+    xp = np if isinstance(array.dtype, np.dtype) else namespace(array)
     return array.dtype in (xp.bool, xp.uint8, xp.int8, xp.uint16, xp.int16, xp.float32)
 
 
@@ -63,4 +63,6 @@ def to_device(values: Any, like: Array) -> Array:
     """Host `values` in the library, and on the device, of `like`."""
     if is_numpy(like):
         return np.asarray(values)
+    if type(values) is type(like):
+        return values
     return namespace(like).asarray(np.array(values), device=array_api_compat.device(like))

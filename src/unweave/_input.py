@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _units
 from ._array import Array, as_array, is_lazy, is_numpy, namespace, to_device, to_host
 from ._placement import lay_on
 from .errors import InputError
@@ -47,6 +48,10 @@ class Scan:
         xp = namespace(self.data)
         inside = None if self.inside is None else xp.asarray(self.inside, copy=True)
         return replace(self, data=xp.asarray(self.data, copy=True), inside=inside)
+
+    def part(self, box: tuple[slice, ...]) -> "Scan":
+        inside = None if self.inside is None else self.inside[box]
+        return replace(self, data=self.data[(..., *box)], inside=inside)
 
     def on_host(self) -> "Scan":
         """The same scan as NumPy arrays."""
@@ -123,6 +128,14 @@ class Given:
         if scan.empty:
             raise self.nothing_inside()
         return scan
+
+    def in_terms_of(
+        self, spacing: tuple[float, ...], calibrated: bool, unit: str | None
+    ) -> "Given":
+        """With its spacing in a model's unit: the model's own, unless both are known."""
+        if self.calibrated and calibrated:
+            spacing = tuple(step * _units.factor(self.unit, unit) for step in self.spacing)
+        return replace(self, spacing=spacing, unit=unit)
 
     def nothing_inside(self) -> InputError:
         if self.masks:

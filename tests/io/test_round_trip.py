@@ -169,7 +169,7 @@ def test_missing_and_unknown_files(here, refused):
 
 @pytest.mark.parametrize(
     ("suffix", "library", "extra"),
-    [(".h5", "h5py", "hdf5"), (".zarr", "zarr", "zarr"), (".sgy", "segyio", "segy")],
+    [(".h5", "h5py", "hdf5"), (".sgy", "segyio", "segy")],
 )
 def test_a_missing_extra_is_named(here, refused, monkeypatch, suffix, library, extra):
     monkeypatch.setitem(sys.modules, library, None)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import _progress, _threads
-from .._array import Array, as_array, is_dask, is_lazy, namespace, to_host
+from .._array import Array, is_dask, is_lazy, namespace, to_host
 from .layout import Block, Layout
 from .volume import Box, Volume, with_channels
 
@@ -36,6 +36,14 @@ class Reduced:
     step: tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class Pending:
+    """A value that a graph will give."""
+
+    graph: Any
+    key: Any
+
+
 def lazily(
     function: Function,
     volume: Volume,
@@ -46,12 +54,13 @@ def lazily(
 ) -> list[Any]:
     """Dask arrays of the maps that `function` makes, one for each of the `outputs`.
 
-    It returns or yields them on the window's grid, or gives None if all are 0. Each array of
-    `beside` ends in the volume's axes, and is handed to it cut to the window. With a `step`, the
+    It returns or yields them for the window or for its core, or gives None if all are 0. Each
+    array of `beside` has any channels first, and is handed to it cut to the window; a `Pending`
+    value is handed to it whole.
+    With a `step`, the
     maps have one element for that many voxels along each axis.
     """
     import dask.array as da
-    from dask.highlevelgraph import HighLevelGraph
     from dask.task_spec import Task, TaskRef
 
     steps = tuple(step or [1] * volume.ndim)
@@ -69,7 +78,7 @@ def lazily(
         for i, place in enumerate(blocks):
             key = (own, *(place if axis is None else (*place[:axis], 0, *place[axis:])))
             layer[key] = Task(key, list.__getitem__, TaskRef((name, i)), number)
-        whole = HighLevelGraph(graph.layers | {own: layer}, graph.dependencies | {own: {name}})
+        whole = _topped(graph, name, own, layer)
         arrays.append(da.Array(whole, own, tuple(chunks), meta=_meta(volume, output, len(chunks))))
     return arrays
 
@@ -82,26 +91,66 @@ def tasks(
     beside: Sequence[Any] = (),
 ) -> tuple[str, Any]:
     """A name, and a graph in which ``(name, i)`` is what `function` gives for block i."""
+    from dask.delayed import Delayed
     from dask.highlevelgraph import HighLevelGraph
     from dask.task_spec import DataNode, List, Task, TaskRef
 
     name = f"block-{uuid.uuid4().hex}"
     ones = (1,) * volume.ndim
-    sources = [a if isinstance(a, Reduced) else Reduced(a, ones) for a in (*volume.arrays, *beside)]
+    sources = [
+        a if isinstance(a, Reduced | Pending) else Reduced(a, ones)
+        for a in (*volume.arrays, *beside)
+    ]
     bare = replace(volume, given=replace(volume.given, data=None, masks=()))
     work = _Work(function, bare, len(volume.arrays), layout.slots, layout.threads)
     layer: dict[Any, Any] = {f"work-{name}": DataNode(f"work-{name}", work)}
     for i, block in enumerate(blocks):
         readers = []
         for number, source in enumerate(sources):
-            index = reduced(block.window, source.step)
-            axis = volume.given.channel_axis if number == 0 else None
-            index = with_channels(index, axis)
-            index = (*[slice(None)] * (source.array.ndim - len(index)), *index)
-            readers.append(_reader(source.array, index, layer, f"{number}-{name}", i))
+            if isinstance(source, Pending):
+                readers.append(TaskRef(source.key))
+                continue
+            runs = [
+                list(reduced(tuple(parts), [step] * len(parts)))
+                for parts, step in zip(block.runs(volume.shape), source.step, strict=True)
+            ]
+            if source.array.ndim > volume.ndim:
+                runs.insert(0 if number else volume.given.channel_axis or 0, [slice(None)])
+            readers.append(_reader(source.array, runs, layer, f"{number}-{name}", i))
         layer[name, i] = Task((name, i), _run, TaskRef(f"work-{name}"), block, List(*readers))
-    held = [source.array for source in sources if is_dask(source.array)]
+    held = [s.array for s in sources if isinstance(s, Reduced) and is_dask(s.array)]
+    held += [Delayed(s.key, s.graph, layer=s.key[0]) for s in sources if isinstance(s, Pending)]
     return name, HighLevelGraph.from_collections(name, layer, held)
+
+
+def merged(
+    function: Function,
+    volume: Volume,
+    layout: Layout,
+    merge: Callable[[list[Any]], Any],
+    finish: Callable[[Any], Any],
+    beside: Sequence[Any] = (),
+) -> Pending:
+    """What `function` gives for each block, put together by `merge` a few at a time."""
+    from dask.task_spec import List, Task, TaskRef
+
+    blocks = list(layout.blocks.values())
+    name, graph = tasks(function, volume, layout, blocks, beside)
+    own, keys = f"merged-{uuid.uuid4().hex}", [(name, i) for i in range(len(blocks))]
+    layer: dict[Any, Any] = {}
+    while len(keys) > 1:
+        groups = [keys[i : i + 4] for i in range(0, len(keys), 4)]
+        keys = [(own, len(layer) + i) for i in range(len(groups))]
+        layer |= {
+            k: Task(k, merge, List(*map(TaskRef, g))) for k, g in zip(keys, groups, strict=True)
+        }
+    last = own, len(layer)
+    layer[last] = Task(last, finish, TaskRef(keys[0]))
+    return Pending(_topped(graph, name, own, layer), last)
+
+
+def _topped(graph: Any, under: str, name: str, layer: dict[Any, Any]) -> Any:
+    return type(graph)(graph.layers | {name: layer}, graph.dependencies | {name: {under}})
 
 
 def reduced(box: Box, step: Sequence[int]) -> Box:
@@ -109,22 +158,30 @@ def reduced(box: Box, step: Sequence[int]) -> Box:
     return tuple(slice(p.start // s, -(-p.stop // s)) for p, s in zip(box, step, strict=True))
 
 
-def _reader(array: Any, index: Box, layer: dict[Any, Any], name: str, number: int) -> Any:
-    """A task that gives the pieces of `array[index]` as a `_Window`. It adds others to `layer`."""
+def _reader(
+    array: Any, runs: list[list[slice]], layer: dict[Any, Any], name: str, number: int
+) -> Any:
+    """A task that gives those `runs` of `array` as a `_Window`. It adds others to `layer`."""
     from dask.task_spec import DataNode, List, Task, TaskRef
 
     if not is_dask(array):
         key = f"source-{name}"
         layer.setdefault(key, DataNode(key, array))
-        return Task(None, _Window, TaskRef(key), index)
-    overlaps = [_overlaps(part, chunks) for part, chunks in zip(index, array.chunks, strict=True)]
+        pieces = [
+            Task(None, tuple, List(TaskRef(key), index)) for index in itertools.product(*runs)
+        ]
+        return Task(None, _Window, List(*pieces), tuple(map(len, runs)))
+    overlaps = [
+        [overlap for part in parts for overlap in _overlaps(part, chunks)]
+        for parts, chunks in zip(runs, array.chunks, strict=True)
+    ]
     pieces = []
     for j, overlap in enumerate(itertools.product(*overlaps)):
         place, within = zip(*overlap, strict=True)
         piece = (f"piece-{name}", number, j)
         layer[piece] = Task(piece, _copy_of, TaskRef((array.name, *place)), within)
-        pieces.append(TaskRef(piece))
-    return Task(None, _Pieces, List(*pieces), tuple(map(len, overlaps)))
+        pieces.append(Task(None, tuple, List(TaskRef(piece), ...)))
+    return Task(None, _Window, List(*pieces), tuple(map(len, overlaps)))
 
 
 def _overlaps(part: slice, chunks: Sequence[int]) -> list[tuple[int, slice]]:
@@ -146,20 +203,13 @@ def _copy_of(array: Array, index: Box) -> Array:
 
 @dataclass(frozen=True)
 class _Window:
-    array: Any
-    index: Box
+    """A grid of pieces, each an array with an index. They wait until there is room to read them."""
 
-    def read(self) -> Array:
-        return self.array[self.index]
-
-
-@dataclass(frozen=True)
-class _Pieces:
-    pieces: list[Array]
+    pieces: list[tuple[Any, Any]]
     counts: tuple[int, ...]
 
     def read(self) -> Array:
-        parts = self.pieces
+        parts = [array[index] for array, index in self.pieces]
         join = np.ma.concatenate if np.ma.isMaskedArray(parts[0]) else namespace(parts[0]).concat
         for axis, n in reversed(list(enumerate(self.counts))):
             if n > 1:
@@ -183,11 +233,12 @@ def _gate(slots: int) -> Semaphore:
     return Semaphore(slots)
 
 
-def _run(work: _Work, block: Block, windows: list[_Window | _Pieces]) -> Any:
+def _run(work: _Work, block: Block, windows: list[Any]) -> Any:
     with _gate(work.slots), _threads.in_task(work.threads), _progress.progress(None):
-        arrays = [window.read() for window in windows]
-        scan = work.volume.scan(*arrays[: work.own])
-        return work.function(scan, block, *map(as_array, arrays[work.own :]))
+        values = [w.read() if isinstance(w, _Window) else w for w in windows]
+        scan, beside = work.volume.scan(*values[: work.own]), values[work.own :]
+        del values
+        return work.function(scan, block, *beside)
 
 
 @dataclass(frozen=True)
@@ -204,7 +255,11 @@ class _Maps:
         inner, cores = reduced(block.inner, self.step), []
         maps = self.function(scan, block, *beside)
         for axis, values in zip(self.axes, maps or (), strict=maps is not None):
-            core = _copy_of(values, with_channels(inner, axis))
+            index = with_channels(inner, axis)
+            cut = any(
+                p.stop and p.stop - p.start != n for p, n in zip(index, values.shape, strict=True)
+            )
+            core = _copy_of(values, index) if cut else values
             cores.append(to_host(core) if self.to_host else core)
             del values  # before the next is made
         for output, axis in zip(self.outputs, self.axes, strict=True) if maps is None else ():

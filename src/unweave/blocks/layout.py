@@ -1,8 +1,7 @@
 """How a volume is cut into blocks that fit in memory, each with a halo around it."""
 
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,12 +22,27 @@ class Block:
 
     core: Box
     window: Box
+    wrap: tuple[int, ...] = (0, 0, 0)
+    """Where the window has one end of an axis, how many voxels it is read with from the other."""
 
     @property
     def inner(self) -> Box:
-        """The core, within the window."""
-        pairs = zip(self.core, self.window, strict=True)
-        return tuple(slice(c.start - w.start, c.stop - w.start) for c, w in pairs)
+        """The core, within what is read."""
+        return self.within(self.core)
+
+    def within(self, box: Box) -> Box:
+        """A part of the window, within what is read."""
+        starts = [
+            w.start - (n if w.start else 0) for w, n in zip(self.window, self.wrap, strict=False)
+        ]
+        return tuple(slice(p.start - a, p.stop - a) for p, a in zip(box, starts, strict=True))
+
+    def runs(self, shape: Sequence[int]) -> list[list[slice]]:
+        """Along each axis of a volume of `shape`, the runs of voxels that are read, in order."""
+        return [
+            [part] if not n else [slice(0, n), part] if part.start else [part, slice(end - n, end)]
+            for part, n, end in zip(self.window, self.wrap, shape, strict=False)
+        ]
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,8 @@ class Layout:
     """How many blocks one process may hold at once."""
     threads: int
     """How many threads each of them may use."""
+    wrap: Callable[[int, int], int] | None = None
+    """From an axis and the length of a window that has one end of it, the block's `wrap`."""
 
     @classmethod
     def plan(
@@ -50,26 +66,25 @@ class Layout:
         halo: Sequence[float] | float,
         cost: float,
         align: Sequence[int] | int = 1,
+        padding: Sequence[int] | int = 0,
     ) -> "Layout":
         """The quickest layout for work that takes `cost` bytes for each voxel of a window.
 
-        `halo` is in voxels. Cores and windows start at multiples of `align`.
+        `halo` is in voxels. Cores and windows start at multiples of `align`. The work adds
+        `padding` to the length of a window that has an end of an axis.
         """
         aligns = np.broadcast_to(align, volume.ndim)
         halos = (np.ceil(np.divide(halo, aligns)) * aligns).astype(int).tolist()
+        pads = np.broadcast_to(padding, volume.ndim).tolist()
         axes = [
-            _cuttings(n, h, math.lcm(int(a), _ALIGN))
-            for n, h, a in zip(volume.shape, halos, aligns, strict=True)
+            _cuttings(n, h, pad, math.lcm(int(a), _ALIGN))
+            for n, h, pad, a in zip(volume.shape, halos, pads, aligns, strict=True)
         ]
         room = resources(volume)
-        options = [
-            _quickest(axes, halos, room, cost, slots) for slots in range(room.threads, 0, -1)
-        ]
+        options = (_quickest(axes, room, cost, slots) for slots in range(room.threads, 0, -1))
         _, cuts, slots = min(options, key=lambda option: option[0])
         if cuts is None:
-            least = cost * math.prod(
-                min(_widths(c, h).max() for c in axis) for axis, h in zip(axes, halos, strict=True)
-            )
+            least = cost * math.prod(min(w.max() for w in axis.values()) for axis in axes)
             raise InputError(
                 f"{_memory.text(room.memory)} of memory is too little for one block with its halo: "
                 f"allow {_memory.text(1.1 * least - room.memory)} more"
@@ -93,7 +108,15 @@ class Layout:
             slice(max(part.start - halo, 0), min(part.stop + halo, cuts[-1]))
             for part, halo, cuts in zip(core, self.halo, self.cuts, strict=True)
         )
-        return Block(core, window)
+        if self.wrap is None:
+            return Block(core, window)
+        wrap = [
+            min(self.wrap(axis, part.stop - part.start), cuts[-1] - part.stop + part.start)
+            if (part.start == 0) != (part.stop == cuts[-1])
+            else 0
+            for axis, (part, cuts) in enumerate(zip(window, self.cuts, strict=True))
+        ]
+        return Block(core, window, tuple(wrap))
 
 
 def fits(volume: Volume, cost: float) -> bool:
@@ -105,28 +128,26 @@ def fits(volume: Volume, cost: float) -> bool:
 Cuts = tuple[int, ...]
 
 
-def _cuttings(length: int, halo: int, step: int) -> list[Cuts]:
-    """Ways to cut an axis at multiples of `step`. An end has one halo, and so a longer core."""
-    most = max(1, -(-length // step))
+def _cuttings(length: int, halo: int, padding: int, step: int) -> dict[Cuts, np.ndarray]:
+    """Ways to cut an axis at multiples of `step`, with the lengths of their windows."""
     found = {}
-    for count in np.unique(np.geomspace(1, most, 40).round().astype(int)):
-        inner = np.linspace(halo, length - halo, count + 1)[1:-1] if length > 2 * halo else []
+    for count in np.unique(np.geomspace(1, -(-length // step), 40).round().astype(int)):
+        end = halo - padding  # how much longer the core can be at an end
+        inner = np.linspace(end, length - end, count + 1)[1:-1] if length > 2 * halo else []
         marks = {round(mark / step) * step for mark in inner}
-        found[0, *sorted(mark for mark in marks if 0 < mark < length), length] = None
-    return list(found)
-
-
-def _widths(cuts: Cuts, halo: int) -> np.ndarray:
-    return np.minimum(np.add(cuts[1:], halo), cuts[-1]) - np.maximum(np.add(cuts[:-1], -halo), 0)
+        cuts = (0, *sorted(mark for mark in marks if 0 < mark < length), length)
+        starts = np.maximum(np.subtract(cuts[:-1], halo), 0)
+        stops = np.minimum(np.add(cuts[1:], halo), length)
+        found[cuts] = stops - starts + padding * ((starts == 0) | (stops == length))
+    return found
 
 
 def _quickest(
-    axes: list[list[Cuts]], halos: list[int], room: Resources, cost: float, slots: int
+    axes: list[dict[Cuts, np.ndarray]], room: Resources, cost: float, slots: int
 ) -> tuple[float, tuple[Cuts, ...] | None, int]:
     """The time, in voxels a thread, and the cuts of the best layout for that many `slots`."""
-    widths = [[_widths(c, halo) for c in axis] for axis, halo in zip(axes, halos, strict=True)]
     largest, total, count = (
-        math.prod(np.ix_(*([float(measure(w)) for w in axis] for axis in widths)))
+        math.prod(np.ix_(*([float(measure(w)) for w in axis.values()] for axis in axes)))
         for measure in (np.max, np.sum, len)
     )
     lanes = slots * room.processes
@@ -135,5 +156,5 @@ def _quickest(
     time = time * np.maximum(largest / _AMPLE, 1) ** 0.25
     time = np.where(largest * cost * slots <= room.memory, time, np.inf)
     best = np.unravel_index(time.argmin(), time.shape)
-    cuts = tuple(itertools.starmap(list.__getitem__, zip(axes, best, strict=True)))
+    cuts = tuple(list(axis)[i] for axis, i in zip(axes, best, strict=True))
     return float(time[best]), cuts if np.isfinite(time[best]) else None, slots

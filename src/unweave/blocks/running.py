@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _threads
+from .._array import Array, namespace
 from .._progress import report
 from .graph import Function, tasks
 from .layout import Block, Layout
 from .resources import client
-from .volume import Volume
+from .volume import Box, Volume
 
 
 def gather(
@@ -26,6 +27,29 @@ def gather(
     blocks = list(layout.blocks.values()) if blocks is None else blocks
     name, graph = tasks(function, volume, layout, blocks, beside)
     return run(graph, [(name, i) for i in range(len(blocks))], step, local=not volume.lazy)
+
+
+def in_boxes(function: Function, volume: Volume, boxes: Sequence[Box], step: str) -> list[Any]:
+    """The same for any small `boxes`, which have no halo."""
+    layout = Layout(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, _threads.count(), 1)
+    return gather(function, volume, layout, step, blocks=[Block(box, box) for box in boxes])
+
+
+def computed(arrays: Sequence[Any], step: str) -> list[Array]:
+    """Dask `arrays` in memory, by this process's threads. The tasks that they share run once."""
+    from dask.array.core import slices_from_chunks
+    from dask.core import flatten
+    from dask.highlevelgraph import HighLevelGraph
+
+    keys = [key for array in arrays for key in flatten(array.__dask_keys__())]
+    chunks = run(HighLevelGraph.merge(*(a.dask for a in arrays)), keys, step, local=True)[::-1]
+    wholes = []
+    for array in arrays:
+        like = chunks[-1]
+        wholes.append(namespace(like).empty(array.shape, dtype=like.dtype, device=like.device))
+        for index in slices_from_chunks(array.chunks):
+            wholes[-1][index] = chunks.pop()
+    return wholes
 
 
 def run(graph: Any, keys: Sequence[Any], step: str, *, local: bool = False) -> list[Any]:

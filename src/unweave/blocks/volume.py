@@ -36,6 +36,14 @@ class Volume:
         given = Given.of(image, spacing, mask, channel_axis)
         return cls(given, _device.setting() if is_lazy(given.data) else "cpu")
 
+    @classmethod
+    def holding(cls, scan: Scan) -> "Volume":
+        """A scan that is in memory."""
+        masks = () if scan.inside is None else (scan.inside,)
+        geometry = scan.spacing, scan.calibrated, scan.unit, scan.channel_axis
+        data = scan.like_input(scan.data)
+        return cls(Given(data, masks, scan.shape, scan.data.shape[0], *geometry), "cpu")
+
     @property
     def lazy(self) -> bool:
         """Whether the values are in a file or a Dask array, so that results should be lazy too."""

@@ -95,23 +95,23 @@ def _edge_share(field: Field, clean: np.ndarray, outlines: np.ndarray) -> Curve:
     return Curve(radii, smooth @ shares / smooth.sum(1))
 
 
-def _profile_share(values: np.ndarray, lines: Projection) -> Curve:
+def _profile_share(values: np.ndarray, along: Projection) -> Curve:
     """The Wiener gain of the profile, against the image's own power at small angles to it."""
     from scipy import ndimage
 
-    cover = ndimage.uniform_filter(lines.count, 16)
+    cover = ndimage.uniform_filter(along.count, 16)
     window = np.sqrt(np.maximum(cover, 0) / cover.max())
-    rows, radii = _rows(lines.radii(), lines.field)
+    rows, radii = _rows(along.lines.radii(), along.field)
     count = np.bincount(rows)
     used = count > 0
 
     def power(profile: np.ndarray) -> np.ndarray:
         return _pooled(rows, cosine_transform(profile * window) ** 2)[used] / count[used]
 
-    profile = lines.mean(values)
-    rest = values - lines.spread(profile)
+    profile = along.mean(values)
+    rest = values - along.spread(profile)
     seen = power(profile)
-    image = np.mean([power(lines.mean(rest * ripple)) for ripple in lines.ripples(1, 2)], axis=0)
+    image = np.mean([power(along.mean(rest * ripple)) for ripple in along.ripples(1, 2)], axis=0)
     cycles = radii[used] / radii[0]
     image *= (
         1 + (2.5 / cycles) ** 2

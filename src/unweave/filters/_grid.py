@@ -82,6 +82,22 @@ def contract(array: Array, matrices: Sequence[np.ndarray]) -> Array:
     return array
 
 
+def blur(array: Array, sigma: float, axes: Sequence[int]) -> Array:
+    """A Gaussian filter along `axes`, cut at two `sigma`, with the borders mirrored."""
+    if is_numpy(array):
+        from scipy import ndimage
+
+        return ndimage.gaussian_filter(array, sigma, truncate=2, axes=list(axes))
+    xp, reach = namespace(array), int(2 * sigma + 0.5)
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    for axis in axes:
+        n = array.shape[axis]
+        wide = xp.take(array, to_device(np.pad(np.arange(n), reach, "symmetric"), array), axis=axis)
+        parts = enumerate((taps / taps.sum()).tolist())
+        array = sum(tap * cut(wide, axis, slice(i, i + n)) for i, tap in parts)
+    return array
+
+
 def halve(array: Array, axes: Sequence[int]) -> Array:
     """Means of pairs along `axes`. An odd last element is its own pair."""
     xp = namespace(array)

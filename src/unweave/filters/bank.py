@@ -11,7 +11,7 @@ from .._array import Array
 from .._input import check
 from ..errors import InputError
 from .field import prepare
-from .gains import Band
+from .gains import Band, reach
 from .responses import each_energy
 from .spectrum import Spectrum
 
@@ -131,7 +131,8 @@ class FilterBank:
             if boundary == "wrap":
                 spectrum = Spectrum.of(prepare(scan, degree=0, crop=False), reach=None)
             else:
-                spectrum = Spectrum.for_bands(scan, bands)
+                spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach(bands))
+                spectrum.roll_off()
             yield from zip(bands, each_energy(spectrum, bands, _ERRORS[boundary]), strict=True)
 
         return generate() if bands else iter(())

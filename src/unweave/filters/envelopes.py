@@ -1,5 +1,6 @@
 """Where in the image a part of the spectrum has its power."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,14 +27,24 @@ class Envelopes:
     """Where the taper leaves enough to tell."""
 
 
-def envelopes(seen: Survey, weights: np.ndarray) -> Envelopes:
+def of_tiles(tiles: Sequence[Survey], levels: np.ndarray, weights: np.ndarray) -> Envelopes:
+    """The `envelopes` of several fields whose powers are as `levels`, one under another."""
+    if len(tiles) == 1:
+        return envelopes(tiles[0], weights)
+    maps = [envelopes(seen, weights, 2 * _POINTS // len(tiles)) for seen in tiles]
+    totals = [float(np.vdot(seen.half, seen.half).real) or 1.0 for seen in tiles]
+    powers = [m.power * F(gain) for m, gain in zip(maps, levels / totals, strict=True)]
+    return Envelopes(np.concatenate(powers, 1), np.concatenate([m.inside for m in maps]))
+
+
+def envelopes(seen: Survey, weights: np.ndarray, points: int = _POINTS) -> Envelopes:
     """The squared monogenic amplitude of the field under each table of `weights`.
 
     That is the square of the filtered field plus that of its Riesz transform: it has no direction
     of its own, and is level on a plane wave.
     """
     shape, ndim = seen.taper.shape, len(seen.size)
-    grid = coarse_grid(seen.size, shape, _POINTS)
+    grid = coarse_grid(seen.size, shape, points)
     steps = np.divide(seen.size, grid)
     positions = [np.arange(0, n - 0.5, step) for n, step in zip(shape, steps, strict=True)]
     indices = signed_indices(seen.size)

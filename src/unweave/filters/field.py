@@ -15,6 +15,7 @@ from ._grid import blank, contract, over_slabs
 from .borders import fill
 
 _ROUNDING = 1e-6  # of the range: all that float32 leaves of a constant or of a perfect trend
+_CELL = 32  # voxels: a crop at a multiple of it leaves the same values in the holes
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +42,18 @@ class Field:
 
 
 @serial_blas
-def prepare(scan: Scan, *, degree: int, crop: bool = True) -> Field:
-    """Standardise `scan`, subtract a polynomial of `degree`, and fill what is masked smoothly."""
+def prepare(scan: Scan, *, degree: int, crop: bool = True, margin: float = 0.0) -> Field:
+    """Standardise `scan`, subtract a polynomial of `degree`, and fill what is masked smoothly.
+
+    It is cropped to its mask. With a `margin`, only where that leaves the borders so far off that
+    they cannot matter.
+    """
     xp = namespace(scan.data)
     box, inside = tuple(slice(0, n) for n in scan.shape), scan.inside
     if crop and inside is not None:
         box = _bounds(inside)
+        if margin:
+            box = tuple(map(_widened, box, np.divide(margin, scan.spacing), scan.shape))
         inside = None if xp.all(inside[box]) else inside[box]
     values, scale = _standardise(scan.data[(..., *box)], inside)
     weight = None if inside is None else xp.astype(inside, xp.float32)
@@ -65,6 +72,11 @@ def _bounds(inside: Array) -> tuple[slice, ...]:
         np.flatnonzero(to_host(xp.any(inside, axis=tuple(b for b in axes if b != a)))) for a in axes
     ]
     return tuple(slice(int(index[0]), int(index[-1]) + 1) for index in used)
+
+
+def _widened(part: slice, margin: float, n: int) -> slice:
+    start, stop = int((part.start - margin) // _CELL * _CELL), math.ceil(part.stop + margin)
+    return slice(start, stop) if start >= 0 and stop <= n else slice(0, n)
 
 
 def _standardise(data: Array, inside: Array | None) -> tuple[Array, float]:

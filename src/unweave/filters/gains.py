@@ -54,6 +54,11 @@ class Band:
         return self.radial(radius) * self.angular(frequency, radius)
 
 
+def reach(bands: Sequence[Band]) -> float:
+    """How far the widest of `bands` feels the image: its wavelength."""
+    return max((band.wavelength for band in bands), default=0.0)
+
+
 def norm(frequency: Sequence[Array]) -> Array:
     """ρ, the length of each frequency."""
     return namespace(frequency[0]).sqrt(sum(f * f for f in frequency))

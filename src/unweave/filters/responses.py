@@ -1,7 +1,7 @@
 """Energy maps: the magnitude of each band's response, from pruned inverse transforms."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -62,27 +62,21 @@ def coarse_grid(size: Sequence[int], shape: Sequence[int], points: float) -> tup
     )
 
 
-def summed_energy(spectrum: Spectrum, bands: Sequence[Band]) -> Array:
+def summed_energy(
+    spectrum: Spectrum, bands: Sequence[Band], densities: Mapping[float, np.ndarray]
+) -> Array:
     """The sum of the bands' energies on the scan's grid.
 
-    An energy varies only as fast as its response's spectrum is wide. So the bands of one scale are
-    summed on a grid just fine enough for them, and those sums are interpolated together.
+    An energy varies only as fast as its response's spectrum is wide. So the bands of one wavelength
+    are summed on a grid of its `densities`, and those sums are interpolated together.
     """
     xp, size, field = namespace(spectrum.half), spectrum.size, spectrum.field
-    support = Support(spectrum, bands)
-    boxes = support.boxes(5e-3)
-    cores, skirts = (np.array([list(map(len, b)) for b in support.boxes(e)]) for e in (0.2, 0.02))
-    density = 2.5 * max(24 / len(bands), 1) ** 0.3  # few bands do not smooth each other's cusps
-    needs = np.maximum(density * cores, 1.25 * skirts)
+    boxes = Support(spectrum, bands).boxes(3e-3)
     groups: dict[tuple[int, ...], list[int]] = {}
-    for wavelength in sorted({band.wavelength for band in bands}):
-        members = [i for i, band in enumerate(bands) if band.wavelength == wavelength]
-        need = needs[members].max(0)
-        grid = tuple(min(n, fast_length(math.ceil(m))) for n, m in zip(size, need, strict=True))
-        groups.setdefault(size if math.prod(grid) > 0.7 * math.prod(size) else grid, []).extend(
-            members
-        )
-
+    for i, band in enumerate(bands):
+        density = densities[band.wavelength]
+        grid = tuple(map(min, size, map(fast_length, np.ceil(density * size).astype(int))))
+        groups.setdefault(size if density.prod() > 0.7 else grid, []).append(i)
     done = 0
 
     def total(grid: tuple[int, ...], shape: tuple[int, ...]) -> Array:

@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._array import Array, namespace
-from .._input import Scan
 from ._grid import along, blank, corner, fast_length, fft, over_slabs
 from .borders import extend
-from .field import Field, prepare
-from .gains import Band, roll_off
+from .field import Field
+from .gains import roll_off
+
+PERIOD = 8
+"""A coarse grid has from 1 to this many points in every run of this many voxels."""
+LONG = 160
+"""An axis from this length on is transformed in whole periods, so that it can be cut into blocks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,24 +31,19 @@ class Spectrum:
     @classmethod
     def of(cls, field: Field, *, reach: float | None) -> "Spectrum":
         """Transform `field`, padded so that filters of that `reach` do not wrap. None wraps."""
-        values, size = field.values, field.shape
-        if reach is not None:
-            size = tuple(
-                _padded(n, reach / d, len(size)) for n, d in zip(size, field.spacing, strict=True)
-            )
-            values = extend(values, size, field.spacing)
+        return cls.at(
+            field, field.shape if reach is None else padded(field.shape, field.spacing, reach)
+        )
+
+    @classmethod
+    def at(cls, field: Field, size: tuple[int, ...]) -> "Spectrum":
+        """Transform `field`, padded to `size`."""
+        values = field.values if size == field.shape else extend(field.values, size, field.spacing)
         half = fft("rfftn", values, axes=tuple(range(1, values.ndim)), norm="forward")
         nothing = namespace(half).broadcast_to(
             blank("zeros", (), "float32", half), field.values.shape
         )
         return cls(half, size, replace(field, values=nothing))
-
-    @classmethod
-    def for_bands(cls, scan: Scan, bands: Sequence[Band]) -> "Spectrum":
-        """The spectrum from which `bands` get responses that depend only on what is near."""
-        spectrum = cls.of(prepare(scan, degree=1), reach=max(band.wavelength for band in bands))
-        spectrum.roll_off()
-        return spectrum
 
     @property
     def resolution(self) -> np.ndarray:
@@ -117,7 +116,17 @@ def restore(values: Array, field: Field, floor: float | None = None) -> Array:
     return whole
 
 
-def _padded(n: int, reach: float, ndim: int) -> int:
-    """The length to transform. A gap of an eighth will do: longer waves have no place to be."""
-    cheap = min(n, 64 if ndim == 2 else 16)
-    return n if n == 1 else fast_length(n + math.ceil(min(reach, max(n / 8, cheap))))
+def padded(shape: Sequence[int], spacing: Sequence[float], reach: float) -> tuple[int, ...]:
+    """The size to transform. A gap of an eighth will do: longer waves have no place to be."""
+
+    def length(n: int, step: float) -> int:
+        cheap = min(n, 64 if len(shape) == 2 else 16)
+        least = n + math.ceil(min(reach / step, max(n / 8, cheap)))
+        return n if n == 1 else fast_length(least) if n < LONG else whole_periods(least)
+
+    return tuple(map(length, shape, spacing))
+
+
+def whole_periods(n: int) -> int:
+    """The first quick length from `n` on that is a multiple of `PERIOD`."""
+    return PERIOD * fast_length(-(-n // PERIOD))

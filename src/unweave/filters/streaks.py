@@ -1,13 +1,16 @@
 """The layer of streaks: thin, straight, and of every width, so that they overlap all else."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from ._grid import corner, fast_length
+from .._array import Array, is_numpy, namespace
+from ._grid import blank, corner, fast_length
 from .borders import extend, fill
 from .edges import cosine_radii, cosine_transform, edges
 from .field import Field
+from .lines import Lines
 from .profile import Projection
 from .spectrum import Spectrum
 from .weights import Weights
@@ -23,14 +26,19 @@ class Curve:
     radii: np.ndarray
     gains: np.ndarray
 
-    def __call__(self, radius: np.ndarray) -> np.ndarray:
-        at = np.log(np.maximum(radius, self.radii[0]))
-        return np.interp(at, np.log(self.radii), self.gains).astype(np.float32)
+    def __call__(self, radius: Array) -> Array:
+        xp, knots = namespace(radius), np.log(self.radii).tolist()
+        at = xp.log(xp.clip(radius, min=float(self.radii[0])))
+        if is_numpy(radius):
+            return np.interp(at, knots, self.gains).astype(np.float32)
+        rises = zip(pairwise(knots), np.diff(self.gains).tolist(), strict=True)
+        start = xp.full_like(at, float(self.gains[0]))
+        return sum((rise * xp.clip((at - a) / (b - a), 0.0, 1.0) for (a, b), rise in rises), start)
 
 
 @dataclass(frozen=True, eq=False)
 class Streaks:
-    """Two filters in a row. On the host.
+    """Two filters in a row.
 
     Wide streaks are hidden under the image's own long waves, most of which come from its edges. So
     the edges go first, by the share `unedge`. Of what is left, the layer takes `share`: a `Curve`
@@ -42,41 +50,52 @@ class Streaks:
     unedge: Curve
     share: Curve | Weights
 
-    def layer(self, field: Field) -> np.ndarray:
+    @property
+    def whole(self) -> bool:
+        """Whether they run the whole length."""
+        return isinstance(self.share, Curve)
+
+    def layer(self, field: Field) -> Array:
         """The streaks of `field`. Each round finds the edges under the last one's layer."""
-        whole = isinstance(self.share, Curve)
-        lines = Projection(field, self.direction, self.fibres) if whole else None
-        layer = take(field.values, field, self.share, lines)
+        along = Projection(field, self.direction, self.fibres) if self.whole else None
+        layer = take(field.values, field, self.share, along)
         for _ in range(ROUNDS):
-            rest = without_edges(field, edges(field.values - layer, field), self.unedge)
-            layer = take(rest, field, self.share, lines)
+            layer = take(self.unedged(field, layer), field, self.share, along)
         return layer
 
+    def unedged(self, field: Field, layer: Array) -> Array:
+        """The field less the edges that it has under `layer`."""
+        return without_edges(field, edges(field.values - layer, field), self.unedge)
 
-def take(
-    values: np.ndarray, field: Field, share: Curve | Weights, lines: Projection | None
-) -> np.ndarray:
-    """The `share` of the profile of `values` along `lines`, or of their spectrum."""
+
+def take(values: Array, field: Field, share: Curve | Weights, along: Projection | None) -> Array:
+    """The `share` of the profile of `values` seen `along` the streaks, or of their spectrum."""
     if isinstance(share, Weights):
         return _carried_on(values, field, share)
-    assert lines is not None
-    waves = cosine_transform(lines.mean(values)) * share(lines.radii())
-    return lines.spread(cosine_transform(waves, inverse=True))
+    assert along is not None
+    return along.spread(shared(along.mean(values), along.lines, share))
 
 
-def _carried_on(values: np.ndarray, field: Field, share: Weights) -> np.ndarray:
+def shared(profile: np.ndarray, lines: Lines, share: Curve) -> np.ndarray:
+    """The streaks' `share` of a profile."""
+    return cosine_transform(cosine_transform(profile) * share(lines.radii()), inverse=True)
+
+
+def _carried_on(values: Array, field: Field, share: Weights) -> Array:
     """Filter `values`, carrying the streaks on past the borders so that they keep their ends."""
     size = [n if n == 1 else fast_length(n + n // 4) for n in field.shape]
-    inner, layer = corner(field.shape), np.zeros((len(values), *size), np.float32)
+    inner, layer = corner(field.shape), blank("zeros", (values.shape[0], *size), "float32", values)
+    xp = namespace(values)
     for _ in range(_EXTENSIONS):
         rest = values - layer[inner]
         if field.inside is not None:
-            rest *= field.inside
-            fill(rest, field.inside.astype(np.float32))
+            weight = xp.astype(field.inside, xp.float32)
+            rest *= weight
+            fill(rest, weight)
         whole = replace(field, values=extend(rest, size, field.spacing) + layer)
         layer = share.times(Spectrum.of(whole, reach=None)).inverse()
     return layer[inner]
 
 
-def without_edges(field: Field, outlines: np.ndarray, share: Curve) -> np.ndarray:
+def without_edges(field: Field, outlines: Array, share: Curve) -> Array:
     return field.values - cosine_transform(outlines * share(cosine_radii(field)), inverse=True)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Literal
 
-from .._input import check
 from .._threads import serial_blas
+from ..blocks import Volume
 from ..distances import Distance, check_name
 from ..errors import InputError
 from ..filters.bank import FilterBank
-from .groupings import Paper, Peaks
+from .pattern_fit import Look
 from .pattern_model import PatternModel
+from .pattern_source import Source
 from .patterns import Decomposition
 
 _MOST = 100
@@ -36,7 +37,8 @@ def decompose(
     Parameters
     ----------
     image
-        An `Image`, or an array of any library, ordered ``(z,) y, x``.
+        An `Image`, or an array of any library, ordered ``(z,) y, x``. A Dask or Zarr array is
+        fitted on a sample, and its maps are Dask arrays.
     n_patterns
         How many patterns to make. By default, as many as the image shows.
     distance
@@ -57,14 +59,13 @@ def decompose(
         The axis that holds channels. Without it, an array of three axes is a volume.
     """
     _check_options(n_patterns, distance, grouping, bank)
-    scan = check(image, spacing=spacing, mask=mask, channel_axis=channel_axis).copy()
-    bank = bank or FilterBank.for_image(scan.shape, scan.spacing)
-    seen = (Peaks if grouping == "peaks" else Paper)(scan, bank.bands(scan.shape, scan.spacing))
-    templates = seen.group(distance, n_patterns, squared)
-    model = PatternModel.of(
-        seen.strongest_first(templates), scan, bank, grouping, distance, squared
-    )
-    return Decomposition(model, scan, seen)
+    volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
+    source, given = Source.of(volume), volume.given
+    bank = bank or FilterBank.for_image(given.shape, given.spacing)
+    look = Look(source, bank.bands(given.shape, given.spacing), grouping)
+    templates = look.patterns(distance, n_patterns, squared)
+    model = PatternModel.of(templates, given, bank, grouping, distance, squared)
+    return Decomposition(model, source, look)
 
 
 def _check_options(n_patterns: Any, distance: Distance, grouping: str, bank: Any) -> None:

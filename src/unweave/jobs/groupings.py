@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -18,52 +17,37 @@ from ..clustering.describe import Template
 from ..clustering.hierarchy import complete_link
 from ..clustering.joining import join
 from ..distances import Direction, Distance
+from ..filters import envelopes
 from ..filters.active import active_bands
-from ..filters.envelopes import envelopes
 from ..filters.field import prepare
-from ..filters.gains import Band
-from ..filters.polar import Survey, survey, tabulate
+from ..filters.gains import Band, reach
+from ..filters.polar import tabulate
 from ..filters.responses import sampled_energies
 from ..filters.spectrum import Spectrum
 from ..filters.streaks import Streaks
+from .pattern_power import Power, Tiles
+from .pattern_source import Source
 
-_SHADING = 3  # the degree of the polynomial that is no pattern
-_ROUNDING = 1e-4  # a share of the variance: what rounding to 8 bits leaves of smooth shading
 POINTS = 1 << 18  # at which two bands' energies are compared
 
 
-class Grouping:
-    """A scan's power spectrum, from which a pattern's share of its variance is read."""
-
-    def __init__(self, scan: Scan) -> None:
-        self._survey(scan)
-
-    def _survey(self, scan: Scan) -> Survey:
-        report("Measuring the spectrum")
-        field = prepare(scan.on_host(), degree=_SHADING)
-        seen = survey(field)
-        self.table, self._kept = seen.table, field.kept
-        return seen
-
-    def share(self, template: Template) -> float:
-        return self._kept * float((template.weights.at(self.table.radii) * self.table.power).sum())
-
-    def strongest_first(self, templates: Sequence[Template]) -> list[Template]:
-        found = sorted(templates, key=self.share, reverse=True)
-        return found if found and self.share(found[0]) > _ROUNDING else []
-
-
-class Peaks(Grouping):
+class Peaks:
     """The default: candidates from the power spectrum, joined by where in the image they lie."""
 
-    def __init__(self, scan: Scan, bands: Sequence[Band]) -> None:
-        self._scan, self._bands = scan, bands
+    def __init__(self, source: Source, bands: Sequence[Band]) -> None:
+        self._source, self._bands = source, bands
         self._templates: dict[tuple[Candidate, ...], Template] = {}
-        seen = self._survey(scan)
-        self._candidates = candidates(self.table, self._kept) if self._kept and bands else []
+        tiles = Tiles(source.sample)
+        self.table, self.power = tiles.table, tiles.power
+        self._tiles = [
+            level * s.table.power for level, s in zip(tiles.levels, tiles.surveys, strict=True)
+        ]
+        self._candidates = candidates(self.table, tiles.kept) if tiles.kept and bands else []
         if self._candidates:
             report("Placing the candidates")
-            self._maps = envelopes(seen, sharpened(self._candidates))
+            self._maps = envelopes.of_tiles(
+                tiles.surveys, tiles.levels, sharpened(self._candidates)
+            )
 
     def group(self, distance: Distance, count: int | None, squared: bool) -> list[Template]:
         def matrix(
@@ -85,34 +69,35 @@ class Peaks(Grouping):
         template = describe.from_candidates(self.table, members, self._bands)
         if template.direction is None or not ridges.is_streaks(self.table, members):
             return template
+        return replace(template, streaks=cache(partial(self._streaks, template, members)))
+
+    @serial_blas
+    def _streaks(self, template: Template, members: Sequence[Candidate]) -> Streaks:
+        """They are fitted where they are strongest, on a stretch that is long along them."""
+        report("Fitting the streaks")
+        assert template.direction is not None
+        along = np.square(template.direction)
+        extents = np.sqrt(along if template.kind == "fibres" else 1 - along) + 0.15
+        tile = np.argmax([(template.weights.table * power).sum() for power in self._tiles])
+        field = prepare(self._source.stretch(int(tile), extents), degree=0)
         others = [c for c in self._candidates if c not in members]
-        fit = partial(_streaks, self._scan, template.weights, template.direction, members, others)
-        return replace(template, streaks=cache(fit))
+        return ridges.fit(field, template.weights, template.direction, members, others)
 
 
-@serial_blas
-def _streaks(scan: Scan, *pattern: Any) -> Streaks:
-    report("Fitting the streaks")
-    return ridges.fit(prepare(scan.on_host(), degree=0), *pattern)
-
-
-class Paper(Grouping):
+class Paper:
     """The paper's: the active bands, clustered by the distances between their energies."""
 
-    def __init__(self, scan: Scan, bands: Sequence[Band], points: int = POINTS) -> None:
+    def __init__(self, source: Source, bands: Sequence[Band], points: int = POINTS) -> None:
         report("Choosing the active bands")
-        reach = max((band.wavelength for band in bands), default=0.0)
-        spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach)
+        scan = source.scan or _side_by_side(source.sample.tiles)
+        spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach(bands))
         field, half = spectrum.field, to_host(spectrum.half)
-        self.table, self._kept = (
-            tabulate(half, spectrum.size, field, np.zeros(scan.ndim))[0],
-            field.kept,
-        )
+        self.table = tabulate(half, spectrum.size, field, np.zeros(scan.ndim))[0]
+        self.power = Power.of(self.table, field)
         self.bands = active_bands(spectrum, bands)
         self._distances: dict[tuple[Distance, bool], np.ndarray] = {}
-        spectrum.roll_off()
-        self.spectrum = spectrum
         if self.bands:
+            spectrum.roll_off()
             self.energies, self._inside, self._spacing = sampled_energies(
                 spectrum, self.bands, points
             )
@@ -134,3 +119,15 @@ class Paper(Grouping):
             return []
         clusters = complete_link(self.distances(distance, squared), count)
         return describe.from_bands(self.table, [[self.bands[i] for i in c] for c in clusters])
+
+
+def _side_by_side(tiles: Sequence[Scan]) -> Scan:
+    """One scan of the `tiles`. Where two meet it is masked, so that it has no edge there."""
+    if len(tiles) == 1:
+        return tiles[0]
+    axis = int(np.argmax(tiles[0].shape))
+    masks = [np.ones(t.shape, bool) if t.inside is None else t.inside.copy() for t in tiles]
+    for mask in masks:
+        np.moveaxis(mask, axis, 0)[np.r_[:4, -4:0]] = False
+    data = np.concatenate([tile.data for tile in tiles], axis + 1)
+    return replace(tiles[0], data=data, inside=np.concatenate(masks, axis))

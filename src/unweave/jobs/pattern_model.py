@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from .. import _units
-from .._input import Scan, check
+from .._input import Given, Scan
 from .._storable import Storable
+from ..blocks import Volume
 from ..clustering.describe import Template
 from ..distances import NAMES, Distance
 from ..errors import InputError
 from ..filters.bank import FilterBank
 from ..store import Stored
 from . import pattern_format
+from .pattern_source import Source
 
 if TYPE_CHECKING:
     from .patterns import Decomposition
@@ -38,7 +39,7 @@ class PatternModel(Storable):
     squared: bool
 
     @classmethod
-    def of(cls, templates: Sequence[Template], scan: Scan, *settings: Any) -> Self:
+    def of(cls, templates: Sequence[Template], scan: Given | Scan, *settings: Any) -> Self:
         return cls(tuple(templates), scan.spacing, scan.calibrated, scan.unit, *settings)
 
     def apply(
@@ -49,23 +50,21 @@ class PatternModel(Storable):
         mask: Any | None = None,
         channel_axis: int | None = None,
     ) -> "Decomposition":
-        """The same patterns, in the same order, in another scan or in a block of one.
+        """The same patterns, in the same order, in another scan.
 
         A scan without a spacing is taken to have the model's, and a model fitted without one works
         in voxels. Lengths stay in the model's unit.
         """
         from .patterns import Decomposition
 
-        scan = check(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
-        if scan.ndim != len(self.spacing):
+        volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
+        if volume.ndim != len(self.spacing):
             raise InputError(
                 f"the model is for {len(self.spacing)}D images, but this one has shape "
-                f"{scan.shape}: fit one to it, or give channel_axis if it is in colour"
+                f"{volume.shape}: fit one to it, or give channel_axis if it is in colour"
             )
-        steps = self.spacing
-        if scan.calibrated and self.calibrated:
-            steps = tuple(step * _units.factor(scan.unit, self.unit) for step in scan.spacing)
-        return Decomposition(self, replace(scan.copy(), spacing=steps, unit=self.unit))
+        given = volume.given.in_terms_of(self.spacing, self.calibrated, self.unit)
+        return Decomposition(self, Source.of(replace(volume, given=given)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_stored, (self.to_stored(),)  # to another process, without the scan

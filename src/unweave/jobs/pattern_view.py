@@ -86,8 +86,9 @@ class PatternView:
         return page.page(name, command, self.table, self.gallery, drawn, notes)
 
 
-def cell(found: "Decomposition", scan: Scan) -> str:
+def cell(found: "Decomposition") -> str:
     """What a notebook shows."""
+    scan = found._shared.source.scan
     view = PatternView(found, scan)
     for index, pattern in enumerate(found.patterns[:SHOWN]):
         view.add_energy(index, pattern.energy())

@@ -1,19 +1,22 @@
 """A model applied to a scan: its patterns, with their maps and layers."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from .._array import Array, fits_float32, namespace, to_device
-from .._input import Scan
+from .. import blocks
+from .._array import Array
 from .._threads import serial_blas
 from ..errors import InputError
-from ..filters.field import prepare
 from ..filters.gains import Band
-from ..filters.responses import summed_energy
-from ..filters.spectrum import Spectrum, restore
-from .groupings import Grouping, Paper
+from . import streak_blocks
+from .groupings import Paper
+from .pattern_blocks import lazy_maps
+from .pattern_fit import Look
+from .pattern_maps import Filters, Maps, Request
 from .pattern_model import PatternModel
+from .pattern_source import Source, cost
 
 
 class Pattern:
@@ -32,8 +35,8 @@ class Pattern:
         The filters that respond to it.
     """
 
-    def __init__(self, maps: "_Maps", index: int) -> None:
-        self._maps, self._template = maps, maps.model.templates[index]
+    def __init__(self, shared: "Shared", index: int) -> None:
+        self._shared, self._index, self._template = shared, index, shared.model.templates[index]
         self.kind: str = self._template.kind
         self.direction: tuple[float, ...] | None = self._template.direction
         self.wavelength: float = self._template.wavelength
@@ -42,31 +45,18 @@ class Pattern:
     @cached_property
     def share(self) -> float:
         """Of the image's variance, from 0 to 1."""
-        return self._maps.seen.share(self._template)
+        return self._shared.look.power.share(self._template)
 
-    @serial_blas
     def energy(self) -> Array:
         """Where it is: the sum of its bands' energies, in the image's units.
 
         They are taken on its own layer, or with ``grouping="paper"`` on the whole image.
         """
-        if self._maps.model.grouping == "paper":
-            return summed_energy(self._maps.banded, self.bands)
-        spectrum = self._template.weights.times(self._maps.spectrum)
-        wave = np.multiply(self.direction or 0.0, self._maps.scan.spacing) / self.wavelength
-        if self.kind == "fibres" or np.abs(wave).max() < 0.4:  # or it would take the pattern too
-            spectrum.roll_off()
-        return summed_energy(spectrum, self.bands)
+        return self._shared.make([Request("energy", (self._index,))])[0]
 
-    @serial_blas
     def layer(self) -> Array:
         """What it looks like: its signed part of the image, with the image's channels."""
-        scan, weights, streaks = self._maps.scan, self._template.weights, self._template.streaks
-        if streaks is None:
-            spectrum = weights.times(self._maps.spectrum)
-            return scan.like_input(restore(spectrum.inverse(), spectrum.field))
-        field = prepare(scan.on_host(), degree=0)
-        return scan.like_input(to_device(restore(streaks().layer(field), field), scan.data))
+        return self._shared.make([Request("layer", (self._index,))])[0]
 
     def __repr__(self) -> str:
         way = (
@@ -90,20 +80,20 @@ class Decomposition:
         Finds the same patterns in other scans, and can be saved.
     """
 
-    def __init__(self, model: PatternModel, scan: Scan, seen: Grouping | None = None) -> None:
+    def __init__(self, model: PatternModel, source: Source, look: Look | None = None) -> None:
         self.model = model
-        self._maps = _Maps(model, scan, seen)
-        self.patterns = [Pattern(self._maps, i) for i in range(len(model.templates))]
+        self._shared = Shared(model, source, look)
+        self.patterns = [Pattern(self._shared, i) for i in range(len(model.templates))]
 
     @property
     def bands(self) -> list[Band]:
         """The paper's active bands: those of the bank that hold more than noise."""
-        return list(self._maps.paper.bands)
+        return list(self._shared.paper.bands)
 
     @property
     def distances(self) -> np.ndarray:
         """The matrix of distances between the energies of `bands`."""
-        return self._maps.paper.distances(self.model.distance, self.model.squared).copy()
+        return self._shared.paper.distances(self.model.distance, self.model.squared).copy()
 
     def residual(self) -> Array:
         """The image less every layer: its mean, its shading, its noise, and what is too faint."""
@@ -115,56 +105,59 @@ class Decomposition:
             raise InputError(
                 "without() takes this result's own patterns, such as found.patterns[0]"
             )
-        scan = self._maps.scan
-        xp = namespace(scan.data)
-        narrow = fits_float32(scan.data)
-        if narrow:  # but far from 0, float32 has too few digits left for the differences
-            known = scan.data if scan.inside is None else xp.moveaxis(scan.data, 0, -1)[scan.inside]
-            low, high = (
-                float(f(xp.astype(known, xp.float32, copy=False))) for f in (xp.min, xp.max)
-            )
-            narrow = max(-low, high) <= 200 * (high - low) or low == high
-        rest = xp.astype(scan.like_input(scan.data), xp.float32 if narrow else xp.float64)
-        for pattern in dict.fromkeys(patterns):
-            rest -= pattern.layer()
-        return rest
+        indices = tuple(dict.fromkeys(map(self.patterns.index, patterns)))
+        return self._shared.make([Request("without", indices)])[0]
 
     def __repr__(self) -> str:
         lines = [f"\n  {i}. {pattern!r}" for i, pattern in enumerate(self.patterns, start=1)]
-        return f"<Decomposition of {self._maps.scan.shape}{''.join(lines) or ': no pattern'}>"
+        shape = self._shared.source.volume.shape
+        return f"<Decomposition of {shape}{''.join(lines) or ': no pattern'}>"
 
     def _repr_html_(self) -> str:
         from .pattern_view import cell
 
-        return cell(self, self._maps.scan)
+        return cell(self)
 
 
-class _Maps:
+class Shared:
     """What a result's patterns share, each computed when it is first needed."""
 
-    def __init__(self, model: PatternModel, scan: Scan, seen: Grouping | None) -> None:
-        self.model, self.scan = model, scan
-        if seen is not None:
-            self.seen = seen
-        if isinstance(seen, Paper):
-            self.paper, self.banded = seen, seen.spectrum
+    def __init__(self, model: PatternModel, source: Source, look: Look | None) -> None:
+        self.model, self.source = model, source
+        self._filters = Filters(model.templates, own=model.grouping == "peaks")
+        self._maps = source.scan and Maps(self._filters, source.scan)
+        self._bands = model.bank.bands(source.volume.shape, source.volume.given.spacing)
+        if look is not None:
+            self.look = look
 
     @cached_property
-    def seen(self) -> Grouping:
-        return self.paper if self.model.grouping == "paper" else Grouping(self.scan)
+    def look(self) -> Look:
+        """With no bands, the default grouping only measures the spectrum."""
+        paper = self.model.grouping == "paper"
+        return Look(self.source, self._bands if paper else [], self.model.grouping)
 
     @cached_property
     def paper(self) -> Paper:
-        return Paper(self.scan, self.model.bank.bands(self.scan.shape, self.scan.spacing))
+        if self.model.grouping == "paper" and isinstance(self.look.near, Paper):
+            return self.look.near
+        return Paper(self.source, self._bands)
 
-    @cached_property
-    def banded(self) -> Spectrum:
-        """The spectrum that the bank itself would filter."""
-        return Spectrum.for_bands(
-            self.scan, [band for t in self.model.templates for band in t.bands]
+    @serial_blas
+    def make(self, requests: Sequence[Request]) -> list[Array]:
+        """Those maps: lazy if the input is, and else by blocks only if there is no room for more."""
+        source = self.source
+        with source.settings():
+            if self._maps and self._has_room(requests):
+                whole = any(request.kind == "without" for request in requests)
+                return [self._maps.make(r, source.exact_type if whole else "") for r in requests]
+            arrays = lazy_maps(self._filters, source, requests)
+            return arrays if source.volume.lazy else blocks.computed(arrays, "Mapping")
+
+    def _has_room(self, requests: Sequence[Request]) -> bool:
+        """A source that is held has room for any map but the layer of streaks."""
+        layers = (i for r in requests if r.kind != "energy" for i in r.patterns)
+        volume, channels = self.source.volume, self.source.volume.given.channels
+        streaks = any(self.model.templates[i].streaks for i in layers)
+        return not streaks or blocks.fits(
+            volume, 1.4 * cost(channels) + streak_blocks.cost(channels)
         )
-
-    @cached_property
-    def spectrum(self) -> Spectrum:
-        reach = 6 * max(template.wavelength for template in self.model.templates)
-        return Spectrum.of(prepare(self.scan, degree=1), reach=reach)

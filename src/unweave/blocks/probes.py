@@ -1,0 +1,113 @@
+"""A first look at a volume, through small boxes on a grid from corner to corner."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._input import Scan
+from .boxes import around, shrunk
+from .layout import Block, Layout
+from .running import gather, in_boxes
+from .volume import Volume
+
+_COUNT = 512
+_SIDE = {2: 96, 3: 32}
+_STEPS = (1, 3, 8)  # voxels, over which the change of the values is measured
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """What is seen in each probe that lies well in the mask, a row a probe."""
+
+    filled: np.ndarray
+    """Its share that is inside."""
+    centres: np.ndarray
+    """Of its voxels that are inside."""
+    means: np.ndarray
+    """Of each channel."""
+    limits: np.ndarray
+    """The least and the greatest value."""
+    changes: np.ndarray
+    """How much the values change over each of several steps and directions."""
+
+    @classmethod
+    def of(cls, volume: Volume) -> "Probes":
+        size = tuple(min(n, _SIDE[volume.ndim]) for n in volume.shape)
+        counts = shrunk([-(-n // m) for n, m in zip(volume.shape, size, strict=True)], _COUNT)
+        marks = [
+            np.linspace(m / 2, n - m / 2, k) if k > 1 else [n / 2]
+            for n, m, k in zip(volume.shape, size, counts, strict=True)
+        ]
+
+        def look(centres: np.ndarray) -> list[np.ndarray]:
+            boxes = [around(centre, size, volume.shape) for centre in centres]
+            rows = in_boxes(_measure, volume, boxes, "Looking around")
+            return list(map(np.array, zip(*rows, strict=True)))
+
+        columns = look(np.array(list(itertools.product(*marks))))
+        if np.count_nonzero(columns[0]) <= min(32, len(columns[0]) // 8):
+            columns = look(_spread_over_mask(volume))
+        used = columns[0] >= 0.25 * columns[0].max()
+        return cls(*(column[used] for column in columns))
+
+    def looks(self) -> np.ndarray:
+        """A point for each, such that different textures or levels lie about 1 apart or more."""
+        typical = float(np.average(self.changes.max(1), weights=self.filled)) or 1.0
+        levels = (self.means - self.means.mean(0)) / (self.means.std(0) + 2 * typical)
+        texture = np.log(self.changes / typical + 0.05) * 4 / math.sqrt(self.changes.shape[1])
+        return np.hstack([levels, texture])
+
+    def trend(self) -> np.ndarray:
+        """The plane through the means: a row for its value at voxel 0, and one for each slope."""
+        centre, mean = (np.average(v, 0, self.filled) for v in (self.centres, self.means))
+        offsets, root = self.centres - centre, np.sqrt(self.filled)[:, None]
+        spread = np.sqrt(np.average(offsets**2, 0, self.filled)) > _STEPS[-1]
+        slopes = np.linalg.lstsq(offsets * spread * root, (self.means - mean) * root)[0]
+        return np.vstack([mean - centre @ slopes, slopes])
+
+
+def _measure(scan: Scan, block: Block) -> tuple[object, ...]:
+    """One row of `Probes`."""
+    scan = scan.on_host()
+    inside = np.ones(scan.shape, bool) if scan.inside is None else scan.inside
+    known = scan.data[:, inside].astype(float) if inside.any() else np.zeros((len(scan.data), 1))
+    grey = np.zeros(scan.shape, np.float32)
+    grey[inside] = known.mean(0) - known.mean()
+    ways = itertools.product((-1, 0, 1), repeat=scan.ndim)
+    changes = []
+    for way in (way for way in ways if way > (0,) * scan.ndim and np.abs(way).sum() <= 2):
+        for length in _STEPS:
+            step = [min(length, n // 2) * w for n, w in zip(scan.shape, way, strict=True)]
+            here, there = (
+                tuple(
+                    slice(max(k * s, 0), n + min(k * s, 0), 2)
+                    for s, n in zip(step, scan.shape, strict=True)
+                )
+                for k in (1, -1)
+            )
+            both = inside[here] & inside[there]
+            changes.append(np.abs((grey[here] - grey[there]) * both).sum() / max(both.sum(), 1))
+    places = np.ix_(*(np.arange(part.start, part.stop) for part in block.window))
+    centre = [(place * inside).sum() / known.shape[1] for place in places]
+    return inside.mean(), centre, known.mean(1), (known.min(), known.max()), changes
+
+
+def _spread_over_mask(volume: Volume) -> np.ndarray:
+    """Voxels spread over a mask that the grid all but misses. This reads the whole volume."""
+    layout = Layout.plan(volume, 0, 16 * volume.given.channels)
+    found = gather(_some_inside, volume, layout, "Finding the mask")
+    counts = np.array([count for count, _ in found])
+    if not counts.any():
+        raise volume.given.nothing_inside()
+    takes = np.ceil(_COUNT * counts / counts.sum()).astype(int)
+    return np.concatenate([points[:n] for (_, points), n in zip(found, takes, strict=True)])
+
+
+def _some_inside(scan: Scan, block: Block) -> tuple[int, np.ndarray]:
+    inside = scan.on_host().inside
+    where = np.arange(math.prod(scan.shape)) if inside is None else np.flatnonzero(inside)
+    some = np.random.default_rng(0).choice(where, min(len(where), _COUNT), replace=False)
+    points = np.transpose(np.unravel_index(some, scan.shape))
+    return len(where), points + [part.start for part in block.window]
