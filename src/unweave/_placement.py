@@ -1,16 +1,19 @@
 """Where an image lies in the world, and how a mask is laid on it."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from . import _units
-from ._array import as_array, to_host
+from . import _memory, _units
+from ._array import as_array, is_lazy, to_host
+from ._sliced import derived, turned
 from .errors import InputError
 from .image import Image
 
 _MOST_COLOURS = 24  # more are the soft edge of a brush, or a photograph
 _MOST_GREYS = 3
+_PAINTED_COST = 12  # bytes for each value of an image in colour
 _TOLERANCE = 0.1  # voxels, at the farthest corner: headers round their numbers
 
 
@@ -31,13 +34,13 @@ def lay_on(overlay: Any, image: Image, name: str = "the mask") -> Any:
 
     An `Image` that knows how it lies is flipped and transposed to lie as `image` does, and refused
     if its voxels are other ones. Anything else is taken voxel for voxel. What its own mask hides
-    (the transparent part of a painted layer) is 0.
+    (the transparent part of a painted layer) is 0. What is lazy stays so.
     """
     if not isinstance(overlay, Image):
         return overlay
     values = _one_channel(overlay, name)
     if overlay.mask is not None:
-        values = np.where(to_host(as_array(overlay.mask)), values, values.dtype.type(0))
+        values = derived(_shown, [values, _hosted(overlay.mask)], values.ndim, values.dtype)
     if values.ndim == len(image.spatial_shape):
         if overlay.orientation is not None and image.orientation is not None:
             return _reorient(values, overlay, image, name)
@@ -47,19 +50,38 @@ def lay_on(overlay: Any, image: Image, name: str = "the mask") -> Any:
     raise InputError(f"{name} has shape {values.shape}, but the image has {image.spatial_shape}")
 
 
-def _one_channel(overlay: Image, name: str) -> np.ndarray:
+def _hosted(values: Any) -> Any:
+    return values if is_lazy(values) else to_host(as_array(values))
+
+
+def _shown(values: Any, mask: Any) -> Any:
+    return np.where(mask, values, values.dtype.type(0))
+
+
+def _any_channel(values: Any) -> Any:
+    return np.any(np.abs(values) > 0, axis=-1)
+
+
+def _one_channel(overlay: Image, name: str) -> Any:
     numbers = overlay.source.header.get("palette numbers") if overlay.source else None
     if numbers is not None and numbers.shape == overlay.spatial_shape:
         return numbers
-    values = np.asarray(overlay)
+    values = _hosted(overlay.data)
     if overlay.channel_axis is None:
         return values
-    first, *others = np.moveaxis(values, overlay.channel_axis, 0)
-    if all(np.array_equal(first, other) for other in others):
-        return first
-    if name != "the mask":
-        return _painted(np.moveaxis(values, overlay.channel_axis, -1), overlay.mask, name)
-    return np.any(np.abs(values) > 0, axis=overlay.channel_axis)
+    axis = overlay.channel_axis % overlay.ndim
+    values = turned(values, [*(a for a in range(overlay.ndim) if a != axis), axis])
+    if name == "the mask":
+        return derived(_any_channel, [values], overlay.ndim - 1, bool)
+    if is_lazy(values) and _PAINTED_COST * math.prod(values.shape) > _memory.budget():
+        raise InputError(
+            f"{name} is in colour, and too large to sort out in memory: save it with one channel, "
+            "a number for each class"
+        )
+    values = to_host(as_array(values))
+    if (values == values[..., :1]).all():
+        return values[..., 0]
+    return _painted(values, overlay.mask, name)
 
 
 def _painted(colours: np.ndarray, opaque: Any, name: str) -> np.ndarray:
@@ -88,7 +110,7 @@ def _elsewhere(name: str, why: str) -> InputError:
     return InputError(f"{name} does not lie on the image ({why}): resample it to the image's grid")
 
 
-def _reorient(values: np.ndarray, overlay: Image, image: Image, name: str) -> np.ndarray:
+def _reorient(values: Any, overlay: Image, image: Image, name: str) -> Any:
     scale = _units.factor(overlay.unit, image.unit)
     own, wanted = steps(overlay) * scale, steps(image)
     to_voxels = np.linalg.pinv(wanted)
@@ -96,10 +118,10 @@ def _reorient(values: np.ndarray, overlay: Image, image: Image, name: str) -> np
     order = np.abs(turn).argmax(axis=0)
     if len(set(order)) < values.ndim:
         raise _elsewhere(name, "it is turned")
-    values, own = values.transpose(order), own[order]
+    flipped = np.flatnonzero(turn[order, range(values.ndim)] < 0).tolist()
+    values, own = turned(values, order.tolist(), flipped), own[order]
     start = origin(overlay) * scale
-    for axis in np.flatnonzero(turn[order, range(values.ndim)] < 0):
-        values = np.flip(values, int(axis))
+    for axis in flipped:
         start = start + own[axis] * (values.shape[axis] - 1)
         own[axis] *= -1
     if values.shape != image.spatial_shape:

@@ -10,7 +10,8 @@ import typer
 from .. import __version__
 from ..errors import InputError
 from . import decompose, demo, info, segment, soar, study
-from .output import command_line
+from .options import blockwise
+from .results import command_line
 from .terminal import printable
 
 app = typer.Typer(
@@ -22,8 +23,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(info.info)
 app.command()(study.study)
-app.command()(decompose.decompose)
-app.command()(segment.segment)
+app.command()(blockwise(decompose.decompose))
+app.command()(blockwise(segment.segment))
 app.add_typer(soar.app)
 
 
@@ -52,7 +53,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError:
-        problem = "out of memory: crop or bin the input, or use a larger machine"
+        problem = (
+            "out of memory: set a lower --memory, crop or bin the input, or use a larger machine"
+        )
     print(f"unweave: {printable(' '.join(problem.splitlines()))}", file=sys.stderr)
     return 2
 

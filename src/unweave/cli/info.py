@@ -1,7 +1,8 @@
 """``unweave info``."""
 
+import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import terminal
 from .options import Input, Reading, command
@@ -37,14 +38,19 @@ def _facts(image: "Image") -> Iterator[tuple[str, object]]:
         yield "orientation", "  ".join(f"({_join(row, ', ')})" for row in image.orientation)
     yield "values", _values(image)
     if image.mask is not None:
-        yield "mask", f"{image.mask.mean():.1%} inside"
+        yield "mask", f"{_sample(image.mask)[0].mean():.1%} inside"
+
+
+def _sample(array: Any) -> tuple[Any, int]:
+    """Evenly spread slices of `array`, and the step between them."""
+    step = -(-math.prod(array.shape) // _SAMPLE)
+    return array[::step], step
 
 
 def _values(image: "Image") -> str:
     import numpy as np
 
-    step = -(-int(np.prod(image.shape, dtype=float)) // _SAMPLE)
-    values = np.asarray(image.data[::step])
+    values, step = _sample(image.data)
     known = values[np.isfinite(values)] if values.dtype.kind == "f" else values
     text = "none is finite"
     if known.size:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -14,6 +15,7 @@ import typer
 from .. import _units
 from .._progress import report
 from ..errors import InputError
+from . import stage
 from .terminal import note_at_end
 
 if TYPE_CHECKING:
@@ -110,26 +112,40 @@ class Reading(Opening):
 
     mask: Annotated[Path | None, _flag("FILE", "Work only where this image is nonzero.")] = None
 
-    def open(self, path: Path, *, lazy: bool = False) -> "Image":
-        """The image at `path`, with ``--mask`` laid on it as its `mask`."""
-        image = self._read(path, lazy)
+    def open(self, path: Path, *, lazy: bool = False, cost: float | None = None) -> "Image":
+        """The image at `path`, with ``--mask`` laid on it as its `mask`.
+
+        For a job that takes `cost` bytes a voxel, it is read only if that job fits in memory and
+        has no cluster. Otherwise it is lazy, and cheap to read in windows.
+        """
+        from .._sliced import derived
+
+        image = self._read(path, lazy or cost is not None)
         if self.mask is not None:
-            values = self._overlay(self.mask, image, "the mask")
-            inside = (values > 0) | (values < 0)  # NaN is outside
-            image = replace(image, mask=inside if image.mask is None else inside & image.mask)
-        return self._calibrate(image)
+            masks = [self._overlay(self.mask, image, "the mask"), image.mask]
+            masks = [mask for mask in masks if mask is not None]
+            image = replace(image, mask=derived(_inside, masks, len(image.spatial_shape), bool))
+        image = self._calibrate(image)
+        return image if cost is None else _for_job(image, path, cost)
 
     def overlay(self, path: Path, image: "Image", name: str) -> Any:
-        """The values of a file such as the seeds, one for each voxel of an opened `image`."""
-        return self._overlay(path, image, name, calibrate=self.spacing is not None)
+        """The values of a file such as the seeds, one for each voxel of an opened `image`.
+
+        They are lazy if it is.
+        """
+        from .._array import is_lazy
+
+        values = self._overlay(path, image, name, calibrate=self.spacing is not None)
+        return _windowed(values, image, path, name) if is_lazy(image.data) else values
 
     def _overlay(self, path: Path, image: "Image", name: str, calibrate: bool = False) -> Any:
+        from .._array import is_lazy
         from .._placement import lay_on
         from ..io import formats, read
 
+        options: dict[str, Any] = {"ignore_gaps": self.ignore_gaps, "lazy": is_lazy(image.data)}
         if calibrate and image.source:  # compare the two files, not the file and --spacing
             image = self._read(image.source.path, lazy=True)
-        options: dict[str, Any] = {"ignore_gaps": self.ignore_gaps}
         if image.source and formats.suffix(path) == formats.suffix(image.source.path):
             # A file of the input's kind is laid out as the input is, less time and channels.
             options["axes"] = self.axes and "".join(a for a in self.axes.lower() if a in "zyx")
@@ -138,6 +154,39 @@ class Reading(Opening):
             options |= {"shape": [n for a, n in sizes if a in "zyx" and n > 1], "dtype": "uint8"}
         with _hushed():
             return lay_on(read(path, **options), image, name)
+
+
+def _inside(values: Any, own: Any = True) -> Any:
+    return ((values > 0) | (values < 0)) & own  # NaN is outside
+
+
+def _for_job(image: "Image", path: Path, cost: float) -> "Image":
+    """A lazy image, made ready for a job that takes `cost` bytes a voxel."""
+    import numpy as np
+
+    from .. import _device
+    from ..blocks import Volume, fits
+    from ..blocks.resources import client
+
+    volume = Volume.of(image)
+    held = image.dtype.itemsize * volume.given.channels + (image.mask is not None)
+    if client() or not fits(volume, cost + held):
+        mask = None if image.mask is None else _windowed(image.mask, image, path, "the mask")
+        return replace(image, data=_windowed(image.data, image, path, path.name), mask=mask)
+    with _hushed():
+        data, mask = np.asarray(image.data), None if image.mask is None else np.asarray(image.mask)
+    return replace(image, data=_device.move(data, _device.setting()), mask=mask)
+
+
+def _windowed(array: Any, image: "Image", path: Path, name: str) -> Any:
+    """One of the arrays that go with `image`, unpacked into the run's stage if that is quicker."""
+    from ..io._windows import windowed
+
+    if not (run := stage.current.get()):
+        return array
+    folder = partial(run.blocks, f"{name} of {path.absolute()}")
+    with _hushed():
+        return windowed(array, len(image.spatial_shape), folder, f"Unpacking {name}")
 
 
 @contextmanager

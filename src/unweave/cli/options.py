@@ -10,7 +10,8 @@ A command takes a group of flags as one parameter, and `command` spells it out f
                 folder.write("sharp", ..., like=image)
             results.summary({"peak": ...})
 
-Every command also gets ``--threads`` and ``--quiet``, already in force when it starts.
+Every command also gets ``--threads`` and ``--quiet``, already in force when it starts. One that is
+`blockwise` gets ``--memory``, ``--scheduler`` and ``--device`` in the same way.
 """
 
 import dataclasses
@@ -25,9 +26,10 @@ import typer
 from .._threads import threads
 from .inputs import Opening as Opening
 from .inputs import Reading as Reading
-from .output import Folder as Folder
 from .output import Output as Output
-from .output import Results as Results
+from .resources import Resources
+from .results import Folder as Folder
+from .results import Results as Results
 from .terminal import showing_progress
 
 Input = Annotated[
@@ -50,6 +52,15 @@ class _Running:
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Turn each dataclass parameter of `function` into its fields' flags; add the common two."""
+    return _spelled_out(function, _Running)
+
+
+def blockwise(function: Callable[..., None]) -> Callable[..., None]:
+    """The same, for a function or a `command` that can work block by block."""
+    return _spelled_out(inspect.unwrap(function), Resources, _Running)
+
+
+def _spelled_out(function: Callable[..., None], *common: type) -> Callable[..., None]:
     hints = get_type_hints(function, include_extras=True)
     groups: dict[str, Any] = {
         name: hint for name, hint in hints.items() if dataclasses.is_dataclass(hint)
@@ -67,10 +78,11 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             arguments[name] = group(**{flag.name: flags[flag.name] for flag in _flags(group)})
             if isinstance(arguments[name], Output):
                 arguments[name].settings.update(flags)
-        with threads(flags["threads"]), showing_progress(flags["quiet"]):
+        resources = Resources(**{flag.name: flags.get(flag.name) for flag in _flags(Resources)})
+        with threads(flags["threads"]), showing_progress(flags["quiet"]), resources.in_force():
             function(**arguments)
 
-    parameters = own + [flag for group in (*groups.values(), _Running) for flag in _flags(group)]
+    parameters = own + [flag for group in (*groups.values(), *common) for flag in _flags(group)]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -69,25 +70,36 @@ class _Display:
             BarColumn(),
             TaskProgressColumn(),
             TimeElapsedColumn(),
+            TextColumn("{task.fields[left]}"),
             console=Console(stderr=True),
             transient=True,
             redirect_stdout=False,
         )
-        self.task = self.bar.add_task("")
+        self.task = self.bar.add_task("", left="")
         self.step = ""
         self.notes: list[str] = []
-        self.logged = time.monotonic()
+        self.logged = self.started = time.monotonic()
 
     def __call__(self, step: str, done: int, total: int) -> None:
+        now, fresh = time.monotonic(), step != self.step or not done
+        if fresh:
+            self.step, self.started = step, now
+        left = _left(now - self.started, done, total)
         if self.bar.console.is_interactive:
-            if step != self.step:
-                self.step = step
+            if fresh:
                 self.bar.reset(self.task, description=printable(step))
-            self.bar.update(self.task, completed=done, total=total)
+            self.bar.update(self.task, completed=done, total=total, left=left)
             self.bar.start()
-        elif time.monotonic() - self.logged > _LOG_EVERY:
-            self.logged = time.monotonic()
-            print(f"{printable(step)}: {done}/{total}", file=sys.stderr)
+        elif now - self.logged > _LOG_EVERY:
+            self.logged = now
+            print(f"{printable(step)}: {done}/{total}{left and ', '}{left}", file=sys.stderr)
+
+
+def _left(spent: float, done: int, total: int) -> str:
+    """The time that a step still needs, if it goes on as it has."""
+    if not (0 < done < total and spent > 1):
+        return ""
+    return f"{timedelta(seconds=round(spent * (total - done) / done))} left"
 
 
 _display: ContextVar[_Display | None] = ContextVar("display", default=None)

@@ -45,6 +45,8 @@ class Contents:
     """Whether the last channel is opacity."""
     mask: np.ndarray | None = None
     """Shaped as `data` is, with length 1 along axes where it does not vary."""
+    levels: Sequence[Any] = ()
+    """Smaller copies of `data`, the largest first."""
     format: str | None = None
     """Where it is not the name of the module."""
     notes: list[str] = field(default_factory=list)

@@ -9,6 +9,7 @@ from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
+from .._sliced import Box
 from ..errors import InputError
 from ._contents import DEFLATE_RATIO, check_held, check_memory
 from ._lazy import blaming
@@ -56,8 +57,8 @@ class Pixels:
         elif self.first.itemsize <= 2 and not (rescales % 1).any() and rescales[:, 0].max() < 128:
             self.dtype = np.dtype(np.float32)  # exact for these
 
-    def __call__(self, number: int) -> np.ndarray:
-        values = self._stored(number) if number else self.first
+    def __call__(self, number: int, box: Box) -> np.ndarray:
+        values = (self._stored(number) if number else self.first)[box]
         slope, intercept = self.frames[number][3:]
         if (slope, intercept) == (1, 0):
             return values

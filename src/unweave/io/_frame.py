@@ -95,9 +95,10 @@ def stored_order(image: Image, format_name: str) -> list[int]:
     return np.argsort(source.header["order"][: image.ndim]).tolist()
 
 
-def in_stored_order(values: np.ndarray, image: Image) -> np.ndarray:
-    """`values`, ordered as `image` is, with the axes that its source has."""
+def in_stored_order(values: Any, image: Image) -> tuple[Any, tuple[int, ...]]:
+    """`values` with their axes in the source's order, and their shape with its other axes as 1."""
     assert image.source
-    spare = len(image.source.shape) - values.ndim
-    values = values.reshape(*values.shape, *[1] * spare)
-    return np.moveaxis(values, range(image.ndim), image.source.header["order"])
+    order = image.source.header["order"]
+    lengths = dict(zip(order, values.shape, strict=True))
+    shape = tuple(lengths.get(axis, 1) for axis in range(len(image.source.shape)))
+    return values.transpose(np.argsort(order).tolist()), shape

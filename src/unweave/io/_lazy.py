@@ -1,17 +1,27 @@
 """Arrays that stay in their file until they are sliced."""
 
-import operator
+import math
+import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from threading import Lock
+from typing import Any
 
 import numpy as np
 
+from .._sliced import Box, Sliced, extent
 from .._threads import parallel
 from ..errors import InputError
 from ._contents import check_memory
+from ._flat import Mapped, slabs
+
+_WASTED = 2  # times an array's size may be decoded in vain, before it is unpacked for good
+_WORTH = 1 << 20  # values: fewer are as quickly decoded again
 
 
 @contextmanager
@@ -36,8 +46,14 @@ def blaming(path: Path) -> Iterator[None]:
         ) from error
 
 
+def moved(items: Sequence[Any], own: Sequence[int], other: Sequence[int], filler: Any) -> Any:
+    """An item for each axis of shape `other`, which differs from `own` by axes of length 1."""
+    long = (item for item, n in zip(items, own, strict=True) if n > 1)
+    return tuple(next(long) if n > 1 else filler for n in other)
+
+
 @dataclass(frozen=True, eq=False)
-class LazyArray:
+class LazyArray(Sliced):
     """A file's array with some axes fixed and the others reordered. Slicing it reads that part."""
 
     source: Any
@@ -46,92 +62,129 @@ class LazyArray:
     """For each axis of `source`, the index to take if it is not in `order`."""
     order: tuple[int, ...]
     path: Path
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(int(self.source.shape[axis]) for axis in self.order)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.order)
-
-    @property
-    def dtype(self) -> np.dtype:
-        return np.dtype(self.source.dtype).newbyteorder("=")
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(self[...], dtype)
-
-    def __getitem__(self, key: Any) -> np.ndarray:
-        parts = [slice(i, i + 1, 1) for i in self.fixed]
-        after: list[Any] = []
-        for axis, n, index in zip(self.order, self.shape, self._spelled_out(key), strict=True):
-            if isinstance(index, slice):
-                run = range(n)[index]
-                after.append(slice(None, None, 1 if run.step > 0 else -1))
-                run = run if run.step > 0 else run[::-1]
-            else:
-                first = range(n)[operator.index(index)]
-                run = range(first, first + 1)
-                after.append(0)
-            parts[axis] = slice(run[0], run[-1] + 1, run.step) if run else slice(0, 0, 1)
-        shape = [len(range(part.start, part.stop, part.step)) for part in parts]
-        with blaming(self.path):
-            check_memory(shape, self.dtype)
-            block = np.empty(shape, self.dtype) if 0 in shape else self.source[tuple(parts)]
-        block = np.moveaxis(np.asarray(block, self.dtype), self.order, range(self.ndim))
-        return block[(*after, *[0] * (block.ndim - self.ndim))]
-
-    def _spelled_out(self, key: Any) -> list[Any]:
-        key = list(key) if isinstance(key, tuple) else [key]
-        gap = next((i for i, index in enumerate(key) if index is ...), len(key))
-        before, rest = key[:gap], key[gap + 1 :]
-        if len(before) + len(rest) > self.ndim:
-            raise IndexError(f"too many indices for shape {self.shape}")
-        return [*before, *[slice(None)] * (self.ndim - len(before) - len(rest)), *rest]
-
-
-@dataclass(frozen=True)
-class Mapped:
-    """Values stored as they are. It goes to another process as a path, which a memmap does not."""
-
-    path: Path
-    dtype: np.dtype
-    offset: int
     shape: tuple[int, ...]
-    order: Literal["C", "F"] = "C"
+    dtype: np.dtype
+    levels: tuple["LazyArray", ...]
+    """Smaller copies that the file has, the largest first."""
 
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        return np.memmap(self.path, self.dtype, "r", self.offset, self.shape, self.order)[key]
+    @classmethod
+    def of(
+        cls,
+        source: Any,
+        fixed: tuple[int, ...],
+        order: tuple[int, ...],
+        path: Path,
+        levels: Sequence[Any] = (),
+    ) -> "LazyArray":
+        shape = tuple(int(source.shape[axis]) for axis in order)
+        smaller = tuple(cls.of(level, fixed, order, path) for level in levels)
+        return cls(source, fixed, order, path, shape, source.dtype.newbyteorder("="), smaller)
+
+    @property
+    def chunks(self) -> tuple[int, ...] | None:
+        own = self.source.shape if self.streamed else getattr(self.source, "chunks", None)
+        return own and tuple(
+            min(own[axis], n) for axis, n in zip(self.order, self.shape, strict=True)
+        )
+
+    @property
+    def streamed(self) -> bool:
+        return getattr(self.source, "streamed", isinstance(self.source, np.ndarray))
+
+    def read(self, box: Box) -> np.ndarray:
+        parts = [slice(i, i + 1, 1) for i in self.fixed]
+        for axis, run in zip(self.order, box, strict=True):
+            parts[axis] = run
+        with blaming(self.path):
+            check_memory(extent(box), self.dtype)
+            block = np.asarray(self.source[tuple(parts)])
+        block = np.moveaxis(block, self.order, range(self.ndim))
+        return block[(..., *[0] * (block.ndim - self.ndim))]
 
 
 @dataclass(frozen=True, eq=False)
-class Planes:
+class Planes(Sliced):
     """An array whose first axes count planes that are read one by one: pages, or files."""
 
     counts: Sequence[int]
     plane_shape: Sequence[int]
     dtype: np.dtype
-    read: Callable[[int], np.ndarray]
-    """Gives a plane by its number in C order."""
+    plane: Callable[[int, Box], np.ndarray]
+    """Gives that part of a plane, by its number in C order."""
+    plane_chunks: Sequence[int] | None
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> tuple[int, ...]:  # type: ignore[override]
         return (*self.counts, *self.plane_shape)
 
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        outer, inner = key[: len(self.counts)], key[len(self.counts) :]
-        numbers = np.arange(np.prod(self.counts, dtype=int)).reshape(self.counts)[outer]
-        part = [len(range(n)[index]) for n, index in zip(self.plane_shape, inner, strict=True)]
-        block = np.empty((numbers.size, *part), self.dtype)
+    @property
+    def chunks(self) -> tuple[int, ...] | None:
+        return (*[1] * len(self.counts), *self.plane_chunks) if self.plane_chunks else None
+
+    def read(self, box: Box) -> np.ndarray:
+        outer, inner = box[: len(self.counts)], box[len(self.counts) :]
+        numbers = np.arange(math.prod(self.counts)).reshape(self.counts)[outer]
+        if numbers.size == 1:
+            return np.reshape(self.plane(int(numbers.flat[0]), inner), extent(box))
+        block = np.empty((numbers.size, *extent(inner)), self.dtype)
 
         def fill(i: int) -> None:
-            block[i] = self.read(int(numbers.flat[i])).reshape(self.plane_shape)[inner]
+            block[i] = self.plane(int(numbers.flat[i]), inner)
 
         # Threads would spend longer on taking turns in a small plane's header than they save.
         large = block[:1].nbytes >= 1 << 19
         list((parallel if large else map)(fill, range(numbers.size)))
-        return block.reshape(*numbers.shape, *part)
+        return block.reshape(extent(box))
+
+
+class Unpacking(Sliced):
+    """An array that is decoded by whole rows or planes, however little of them is wanted.
+
+    Once that has cost more than a copy would, it is unpacked to a temporary file without a name,
+    if there is ample room. Another process starts without the copy.
+    """
+
+    def __init__(self, source: Sliced) -> None:
+        self.source, self.shape, self.dtype = source, source.shape, source.dtype
+        self._current, self._wasted, self._lock = source, 0.0, Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Unpacking, (self.source,)
+
+    @property
+    def chunks(self) -> tuple[int, ...] | None:
+        return self._current.chunks
+
+    @property
+    def streamed(self) -> bool:
+        return self._current.streamed
+
+    @classmethod
+    def where_useful(cls, source: Any) -> Any:
+        chunks = getattr(source, "chunks", None)
+        by_rows = isinstance(source, Sliced) and chunks and chunks[-1] >= source.shape[-1]
+        return cls(source) if by_rows and source.size > _WORTH else source
+
+    def read(self, box: Box) -> np.ndarray:
+        with self._lock:
+            if self._wasted > _WASTED * self.size:
+                self._wasted = -math.inf
+                self._unpack()
+            if self.streamed:  # only whole rows are likely to be read in turn
+                self._wasted += self.size / 4 * (extent(box)[-1] < self.shape[-1])
+            elif chunks := self.chunks:
+                spans = zip(box, chunks, self.shape, strict=True)
+                decoded = (min(-(-r.stop // c) * c, n) - r.start // c * c for r, c, n in spans)
+                self._wasted += math.prod(decoded) - math.prod(r.stop - r.start for r in box)
+        return self._current.read(box)
+
+    def _unpack(self) -> None:
+        lasting = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)  # /tmp may be RAM
+        folder = "/var/tmp" if lasting else tempfile.gettempdir()
+        if shutil.disk_usage(folder).free > 2 * self.nbytes:
+            file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            weakref.finalize(self, file.close)
+            with suppress(OSError):
+                file.writelines(slab.data.cast("B") for slab in slabs(self.source))
+                file.flush()
+                self._current = Mapped(file, self.dtype, 0, self.shape)

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from .. import _units
+from .._sliced import derived
 from ..errors import InputError
 from ..image import Image, Source
 from . import _frame, formats
 from ._contents import Contents, Request
-from ._lazy import LazyArray, blaming
+from ._lazy import LazyArray, Unpacking, blaming
 
 _MAX_VALUES = 1 << 46
+_ALPHA_AT_ONCE = 1 << 26  # bytes: a smaller image is read, to see whether it hides anything
 
 
 def read(
@@ -89,13 +91,14 @@ def _arrange(
     order = (*spatial, where["c"]) if "c" in where else tuple(spatial)
 
     alpha = contents.alpha and "c" in where and contents.axes[where["c"]] == "c"
-    data: Any = LazyArray(contents.data, tuple(fixed), order, path)
-    if not lazy or alpha:
+    source = Unpacking.where_useful(contents.data) if lazy else contents.data
+    data: Any = LazyArray.of(source, tuple(fixed), order, path, contents.levels)
+    if not lazy or (alpha and data.nbytes <= _ALPHA_AT_ONCE):
         data = np.require(data[...], requirements=("W", "O") if "t" in where else ("W",))
     mask = None
     if alpha:
-        mask = data[..., -1] > 0
-        data = data[..., 0] if data.shape[-1] == 2 else data[..., :-1]
+        mask = derived(_opaque, [data], len(spatial), bool)
+        data = _less_alpha(data)
     if contents.mask is not None:
         whole = np.broadcast_to(contents.mask, shape)
         mask = whole[tuple(slice(None) if a in spatial else i for a, i in enumerate(fixed))]
@@ -112,7 +115,7 @@ def _arrange(
         spacing=spacing,
         unit=unit,
         channel_axis=len(spatial) if data.ndim > len(spatial) else None,
-        mask=None if mask is None or mask.all() else mask,
+        mask=None if isinstance(mask, np.ndarray) and mask.all() else mask,
         origin=_vector(contents.origin) if placed else None,
         orientation=orientation,
     )
@@ -121,6 +124,19 @@ def _arrange(
     return replace(
         image, source=Source(path, name, letters, shape, tuple(notes), thickness, header)
     )
+
+
+def _opaque(values: np.ndarray) -> np.ndarray:
+    return values[..., -1] > 0
+
+
+def _less_alpha(data: Any) -> Any:
+    grey = data.shape[-1] == 2
+    if isinstance(data, np.ndarray):
+        return data[..., 0] if grey else data[..., :-1]
+    if grey:
+        return replace(data, order=data.order[:-1], shape=data.shape[:-1], levels=())
+    return replace(data, shape=(*data.shape[:-1], data.shape[-1] - 1), levels=())
 
 
 def _check_values(shape: tuple[int, ...], dtype: np.dtype) -> None:

@@ -1,6 +1,8 @@
 """From an array and the image that it was made from to a file."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,18 +10,21 @@ from typing import Any
 import numpy as np
 
 from .. import _units
-from .._array import as_array, to_host
-from .._atomic import atomic
+from .._array import as_array, is_dask, is_lazy, to_host
+from .._atomic import atomic, remove
+from .._sliced import Sliced, derived
 from ..errors import InputError
 from ..image import Image
 from . import formats
+from ._pieces import spool
 
 
 def write(path: str | os.PathLike[str], array: Any, like: Image | None = None) -> None:
     """Write `array` in the format that the suffix of `path` names, so that it lies on `like`.
 
     The values are written exactly or refused: nothing is taken from the dtype or scaling of
-    `like`. An earlier file at `path` stays whole until the new one is.
+    `like`. An earlier file at `path` stays whole until the new one is. A Dask array, or another
+    lazy one, is written in parts, and never held whole.
 
     Parameters
     ----------
@@ -41,18 +46,43 @@ def write(path: str | os.PathLike[str], array: Any, like: Image | None = None) -
         raise InputError(f"cannot write {target}: it is a folder of other files; change the name")
     if not target.parent.is_dir():
         raise InputError(f"cannot write {target}: there is no folder {target.parent}")
-    writer = formats.module(formats.WRITTEN[suffix])
-    image = _placed(array, like, picture=suffix == ".png")
-    with atomic(target) as partial:
-        writer.write(partial, image, suffix)
+    image = placed(array, like, suffix)
+    with atomic(target) as partial, _at_hand(image.data, partial) as values:
+        formats.module(formats.WRITTEN[suffix]).write(partial, replace(image, data=values), suffix)
 
 
-def _placed(array: Any, like: Image | None, picture: bool) -> Image:
-    """A NumPy array in native byte order, its channels last, with the geometry of `like`."""
-    values = to_host(as_array(array.data if isinstance(array, Image) else array))
-    if values.dtype.kind not in "biuf":
+@contextmanager
+def _at_hand(values: Any, partial: Path) -> Iterator[Any]:
+    """`values` in a form that can be read in any order, at no more cost than that of a copy."""
+    if not is_lazy(values) or not values.chunks:
+        yield values
+        return
+    folder = partial.with_suffix(".blocks.partial")
+    try:
+        yield spool([values], [folder], "Working out the blocks", spare=values.nbytes)[0]
+    finally:
+        remove(folder)
+
+
+def placed(array: Any, like: Image | None, suffix: str) -> Image:
+    """`array` as a format's writer takes it. What the format cannot hold is refused here."""
+    image = _on(array, like, picture=suffix == ".png")
+    getattr(formats.module(formats.WRITTEN[suffix]), "check", id)(image)
+    return image
+
+
+def _on(array: Any, like: Image | None, picture: bool) -> Image:
+    """An array in native byte order, its channels last, with the geometry of `like`."""
+    values = array.data if isinstance(array, Image) else array
+    values = values if is_lazy(values) else to_host(as_array(values))
+    if np.dtype(values.dtype).kind not in "biuf":
         raise InputError(f"cannot write values of type {values.dtype}: give real numbers")
-    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if np.isnan(values.shape).any():
+        raise InputError("the array has no known shape: call its compute_chunk_sizes() first")
+    if is_lazy(values) and not (is_dask(values) or isinstance(values, Sliced)):
+        values = derived(np.asarray, [values], len(values.shape), values.dtype)
+    if not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
     if like is None and isinstance(array, Image):
         like = array
     elif like is None:
@@ -71,7 +101,7 @@ def _placed(array: Any, like: Image | None, picture: bool) -> Image:
     if values.shape[: len(shape)] != shape or values.ndim > len(shape) + 1:
         raise InputError(f"an array of shape {values.shape} does not lie on an image of {shape}")
     if values.shape[len(shape) :] == (1,):
-        values = values[..., 0]
+        values = derived(_first_channel, [values], len(shape), values.dtype)
     spacing = None if like.spacing is None else np.broadcast_to(like.spacing, len(shape))
     return replace(
         like,
@@ -81,3 +111,7 @@ def _placed(array: Any, like: Image | None, picture: bool) -> Image:
         channel_axis=len(shape) if values.ndim > len(shape) else None,
         mask=None,
     )
+
+
+def _first_channel(values: Any) -> Any:
+    return values[..., 0]

@@ -86,7 +86,7 @@ def read_files(paths: Sequence[Path], request: Request) -> Contents:
     counts = [len(stack.slices[0]), len(stack.slices)]
     if first.position is None and first.file.get("FrameIncrementPointer") in _FRAME_TIME:
         counts.reverse()
-    data = Planes(counts, pixels.shape, pixels.dtype, pixels)
+    data = Planes(counts, pixels.shape, pixels.dtype, pixels, pixels.shape)
     contents = Contents(data, "tzyxc"[: len(data.shape)], format="dicom", notes=notes)
     vars(contents).update(_geometry(stack, notes))
     return contents

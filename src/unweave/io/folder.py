@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from .._sliced import Box, extent
 from ..errors import InputError
 from . import formats
 from ._contents import Contents, Request
-from ._lazy import Planes, blaming
+from ._lazy import Planes, blaming, moved
 from ._series import Stack, choose_stack
 
 _PICTURES = ("tiff", "png", "jpeg")
@@ -44,11 +45,13 @@ def read(path: Path, request: Request) -> Contents:
     first = _slice(slices[0])
     if sum(n > 1 for a, n in zip(first.axes, first.data.shape, strict=True) if a != "c") > 2:
         raise InputError(f"{slices[0].name} is a volume, not a slice: name the files to read")
+    shape, dtype = first.data.shape, first.data.dtype.newbyteorder("=")
+    chunks = getattr(first.data, "chunks", shape)
     spacing = {axis + 1: step for axis, step in first.spacing.items()}
     if "slice step" in first.header:
         spacing[0] = first.header["slice step"]
     return Contents(
-        Planes([len(slices)], first.data.shape, first.data.dtype, _Slices(slices, first)),
+        Planes([len(slices)], shape, dtype, _Slices(slices, shape, dtype), chunks),
         "z" + first.axes.replace("z", "?"),
         spacing,
         alpha=first.alpha,
@@ -76,26 +79,27 @@ def _is_one_set(pictures: list[Path]) -> bool:
 
 def _slice(file: Path) -> Contents:
     with blaming(file):
-        return formats.module(formats.identify(file)).read(file, Request())
+        return formats.module(formats.identify(file)).read(file, Request(lazy=True))
 
 
 @dataclass(frozen=True, eq=False)
 class _Slices:
     files: Sequence[Path]
-    first: Contents
+    shape: tuple[int, ...]
+    dtype: np.dtype
 
-    def __call__(self, number: int) -> np.ndarray:
-        own = first = self.first.data
-        if number:
-            with blaming(file := self.files[number]):
-                plain = formats.sniff(file) == "tiff"
-                own = formats.module("tiff").read_slice(file) if plain else _slice(file).data
-        if (own.squeeze().shape, own.dtype) != (first.squeeze().shape, first.dtype):
+    def __call__(self, number: int, box: Box) -> np.ndarray:
+        with blaming(file := self.files[number]):
+            plain = formats.sniff(file) == "tiff"
+            own = formats.module("tiff").read_slice(file) if plain else _slice(file).data
+        found, first = ([n for n in shape if n > 1] for shape in (own.shape, self.shape))
+        if (found, own.dtype.newbyteorder("=")) != (first, self.dtype):
             raise InputError(
-                f"{self.files[number].name} is {own.shape} {own.dtype}, but {self.files[0].name} "
-                f"is {first.shape} {first.dtype}: keep only one stack's slices in the folder"
+                f"{file.name} is {own.shape} {own.dtype}, but {self.files[0].name} "
+                f"is {self.shape} {self.dtype}: keep only one stack's slices in the folder"
             )
-        return own
+        with blaming(file):
+            return own[moved(box, self.shape, own.shape, slice(0, 1, 1))].reshape(extent(box))
 
 
 def _stacks(pictures: list[Path]) -> list[Stack]:

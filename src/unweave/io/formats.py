@@ -34,7 +34,7 @@ _ONLY_READ = {
 WRITTEN = {suffix: name for name, suffixes in _WRITTEN.items() for suffix in suffixes}
 READ = WRITTEN | {suffix: name for name, suffixes in _ONLY_READ.items() for suffix in suffixes}
 
-_EXTRAS = {"hdf5": "h5py", "zarr": "zarr", "segy": "segyio"}
+_EXTRAS = {"hdf5": "h5py", "segy": "segyio"}
 _USUAL = {"tiff": ".tif", "nifti": ".nii.gz", "dicom": ".nii.gz", "nrrd": ".nrrd", "mrc": ".mrc"}
 _USUAL |= {"npy": ".npy", "hdf5": ".h5", "zarr": ".ome.zarr", "segy": ".sgy"}
 _SIGNATURES = {

@@ -9,24 +9,40 @@ import h5py
 import numpy as np
 
 from .. import _units
+from .._progress import track
+from .._sliced import Box, Sliced, part, tiles
 from ..image import Image
 from . import _frame
 from ._contents import Contents, Request, named_axes
+from ._flat import Mapped
 from ._series import choose_dataset
 
 
 @dataclass(frozen=True)
-class _Dataset:
+class _Dataset(Sliced):
     """Opens its file for each read, so that it holds no lock and can go to another process."""
 
     path: Path
     name: str
     shape: tuple[int, ...]
     dtype: np.dtype
+    stored_in: tuple[int, ...] | None
 
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
+    @property
+    def chunks(self) -> tuple[int, ...] | None:
+        return self.stored_in
+
+    def read(self, box: Box) -> np.ndarray:
         with h5py.File(self.path, "r") as file:
-            return file[self.name][key]
+            return file[self.name][box]
+
+
+def _lazy(path: Path, name: str, array: h5py.Dataset) -> Sliced:
+    """Values that lie in one run are read past the library, which lets in a thread at a time."""
+    plain = array.dtype.kind in "iuf" and array.id.get_type() == h5py.h5t.py_create(array.dtype)
+    if plain and array.id.get_storage_size() and (offset := array.id.get_offset()):
+        return Mapped(Path(array.file.filename).absolute(), array.dtype, offset, array.shape)
+    return _Dataset(path, name, array.shape, array.dtype, array.chunks)
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -40,7 +56,7 @@ def read(path: Path, request: Request) -> Contents:
         if "axistags" in attributes:
             labels = [axis["key"] for axis in json.loads(attributes["axistags"])["axes"]]
         axes = named_axes(labels, array.shape)
-        contents = Contents(_Dataset(path, name, array.shape, array.dtype), axes)
+        contents = Contents(_lazy(path, name, array), axes)
         if "unweave" in attributes:
             vars(contents).update(_frame.annotated(json.loads(attributes["unweave"]), axes))
         elif "element_size_um" in attributes:
@@ -66,7 +82,10 @@ def write(path: Path, image: Image, suffix: str) -> None:
     order = _frame.stored_order(image, "hdf5")
     # Through a Python file, so that a full disk is an OSError, which HDF5 itself does not survive.
     with path.open("w+b") as stream, h5py.File(stream, "w") as file:
-        array = file.create_dataset("data", data=image.data.transpose(order))
+        values = image.data.transpose(order)
+        array = file.create_dataset("data", values.shape, values.dtype)
+        for box in track(tiles(values, [1] * values.ndim), "Writing"):
+            array[box] = part(values, box)
         for dimension, axis in zip(array.dims, order, strict=True):
             dimension.label = letters[axis]
         array.attrs["unweave"] = json.dumps(_frame.annotation(image))

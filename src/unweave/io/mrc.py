@@ -1,10 +1,12 @@
 """MRC and CCP4 maps, whose header says which way the file's axes run."""
 
+import math
 import struct
 from pathlib import Path
 from typing import Any
 
 import mrcfile
+import mrcfile.gzipmrcfile
 import mrcfile.utils
 import numpy as np
 
@@ -14,7 +16,7 @@ from ..image import Image
 from . import _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
-from ._lazy import Mapped
+from ._flat import Gzipped, Mapped, slabs
 
 _PLACING = "nxstart nystart nzstart mx my mz cella cellb mapc mapr maps origin"
 _MARK = "unweave axis "  # starts a label with one axis's direction, which MRC has no field for
@@ -25,6 +27,7 @@ def read(path: Path, request: Request) -> Contents:
     # Permissive, as microscopes often leave out the map's identifier or the machine stamp.
     with mrcfile.open(path, permissive=True, header_only=True) as file:
         header, packed = file.header, type(file) is not mrcfile.mrcfile.MrcFile
+        gzipped = isinstance(file, mrcfile.gzipmrcfile.GzipMrcFile)
     shape = mrcfile.utils.data_shape_from_header(header)
     dtype = mrcfile.utils.data_dtype_from_header(header)
     size, start = path.stat().st_size, header.nbytes + int(header.nsymbt)
@@ -34,8 +37,8 @@ def read(path: Path, request: Request) -> Contents:
         dtype = np.dtype(np.uint8)
     shape = (1, 1, *shape)[-4:]
     data: Any
-    if request.lazy and not packed:
-        data = Mapped(path, dtype, start, shape)
+    if request.lazy and packed == gzipped:
+        data = (Gzipped if packed else Mapped)(path, dtype, start, shape)
     else:
         check_memory(shape, dtype)
         with mrcfile.open(path, permissive=True) as file:
@@ -76,23 +79,43 @@ def _cell(angles: np.ndarray) -> np.ndarray:
     return np.linalg.cholesky([[1, gamma, beta], [gamma, 1, alpha], [beta, alpha, 1]])
 
 
-def write(path: Path, image: Image, suffix: str) -> None:
+def check(image: Image) -> None:
     if image.channel_axis is not None:
         raise InputError("MRC has no channels: write them one to a file, or write TIFF")
+
+
+def write(path: Path, image: Image, suffix: str) -> None:
     values = image.data
     values = values.astype("f4") if values.dtype.kind == "f" else values
     values = exactly(values, "i2 u2 i1 f4", "MRC")
-    with mrcfile.new(path) as file:
-        if header := _frame.as_read(image, "mrc"):
-            stored = _frame.in_stored_order(values, image)[0]
-            file.set_data(np.ascontiguousarray(stored[0] if len(stored) == 1 else stored))
-            for key, value in header["fields"].items():
-                file.header[key] = value
+    shape = values.shape
+    if header := _frame.as_read(image, "mrc"):
+        values, shape = _frame.in_stored_order(values, image)
+        shape = shape[2 if shape[1] == 1 else 1 :]
+    with mrcfile.new_mmap(path, shape, mrcfile.utils.mode_from_dtype(values.dtype)) as file:
+        fields = _write_values(path, file.header.nbytes, values)
+        if header:
+            fields |= header["fields"]
         else:
-            file.set_data(np.ascontiguousarray(values))
             scale = _units.factor(image.unit, "angstrom")
             if image.spacing is not None:
                 file.voxel_size = tuple(s * scale for s in (*image.spacing[::-1], 0)[:3])
-            file.header.origin = tuple(_placement.origin(image) * scale)
+            fields["origin"] = tuple(_placement.origin(image) * scale)
+        for key, value in fields.items():
+            file.header[key] = value
         for row in image.orientation or ():
             file.add_label(_MARK + " ".join(f"{value:.12g}" for value in row))
+
+
+def _write_values(path: Path, offset: int, values: Any) -> dict[str, Any]:
+    """Write the values, and give their statistics, by which viewers set their contrast."""
+    rows = []
+    with path.open("r+b") as file, np.errstate(invalid="ignore", over="ignore"):
+        file.seek(offset)
+        for slab in slabs(values, "Writing"):
+            file.write(slab.data.cast("B"))
+            rows.append((slab.size, slab.min(), slab.max(), slab.mean(), slab.var()))
+        sizes, lows, highs, means, variances = np.array(rows, float).T
+        mean = np.average(means, weights=sizes)
+        rms = math.sqrt(np.average(variances + (means - mean) ** 2, weights=sizes))
+    return {"dmin": lows.min(), "dmax": highs.max(), "dmean": mean, "rms": rms}

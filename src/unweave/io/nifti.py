@@ -1,7 +1,7 @@
 """NIfTI-1 and NIfTI-2. The file's axes i, j, k are the image's x, y, z."""
 
 import gzip
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,29 +10,16 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from .. import _placement, _units
+from .._sliced import derived
 from ..image import Image
 from . import _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
+from ._flat import Gzipped, Mapped, stream
 
 _FLIP = np.array([-1.0, -1.0, 1.0])  # NIfTI's world runs to the right and the front
 _UNIT_NAMES = {"m": "meter", "mm": "mm", "um": "micron"}
 _UNIT_CODES = {1: "m", 2: "mm", 3: "um"}
-
-
-@dataclass(frozen=True)
-class _Reversed:
-    """nibabel's proxy, with the slowest axis first."""
-
-    proxy: Any
-    dtype: np.dtype
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.proxy.shape[::-1])
-
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        return self.proxy[key[::-1]].T
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -49,8 +36,10 @@ def read(path: Path, request: Request) -> Contents:
         check_memory(proxy.shape, proxy.dtype)
         data = structured_to_unstructured(proxy.get_unscaled().T)
     else:
-        scaled = (proxy.slope, proxy.inter) != (1, 0)
-        data = _Reversed(proxy, np.dtype(np.float64) if scaled else proxy.dtype)
+        data = (Gzipped if packed else Mapped)(holder, proxy.dtype, proxy.offset, proxy.shape[::-1])
+        if (proxy.slope, proxy.inter) != (1, 0):
+            scaled = partial(_scaled, float(proxy.slope), float(proxy.inter))
+            data = derived(scaled, [data], data.ndim, np.float64)
 
     unit = _UNIT_CODES.get(int(header["xyzt_units"]) % 8) if "xyzt_units" in header else "mm"
     codes = [int(header[key]) if key in header else 0 for key in ("sform_code", "qform_code")]
@@ -66,12 +55,17 @@ def read(path: Path, request: Request) -> Contents:
     return contents
 
 
+def _scaled(slope: float, intercept: float, values: np.ndarray) -> np.ndarray:
+    return np.multiply(values, slope, dtype=np.float64) + intercept
+
+
 def write(path: Path, image: Image, suffix: str) -> None:
     values = exactly(image.data, "u1 i2 u2 i4 u4 i1 f4 f8 i8 u8", "NIfTI")
-    if len(image.spatial_shape) == 2 and (_frame.thickness(image) or image.channel_axis):
-        values = values[None]
-    # Channels are the fifth axis: the fourth is time.
-    values = values.T if image.channel_axis is None else values.transpose(2, 1, 0, 3)[..., None, :]
+    shape = image.spatial_shape[::-1]
+    if len(shape) == 2 and (_frame.thickness(image) or image.channel_axis):
+        shape += (1,)
+    if image.channel_axis is not None:  # channels are the fifth axis: the fourth is time
+        values, shape = np.moveaxis(values, -1, 0), (*shape, 1, values.shape[-1])
 
     unit = image.unit
     if unit not in _UNIT_NAMES:
@@ -80,8 +74,8 @@ def write(path: Path, image: Image, suffix: str) -> None:
     affine[:3] = np.column_stack([*_frame.xyz_steps(image), _placement.origin(image)])
     affine[:3] *= _FLIP[:, None] * _units.factor(image.unit, unit)
 
-    kind = nibabel.Nifti1Image if max(values.shape) < 1 << 15 else nibabel.Nifti2Image
-    file = kind(values, None, dtype=values.dtype)
+    kind = nibabel.Nifti1Image if max(shape) < 1 << 15 else nibabel.Nifti2Image
+    file = kind(np.broadcast_to(np.zeros((), values.dtype), shape), None, dtype=values.dtype)
     file.header.set_xyzt_units(_UNIT_NAMES.get(unit or ""))
     if image.channel_axis is not None:
         file.header.set_intent("vector")
@@ -94,9 +88,11 @@ def write(path: Path, image: Image, suffix: str) -> None:
         code = 0 if image.orientation is None and image.origin is None else 1
         file.set_qform(affine, code)
         file.set_sform(affine, code)
-    with path.open("wb") as stream:
-        if suffix == ".nii":
-            file.to_stream(stream)
-        else:
-            with gzip.GzipFile("", "wb", 1, stream, mtime=0) as packed:
-                file.to_stream(packed)
+    file.update_header()
+    file.header.set_slope_inter(1, 0)
+    with path.open("wb") as plain:
+        packed = suffix != ".nii"
+        with gzip.GzipFile("", "wb", 1, plain, mtime=0) if packed else plain as target:
+            file.header.write_to(target)
+            target.write(bytes(file.header.get_data_offset() - target.tell()))
+            stream(values, target)

@@ -1,6 +1,8 @@
 """NRRD, with its data attached or in a file of its own."""
 
 import math
+import re
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from ..image import Image
 from . import _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
-from ._lazy import Mapped
+from ._flat import Gzipped, Mapped, stream
 
 _TO_LPS = {
     "right-anterior-superior": (-1, -1, 1),
@@ -32,11 +34,16 @@ def read(path: Path, request: Request) -> Contents:
         holder, start = (path.parent / detached, 0) if detached else (path, file.tell())
         size = holder.stat().st_size
         raw = header["encoding"] == "raw"
-        if raw or header["encoding"] in ("gzip", "gz"):
+        packed = header["encoding"] in ("gzip", "gz")
+        skips = any(header.get(f"{a}{gap}skip") for a in ("line", "byte") for gap in ("", " "))
+        if raw or packed:
             check_held(shape, dtype, (size - start) * (1 if raw else DEFLATE_RATIO))
         data: Any
-        if request.lazy and raw and size - start == math.prod(shape) * dtype.itemsize:
-            data = Mapped(holder, dtype, start, shape)
+        spare = size - start - math.prod(shape) * dtype.itemsize
+        if request.lazy and raw and spare in (0, header.get("byte skip"), header.get("byteskip")):
+            data = Mapped(holder, dtype, start + spare, shape)
+        elif request.lazy and packed and not skips:
+            data = Gzipped(holder, dtype, 0, shape, start)
         else:
             check_memory(shape, dtype)
             data = nrrd.read_data(header, file, str(path), index_order="C")
@@ -82,10 +89,9 @@ def _geometry(header: Any, axes: str) -> dict[str, Any]:
 
 def write(path: Path, image: Image, suffix: str) -> None:
     values = exactly(image.data, "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8", "NRRD")
-    if _frame.thickness(image):
-        values = values[None]
+    shape = (1,) * bool(_frame.thickness(image)) + values.shape
     channels = image.channel_axis is not None
-    ndim = values.ndim - channels
+    ndim = len(shape) - channels
     header: dict[str, Any] = {"encoding": "raw", "kinds": ["vector"] * channels + ["domain"] * ndim}
     if any(given is not None for given in (image.spacing, image.origin, image.orientation)):
         header |= {"space": "left-posterior-superior"} if ndim == 3 else {"space dimension": 2}
@@ -94,5 +100,9 @@ def write(path: Path, image: Image, suffix: str) -> None:
         header["space origin"] = _placement.origin(image)[:ndim]
         if image.unit and image.unit.isascii():
             header["space units"] = [image.unit] * ndim
+    text, one = BytesIO(), np.zeros((1,) * len(shape), values.dtype)
+    nrrd.write(text, one, header, index_order="C")  # pynrrd writes only whole arrays
+    sizes = "sizes: " + " ".join(map(str, shape[::-1]))
     with path.open("wb") as file:
-        nrrd.write(file, values, header, index_order="C")
+        file.write(re.sub(b"(?m)^sizes:.*", sizes.encode(), text.getvalue()[: -one.nbytes]))
+        stream(values, file)

@@ -9,6 +9,8 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
+from .. import _memory
+from .._array import is_lazy
 from ..errors import InputError
 from ..image import Image
 from . import _frame
@@ -62,11 +64,16 @@ def _chunks(stream: bytes) -> dict[bytes, bytes]:
         start += length + 12
 
 
-def write(path: Path, image: Image, suffix: str) -> None:
+def check(image: Image) -> None:
     if len(image.spatial_shape) != 2 or image.shape[2:] not in ((), (3,), (4,)):
         raise InputError(f"PNG holds a grey or colour picture, not shape {image.shape}: write TIFF")
     if image.shape[2:] == (4,) and image.source:
         raise InputError("PNG would take the fourth channel for opacity: write TIFF")
+    if is_lazy(image.data) and 3 * image.data.nbytes > _memory.budget():
+        raise InputError("PNG is written all at once, and this does not fit in memory: write TIFF")
+
+
+def write(path: Path, image: Image, suffix: str) -> None:
     pixels = np.ascontiguousarray(exactly(image.data, "u1 u2", "PNG"))
     stream, chunk = bytes(imagecodecs.png_encode(pixels)), b""
     if image.spacing is not None:

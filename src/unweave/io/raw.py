@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ._contents import Contents, Request, bare_axes, check_memory
-from ._lazy import Mapped
+from ._flat import Mapped
 
 
 def read(path: Path, request: Request) -> Contents:

@@ -1,5 +1,6 @@
 """SEG-Y: a cube ordered inline, crossline, sample, or a line ordered trace, sample."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,19 @@ import numpy as np
 import segyio
 from segyio import TraceField
 
+from .._progress import track
+from .._sliced import Box, Sliced, extent, part, part_bytes
 from .._threads import spans
 from ..errors import InputError
 from ..image import Image
 from . import _frame
 from ._contents import Contents, Request, check_memory
+from ._exact import within
 from ._series import choose
 
 _FORMAT_AT, _FILE_HEADERS, _TEXT_HEADER, _TRACE_HEADER = 3224, 3600, 3200, 240
 _IEEE_FLOAT, _DEAD = 5, 2
 _SPARSEST = 20  # places on a survey's grid for each trace
-_BATCH = 1 << 14  # traces
 
 
 def _endian(path: Path) -> str:
@@ -33,7 +36,7 @@ def _open(path: Path) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class _Traces:
+class _Traces(Sliced):
     """Traces by their place in the survey. Places without one are 0."""
 
     path: Path
@@ -41,24 +44,38 @@ class _Traces:
     shape: tuple[int, ...]
     dtype: np.dtype
 
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        wanted = self.grid[key[:-1]]
-        block = np.zeros((*wanted.shape, len(range(self.shape[-1])[key[-1]])), self.dtype)
+    @property
+    def chunks(self) -> tuple[int, ...]:
+        return (*[1] * self.grid.ndim, self.shape[-1])
+
+    def read(self, box: Box) -> np.ndarray:
+        wanted = self.grid[box[:-1]].ravel()
+        block = np.zeros((wanted.size, extent(box)[-1]), self.dtype)
+        places = np.flatnonzero(wanted >= 0)
+        places = places[np.argsort(wanted[places])]
         with _open(self.path) as file:
-            for place in zip(*np.nonzero(wanted >= 0), strict=True):
-                block[place] = file.trace.raw[int(wanted[place])][key[-1]]
-        return block
+            for batch in _batches(len(places), self.shape[-1]):
+                breaks = np.flatnonzero(np.diff(wanted[places[batch]]) != 1) + 1
+                for run in filter(len, np.split(places[batch], breaks)):
+                    first = int(wanted[run[0]])
+                    block[run] = file.trace.raw[first : first + len(run)][:, box[-1]]
+        return block.reshape(extent(box))
+
+
+def _batches(count: int, samples: int) -> list[slice]:
+    return spans(count, part_bytes() // (8 * samples))
 
 
 def read(path: Path, request: Request) -> Contents:
     with _open(path) as file:
-        file.mmap()
+        if not request.lazy:  # mapped pages count as memory
+            file.mmap()
         grid, note = _grid(file, request)
         shape = (*grid.shape, len(file.samples))
         data: Any
         if request.lazy:
             data = _Traces(path, grid, shape, file.dtype)
-            batches = spans(file.tracecount, _BATCH)
+            batches = _batches(file.tracecount, shape[-1])
             live = np.concatenate([file.trace.raw[batch].any(axis=1) for batch in batches])
         else:
             check_memory(shape, file.dtype)
@@ -106,34 +123,46 @@ def _steps(lines: np.ndarray) -> np.ndarray:
     return lines // max(1, np.gcd.reduce(lines))
 
 
+def check(image: Image) -> None:
+    if image.source is None or image.source.format != "segy" or image.channel_axis is not None:
+        raise InputError("SEG-Y takes its headers from its source: pass like=unweave.read(source)")
+
+
 def write(path: Path, image: Image, suffix: str) -> None:
     """Write IEEE floats under the source's headers, byte for byte but for the sample format."""
     source = image.source
-    if source is None or source.format != "segy" or image.channel_axis is not None:
-        raise InputError("SEG-Y takes its headers from its source: pass like=unweave.read(source)")
+    assert source
     grid = source.header["grid"]
-    if image.data.dtype.kind != "f" and np.abs(image.data.astype(float)).max() > 1 << 24:
+    if image.data.dtype.kind != "f" and not within(image.data, -(1 << 24), 1 << 24):
         raise InputError("SEG-Y's floats cannot hold these integers exactly: write NRRD")
-    values = _frame.in_stored_order(image.data, image)
+    values, shape = _frame.in_stored_order(image.data, image)
     endian = _endian(source.path)
     with _open(source.path) as file:
         start = _FILE_HEADERS + _TEXT_HEADER * file.ext_headers
         count, length = file.tracecount, len(file.samples)
-    if count != source.header["traces"] or values.shape != (*grid.shape, length):
+    if count != source.header["traces"] or shape != (*grid.shape, length):
         raise InputError(f"{source.path} no longer has the traces of this array: read it again")
 
-    stored = np.memmap(source.path, np.uint8, "r")
-    headers = stored[start:].reshape(count, -1)[:, :_TRACE_HEADER]
     order = "<" if endian == "little" else ">"
-    head = bytearray(stored[:start])
+    head = bytearray(np.fromfile(source.path, np.uint8, start))
     head[_FORMAT_AT : _FORMAT_AT + 2] = np.array(_IEEE_FLOAT, order + "i2").tobytes()
     trace = np.dtype([("header", np.uint8, _TRACE_HEADER), ("samples", order + "f4", length)])
     places = np.flatnonzero(grid >= 0)
     places = places[np.argsort(grid.flat[places])]
     with path.open("wb") as target:
         target.write(head)
-        for batch in spans(len(places), _BATCH):
+        for batch in track(_batches(len(places), length), "Writing"):
             traces = np.empty(len(places[batch]), trace)
-            traces["header"] = headers[grid.flat[places[batch]]]
-            traces["samples"] = values[np.unravel_index(places[batch], grid.shape)]
+            stored = np.memmap(source.path, np.uint8, "r", start).reshape(count, -1)
+            traces["header"] = stored[grid.flat[places[batch]], :_TRACE_HEADER]
+            traces["samples"] = _picked(values, np.unravel_index(places[batch], grid.shape))
             target.write(traces.tobytes())
+
+
+def _picked(values: Any, places: tuple[np.ndarray, ...]) -> np.ndarray:
+    """The traces at those `places`, read in boxes that are not much larger than they are."""
+    box = tuple(slice(int(along.min()), int(along.max()) + 1) for along in places)
+    if math.prod(extent(box)) <= 4 * len(places[0]) or isinstance(values, np.ndarray):
+        return part(values, box)[tuple(a - run.start for a, run in zip(places, box, strict=True))]
+    halves = zip(*(np.array_split(along, 2) for along in places), strict=True)
+    return np.concatenate([_picked(values, half) for half in halves])

@@ -4,7 +4,6 @@ import html
 import math
 import re
 import struct
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,11 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from .._threads import count
 from ..errors import InputError
 from ..image import Image
-from . import _tiff_geometry
+from . import _tiff_geometry, _tiff_pages
 from ._contents import Contents, Request, check_held, check_memory
-from ._exact import exactly
-from ._lazy import Mapped
+from ._exact import exactly, within
+from ._flat import slabs
+from ._lazy import Planes
 from ._picture import is_grey
 from ._series import choose
 
@@ -39,7 +39,7 @@ def read(path: Path, request: Request) -> Contents:
         palette = _palette(file, page)
         data: Any
         if request.lazy and palette is None:
-            data = _lazy(path, file, series)
+            data = _tiff_pages.lazy(file, series)
         else:
             check_memory(series.shape, series.dtype)
             data = series.asarray(maxworkers=count() if count() == 1 else None)
@@ -59,15 +59,15 @@ def read(path: Path, request: Request) -> Contents:
     return contents
 
 
-def read_slice(path: Path) -> np.ndarray:
-    """Only the values: for one slice of thousands, working out its series takes most time."""
+def read_slice(path: Path) -> Any:
+    """Only the values, unread: for one slice of thousands, working out its series takes longest."""
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
         if file.pages.is_multipage or page.photometric == PHOTOMETRIC.PALETTE:
             return read(path, Request()).data
-        check_memory(page.shape, page.dtype)
         _check_page(page)
-        return page.asarray(maxworkers=1)
+        pages = _tiff_pages.Pages.of(page, [page], page.shape)
+        return Planes((), page.shape, np.dtype(page.dtype), pages, pages.chunks)
 
 
 def members(path: Path) -> set[str]:
@@ -172,44 +172,12 @@ def _palette(file: tifffile.TiffFile, page: Any) -> np.ndarray | None:
     return colours[:, 0] if is_grey(colours) else colours
 
 
-@dataclass(frozen=True)
-class _Pages:
-    """A series that opens its file for each read, and decodes only the pages that are wanted."""
-
-    path: Path
-    index: int
-    shape: tuple[int, ...]
-    dtype: np.dtype
-    outer: int
-    """How many of the first axes count pages."""
-
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        counts, plane = self.shape[: self.outer], self.shape[self.outer :]
-        numbers = np.arange(math.prod(counts)).reshape(counts)[key[: self.outer]]
-        check_memory(plane, self.dtype)
-        with tifffile.TiffFile(self.path) as file:
-            series = _images(file)[self.index]
-            pages = (file.asarray(key=int(n), series=series) for n in numbers.flat)
-            parts = [page.reshape(plane)[key[self.outer :]].copy() for page in pages]
-        return np.reshape(parts, (*numbers.shape, *parts[0].shape))
-
-
-def _lazy(path: Path, file: tifffile.TiffFile, series: Any) -> Any:
-    if series.dataoffset is not None and not series.is_multifile:
-        dtype = series.dtype.newbyteorder(file.byteorder)
-        return Mapped(path, dtype, series.dataoffset, series.shape)
-    pages = math.prod(series.shape) // series.keyframe.size
-    outer = next((i for i in range(series.ndim) if math.prod(series.shape[:i]) == pages), 0)
-    index = next((i for i, other in enumerate(_images(file)) if other is series), 0)
-    return _Pages(path, index, series.shape, series.dtype, outer)
-
-
 def write(path: Path, image: Image, suffix: str) -> None:
     """Write ImageJ's kind of TIFF, which Fiji opens with its calibration, or else OME-TIFF."""
     values = image.data
-    narrow = values.dtype.kind in "iu" and not suffix.startswith(".ome")
-    if narrow and values.min() >= -(1 << 15) and values.max() < 1 << 15:  # labels, as a rule
-        values = exactly(values, _IMAGEJ_TYPES, "TIFF")
+    wide = values.dtype.kind in "iu" and values.dtype.str[1:] not in _IMAGEJ_TYPES.split()
+    if wide and not suffix.startswith(".ome") and within(values, -(1 << 15), (1 << 15) - 1):
+        values = exactly(values, _IMAGEJ_TYPES, "TIFF")  # labels, as a rule
     else:
         values = exactly(values, f"{_IMAGEJ_TYPES} i1 i4 u4 f8", "TIFF")
     axes = "ZYX"[-len(image.spatial_shape) :]
@@ -218,11 +186,17 @@ def write(path: Path, image: Image, suffix: str) -> None:
         axes += "S"
     elif image.channel_axis is not None:
         values, axes = np.moveaxis(values, -1, -3), axes[:-2] + "CYX"
-    big = values.nbytes > _CLASSIC_BYTES
+    big = values.nbytes > _CLASSIC_BYTES or suffix in (".btf", ".tf8")
     ome = big or suffix.startswith(".ome") or values.dtype.str[1:] not in _IMAGEJ_TYPES.split()
     options = _tiff_geometry.ome(image) if ome else _tiff_geometry.imagej(image)
     options["metadata"]["axes"] = axes
     if "C" in axes and not ome:
         options["metadata"]["mode"] = "composite"
     with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as file:
-        file.write(values, photometric="rgb" if colour else "minisblack", **options)
+        file.write(
+            slabs(values, "Writing"),
+            shape=values.shape,
+            dtype=values.dtype,
+            photometric="rgb" if colour else "minisblack",
+            **options,
+        )

@@ -1,4 +1,4 @@
-"""Zarr arrays and groups, and OME-Zarr 0.4 and 0.5 at their finest level."""
+"""Zarr arrays and groups, and OME-Zarr 0.4 and 0.5."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 import zarr
+import zarr.codecs
 
-from .. import _placement, _units
+from .. import _units
 from ..errors import InputError
 from ..image import Image
-from . import _frame
+from . import _frame, _pyramid
 from ._contents import Contents, Request, named_axes
 from ._series import choose, choose_dataset
 
 _BY_TYPE = {"time": "t", "channel": "c"}
-_CHUNK = {2: 1024, 3: 128}
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -25,7 +25,8 @@ def read(path: Path, request: Request) -> Contents:
         node = node[name if name in node else choose_dataset(_arrays(node), name)]
     if isinstance(node, zarr.Group):
         if images := list(_images(node)):
-            return _read_ome(images[choose([g.path or "/" for g in images], request.series)])
+            chosen = choose([image.path or "/" for image in images], request.series)
+            return _read_ome(images[chosen], request.lazy)
         node = node[choose_dataset(_arrays(node), None)]
     names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
     return Contents(node, named_axes(names or (), node.shape))
@@ -49,7 +50,7 @@ def _arrays(group: zarr.Group) -> dict[str, tuple[int, ...]]:
     return {name: item.shape for name, item in members if isinstance(item, zarr.Array)}
 
 
-def _read_ome(group: Any) -> Contents:
+def _read_ome(group: Any, lazy: bool) -> Contents:
     multiscale = _multiscales(group)[0]
     if "coordinateSystems" in multiscale:
         raise InputError("its OME-Zarr is newer than 0.5: convert it to version 0.5")
@@ -64,6 +65,8 @@ def _read_ome(group: Any) -> Contents:
         shift += step.get("translation", 0)
     units = [axis.get("unit") for axis in described]
     contents = Contents(array, axes, header={"zarr format": group.metadata.zarr_format})
+    smaller = (group.get(level["path"]) for level in multiscale["datasets"][1:] if lazy)
+    contents.levels = [level for level in smaller if level is not None]
     contents.spacing = dict(enumerate(zip(scale, units, strict=True)))
     if shift.any():
         x, places = axes.find("x"), map(axes.find, "xyz")
@@ -78,30 +81,42 @@ def _read_ome(group: Any) -> Contents:
 
 
 def write(path: Path, image: Image, suffix: str) -> None:
-    """Write one level of OME-Zarr 0.4, which the most viewers open, or 0.5 if the source is."""
+    """Write OME-Zarr 0.4, which the most viewers open, or 0.5 if the source is."""
     ndim, values = len(image.spatial_shape), image.data
+    values = values.astype(np.uint8) if values.dtype == bool else values
     unit = {"unit": name} if (name := _units.long_name(image.unit)) else {}
     axes = [{"name": name, "type": "space", **unit} for name in "zyx"[-ndim:]]
-    scale = list(image.spacing or [1.0] * ndim)
-    shift = _placement.origin(image)[:ndim][::-1].tolist()
-    chunks = [min(n, _CHUNK[ndim]) for n in image.spatial_shape]
     if image.channel_axis is not None:
-        values = np.moveaxis(values, -1, 0)
-        axes, scale = [{"name": "c", "type": "channel"}, *axes], [1.0, *scale]
-        shift, chunks = [0.0, *shift], [1, *chunks]
-    steps = [{"type": "scale", "scale": scale}, {"type": "translation", "translation": shift}]
-    multiscale = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": steps}]}
+        values, axes = np.moveaxis(values, -1, 0), [{"name": "c", "type": "channel"}, *axes]
+    levels = _pyramid.levels(image)
+    datasets = [
+        {
+            "path": str(number),
+            "coordinateTransformations": [
+                {"type": "scale", "scale": level.scale},
+                {"type": "translation", "translation": level.translation},
+            ],
+        }
+        for number, level in enumerate(levels)
+    ]
+    multiscale = {"axes": axes, "datasets": datasets, "type": _pyramid.method(values.dtype)}
 
-    group: Any
     layout: dict[str, Any]
     if image.source and image.source.header.get("zarr format") == 3:
         attributes: dict[str, Any] = {"ome": {"version": "0.5", "multiscales": [multiscale]}}
-        group = zarr.create_group(path, zarr_format=3, attributes=attributes)
         layout = {"dimension_names": [axis["name"] for axis in axes]}
+        layout["compressors"] = zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle")
     else:
         attributes = {"multiscales": [{"version": "0.4", **multiscale}]}
-        group = zarr.create_group(path, zarr_format=2, attributes=attributes)
         layout = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
-    group.attrs["unweave"] = _frame.annotation(image)
-    values = values.astype(np.uint8) if values.dtype == bool else values
-    group.create_array("0", data=values, chunks=tuple(chunks), **layout)
+        layout["compressors"] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
+    group: Any = zarr.create_group(path.absolute(), zarr_format=3 if "ome" in attributes else 2)
+    layout |= {"dtype": values.dtype, "config": {"write_empty_chunks": True}}  # spares a search
+    arrays = [
+        group.create_array(str(number), shape=level.shape, chunks=level.chunks, **layout)
+        for number, level in enumerate(levels)
+    ]
+    _pyramid.fill(values, arrays)
+    for leftover in list(path.rglob("*.partial")):  # of a worker that was lost
+        leftover.unlink()
+    group.attrs.put(attributes | {"unweave": _frame.annotation(image)})

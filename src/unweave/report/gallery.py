@@ -1,19 +1,23 @@
 """Slices of an input and of its maps, kept as small pictures so that each map can be let go."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageColor
 
-from .._array import Array
+from .._array import Array, is_lazy
+from .._input import Given
 from .colours import HEAT, colour
+from .picks import picks
 from .planes import planes, scale_bar
 
 Frames = list[list[Image.Image]]
 """For each plane, a picture of each of its slices."""
 
 _CLIPPED = 0.5  # percent of the values, at each end of a range
+_DECODED = 1 << 31  # values: of a larger array in chunks, only the middle slices are shown
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,10 @@ class Gallery:
     Parameters
     ----------
     channels
-        The input, ordered ``channel, (z,) y, x``. Three are shown as colour, others as their mean.
+        The input, with channels on `channel_axis`. Three are shown as colour, others as their mean.
+        It may be lazy, as may its masks and maps: each is then gone through once, in parts.
     inside
-        Its mask, if it has one.
+        Its mask or masks, if it has any.
     spacing, unit
         Its voxel size.
     maps
@@ -44,19 +49,39 @@ class Gallery:
     """
 
     def __init__(
-        self, channels: Array, inside: Array | None, spacing: Sequence[float], unit: str, maps: int
+        self,
+        channels: Array,
+        inside: Array | tuple[Array, ...] | None,
+        spacing: Sequence[float],
+        unit: str,
+        maps: int,
+        channel_axis: int | None = 0,
     ) -> None:
-        self.shape, self._inside = tuple(channels.shape[1:]), inside
-        self.planes = planes(self.shape, spacing, maps + 1)
+        self._axis = channel_axis
+        self.shape = tuple(n for axis, n in enumerate(channels.shape) if axis != channel_axis)
+        self.planes = planes(self.shape, spacing, maps + 1, **_effort(channels))
+        masks = inside if isinstance(inside, tuple) else () if inside is None else (inside,)
+        self._outside: list[list[np.ndarray]] = [[] for _ in self.planes]
+        for mask in masks:
+            for outside, stack in zip(self._outside, picks(mask, None, self.planes), strict=True):
+                outside.append(~((stack > 0) | (stack < 0))[..., 0])
         longest = float(np.multiply(self.shape, spacing).max())
         length = scale_bar(longest * max(plane.extent[0] for plane in self.planes))
         self.bar = length / longest
         """The scale bar's length, as a share of the image's longest side."""
         self.bar_text = f"{length:g} {unit or '(unit unknown)'}"
-        stacks = self._stacks(channels)
+        stacks = self._stacks(channels, channel_axis)
         low, high = _range(stacks)
         note = " x ".join(map(str, self.shape))
         self.panels = [Panel("Input", note, {"": _frames(stacks, low, high)})]
+
+    @classmethod
+    def of(cls, given: Given, unit: str, maps: int) -> "Gallery":
+        """The gallery of a job's input, which is not read whole."""
+        masks, axis = given.masks, given.channel_axis
+        if np.ma.is_masked(given.data):
+            masks += (~(given.data.mask if axis is None else given.data.mask.any(axis)),)
+        return cls(given.data, masks, given.spacing, unit, maps, axis)
 
     @property
     def views(self) -> list[str]:
@@ -65,29 +90,47 @@ class Gallery:
 
     def heat(self, values: Array, high: float | None = None) -> Frames:
         """A map that is dark at 0 and light at `high`: by default, near its greatest value."""
-        stacks = self._stacks(values[None, ...])
+        stacks = self._stacks(values, None)
         frames = _frames(stacks, 0, high or _range(stacks)[1])
         return _painted(frames, HEAT.tobytes())
 
     def signed(self, channels: Array) -> Frames:
         """A map ordered as the input is, mid-grey at 0."""
-        stacks = self._stacks(channels)
+        stacks = self._stacks(channels, self._axis)
         reach = max(map(abs, _range(stacks)))
         return _frames(stacks, -reach, reach)
 
     def labels(self, values: Array, numbers: Sequence[int]) -> Frames:
         """A map of 0 and the ascending `numbers`, each in its `colour`."""
-        stacks = (np.searchsorted(numbers, p.picked(values), "right") for p in self.planes)
+        pairs = zip(self.planes, picks(values, None, self.planes), strict=True)
+        stacks = (np.searchsorted(numbers, p.nearest(s[..., 0]), "right") for p, s in pairs)
         frames = [[Image.fromarray(s) for s in stack.astype(np.uint8)] for stack in stacks]
         rgba = [ImageColor.getcolor(colour(i), "RGBA") for i in range(len(numbers))]
         return _painted(frames, np.array([(0, 0, 0, 0), *rgba], np.uint8).tobytes(), "RGBA")
 
-    def _stacks(self, channels: Array) -> list[np.ndarray]:
-        count, stacks = channels.shape[0], []
-        for plane in self.planes:
-            each = (plane.averaged(channels[c, ...], self._inside) for c in range(count))
-            stacks.append(np.stack(list(each), -1) if count == 3 else np.asarray(sum(each)) / count)
+    def _stacks(self, array: Array, channel_axis: int | None) -> list[np.ndarray]:
+        """For each plane, its slices as they are shown, and NaN outside."""
+        stacks, picked = [], picks(array, channel_axis, self.planes)
+        for plane, outside in zip(self.planes, self._outside, strict=True):
+            stack = picked.pop(0)
+            colour = stack.shape[-1] == 3
+            shown = np.empty((len(stack), *plane.pixels[::-1], 3 if colour else 1))
+            for i, frame in enumerate(stack):
+                values = frame.astype(float) if colour else frame.mean(-1, float, keepdims=True)
+                for hidden in outside:
+                    values[hidden[i]] = np.nan
+                for channel in range(shown.shape[-1]):
+                    shown[i, ..., channel] = plane.averaged(values[..., channel])
+            stacks.append(shown if colour else shown[..., 0])
         return stacks
+
+
+def _effort(array: Array) -> dict[str, int]:
+    """The arguments of `planes` that bound what is read of a lazy array."""
+    if not is_lazy(array):
+        return {}
+    decoded = getattr(array, "chunks", None) and not getattr(array, "levels", None)
+    return {"density": 2} | ({"most": 1} if decoded and math.prod(array.shape) > _DECODED else {})
 
 
 def _range(stacks: Sequence[np.ndarray]) -> tuple[float, float]:
@@ -100,8 +143,11 @@ def _range(stacks: Sequence[np.ndarray]) -> tuple[float, float]:
 
 
 def _frames(stacks: Sequence[np.ndarray], low: float, high: float) -> Frames:
-    levels = (np.nan_to_num((stack - low) / (high - low or 1)).clip(0, 1) for stack in stacks)
-    return [[Image.fromarray(s) for s in np.rint(255 * stack).astype(np.uint8)] for stack in levels]
+    def frame(values: np.ndarray) -> Image.Image:
+        levels = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)
+        return Image.fromarray(np.rint(255 * levels).astype(np.uint8))
+
+    return [list(map(frame, stack)) for stack in stacks]
 
 
 def _painted(frames: Frames, palette: bytes, mode: str = "RGB") -> Frames:

@@ -1,0 +1,108 @@
+"""The hidden folder in which a run's files gather, and from which a killed run goes on."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from .._atomic import locked, remove
+from ..errors import InputError
+from ..io import formats
+from .records import as_json
+
+_PREFIX = ".unweave-partial-"
+_LOCK = ".unweave-lock"
+_HOW = ("output", "force", "quiet", "threads", "memory", "scheduler", "device")
+"""Flags that say how the results are made, not what they are."""
+_WITH_OTHERS = (".hdr", ".img", ".nhdr", ".ome.tif", ".ome.tiff", ".h5", ".hdf5", ".nxs")
+"""Files whose values may be in others beside them."""
+
+current: ContextVar["Stage | None"] = ContextVar("stage", default=None)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Its name stands for the command and its inputs, so what it holds is valid for this run."""
+
+    root: Path
+
+    @property
+    def files(self) -> Path:
+        """Laid out as the output folder will be."""
+        return self.root / "files"
+
+    def kept(self, name: str) -> Path:
+        """A place for a small file."""
+        (self.root / "kept").mkdir(exist_ok=True)
+        return self.root / "kept" / name
+
+    def blocks(self, name: str) -> Path:
+        """The folder for the blocks of the array `name`. Other runs' blocks now make room."""
+        self.sweep_others()
+        return self.root / "blocks" / _digest(name)
+
+    def sweep_others(self) -> None:
+        for other in self.root.parent.glob(f"{_PREFIX}*"):
+            if other != self.root:
+                with suppress(OSError):  # a worker of that run may still be writing
+                    remove(other)
+
+    def worth_keeping(self, error: BaseException) -> bool:
+        """Whether a run that ended so has done work to go on from."""
+        fitted = any(self.root.glob("kept/*")) and not isinstance(error, InputError)
+        mapped = (self.root / "blocks").exists() and any(self.root.glob("files/**/[!.]*.*"))
+        return fitted or mapped or any(self.root.glob("blocks/*/*"))
+
+
+@contextmanager
+def staged(folder: Path, flags: Mapping[str, Any], inputs: Iterable[Path]) -> Iterator[Stage]:
+    """The stage in `folder` of the run with those `flags` and `inputs`. One run has the folder."""
+    settings = as_json({name: value for name, value in flags.items() if name not in _HOW})
+    states = [state for path in inputs for state in _states(path, folder.resolve())]
+    stage = Stage(folder.absolute() / (_PREFIX + _digest((__version__, settings, states))))
+    busy = InputError(f"another run is writing to {folder}: wait for it, or change -o")
+    with locked(folder / _LOCK, busy):
+        stage.files.mkdir(parents=True, exist_ok=True)
+        for pattern in ("files/.*.partial", "files/*/.*.partial", "blocks/*/*.partial"):
+            for leftover in stage.root.glob(pattern):
+                with suppress(OSError):
+                    remove(leftover)
+        token = current.set(stage)
+        try:
+            yield stage
+        except BaseException as error:
+            if not stage.worth_keeping(error):
+                with suppress(OSError):
+                    remove(stage.root)
+            raise
+        finally:
+            current.reset(token)
+        remove(stage.root)
+        stage.sweep_others()
+
+
+def _states(path: Path, output: Path) -> Iterator[tuple[str, int, int]]:
+    """The name, size and time of change of each file that the input `path` may be read from."""
+    files = [os.fspath(path)] * path.is_file()
+    if files and formats.suffix(path) in _WITH_OTHERS:
+        with suppress(OSError):
+            others = path.parent.iterdir()
+            files += [
+                str(f) for f in others if f.is_file() and (formats.suffix(f) or f.suffix == ".gz")
+            ]
+    for parent, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if Path(parent, name) != output]
+        files += [f"{parent}/{name}" for name in names if not name.endswith((".log", ".out"))]
+    for file in sorted(files):
+        with suppress(OSError):
+            state = os.stat(file)  # noqa: PTH116 (a store may have a million files)
+            yield file, state.st_size, state.st_mtime_ns
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
