@@ -82,12 +82,12 @@ def estimate(a: Frame, b: Frame, radius: float, field: Field, smoothness: float)
         if depth == 1:
             flow = or_shift(flow, fixed, moving, radius)
         for done in range(field.warps[depth > 0]):
-            report("following motion", sum(work[depth + 1 :]) + done * fixed.values.size, sum(work))
+            report("Following motion", sum(work[depth + 1 :]) + done * fixed.values.size, sum(work))
             moved, valid = moving.moved(flow, fixed.inside)
             terms = linearise(fixed.values, moved, valid, halo, field.softness)
             flow = (_stepped if field.steps else _smooth)(flow, terms, links, halo, field)
             del terms  # the largest array: do not hold two
-    report("following motion", sum(work), sum(work))
+    report("Following motion", sum(work), sum(work))
     return flow
 
 

@@ -86,7 +86,7 @@ def learn(
         weights, labels, curve = _iterate(sample, level.weights, rule, delta)
         levels.append(Level(weights, level.parents))
         history += [Step(len(weights), value) for value in curve]
-        report("learning codewords", len(weights), n_codewords)
+        report("Learning codewords", len(weights), n_codewords)
         if len(weights) >= n_codewords:
             return levels, history
         level = _split(sample.signs, labels, weights, n_codewords - len(weights), rule)

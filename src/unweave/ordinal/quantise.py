@@ -31,25 +31,24 @@ class Quantised:
     templates: np.ndarray
     """int8, ``(stages, codewords, voxels)``."""
 
-    def blocks(self) -> np.ndarray:
-        """The blocks that these numbers stand for, a row each."""
-        total = np.zeros((len(self.means), self.templates.shape[2]))
+    def blocks(self, run: slice) -> np.ndarray:
+        """A `run` of the blocks that these numbers stand for, a row each."""
+        total = np.zeros((len(self.means[run]), self.templates.shape[2]))
         for gains, labels, templates in zip(self.gains, self.labels, self.templates, strict=True):
-            total += gains[:, None] * (templates / _LEVELS)[labels]
-        return (total + self.means[:, None]) * self.step
+            total += gains[run, None] * (templates / _LEVELS)[labels[run]]
+        return (total + self.means[run, None]) * self.step
 
 
 def quantise(
-    blocks: np.ndarray, token: Token, n_codewords: int, stages: int, finest: float
+    means: np.ndarray, rest: np.ndarray, token: Token, n_codewords: int, stages: int, finest: float
 ) -> Quantised:
-    """Code the rows of `blocks`, with a step of at least `finest`.
+    """Code blocks, with a step of at least `finest`. `rest` has a column for each, and is used up.
 
     Each stage learns a codebook on what the ones before it left, assigns classes by order alone,
     and keeps the mean shape of each class.
     """
-    count, means = len(blocks), blocks.mean(axis=1)
-    rest = np.ascontiguousarray((blocks - means[:, None]).T, np.float32)
-    step = max(math.sqrt(np.mean(rest**2, dtype=np.float64)) * 0.8 * 0.65**stages, finest)
+    count, power = len(means), np.mean([np.mean(row**2, dtype=np.float64) for row in rest])
+    step = max(math.sqrt(power) * 0.8 * 0.65**stages, finest)
     n_codewords = max(1, min(n_codewords, count // _BLOCKS_A_CODEWORD))
     coded = Quantised(
         step,
@@ -59,7 +58,7 @@ def quantise(
         np.empty((stages, n_codewords, token.size), np.int8),
     )
     rng = np.random.default_rng(0)
-    for stage in track(range(stages), "compressing"):
+    for stage in track(range(stages), "Compressing"):
         sample = lloyd.Sample([(rest[:, spread(count, _SAMPLE, rng)], 0.0)], token.pairs)
         with progress(None):
             weights = lloyd.learn(sample, n_codewords, "unit", 5e-3)[0][-1].weights
@@ -109,6 +108,6 @@ def _apart(ndim: int) -> list[int]:
 
 def _templates(rest: np.ndarray, labels: np.ndarray, n_codewords: int) -> np.ndarray:
     """Each class's mean shape, in which strong blocks count most, with a peak of 127."""
-    strength = np.sqrt((rest**2).sum(axis=0))
+    strength = np.sqrt(sum(row**2 for row in rest))
     sums = np.stack([np.bincount(labels, row * strength, n_codewords) for row in rest], axis=1)
     return np.rint(_LEVELS * sums / np.maximum(np.abs(sums).max(axis=1, keepdims=True), 1e-300))

@@ -172,7 +172,7 @@ def _views(book: Codebook, scans: list[Scan]) -> np.ndarray:
     def views(scan: Scan) -> np.ndarray:
         return signature.views(ranked(scan.data, scan.inside), book.scales, describe)
 
-    batches = track(_threads.spans(len(scans), 8 * _threads.count()), "describing images")
+    batches = track(_threads.spans(len(scans), 8 * _threads.count()), "Describing images")
     return np.array([each for run in batches for each in _threads.parallel(views, scans[run])])
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._input import Scan
+from .._threads import spans
 from ..errors import InputError
 from ..image import Image
 from ..ordinal.options import number, whole
@@ -58,16 +59,13 @@ def compress(
     n_codewords = whole(n_codewords, "n_codewords", 1, 256)
     stages = whole(stages, "stages", 1, _MAX_STAGES)
     block = _checked_block(block_shape(scan.shape) if block is None else block, scan.ndim)
-    known = scan.data if scan.inside is None else scan.data[:, scan.inside]
-    low, high = float(known.min()), float(known.max())
+    low, high = _range(scan)
     if not math.isfinite(high - low):
         raise InputError("the image's range is too wide for float64: scale it down")
     span = high - low or 1.0
-    blocks = np.concatenate(
-        [_blocks((c.astype(float) - low) / span, scan.inside, block) for c in scan.data]
-    )
+    means, rest = _centred(scan, block, low, span)
     finest = max(2**-24, 0.0 if scan.data.dtype.kind == "f" else min(1 / span, 2**-6))
-    coded = quantise(blocks, Token(np.ones(block)), n_codewords, stages, finest)
+    coded = quantise(means, rest, Token(np.ones(block)), n_codewords, stages, finest)
     header = {
         "shape": scan.data.shape,
         "dtype": scan.data.dtype.name if scan.data.dtype.name in _DTYPES else "float64",
@@ -143,13 +141,30 @@ def _checked_block(block: Any, ndim: int) -> tuple[int, ...]:
     return sides
 
 
-def _blocks(channel: np.ndarray, inside: np.ndarray | None, block: tuple[int, ...]) -> np.ndarray:
-    """The channel's blocks, with what is outside replaced by the mean of the block's inside."""
-    if inside is None:
-        return cut(channel, block)
-    values, known = cut(np.where(inside, channel, 0), block), cut(inside, block)
-    means = values.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
-    return np.where(known, values, means[:, None])
+def _range(scan: Scan) -> tuple[float, float]:
+    known = scan.data if scan.inside is None else scan.data[:, scan.inside]
+    return float(known.min()), float(known.max())
+
+
+def _centred(
+    scan: Scan, block: tuple[int, ...], low: float, span: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's mean, on a scale of 0 to 1, and a column of what is left of its voxels.
+
+    What is outside is replaced by the mean of the block's inside.
+    """
+    rows = np.concatenate([cut(channel, block) for channel in scan.data])
+    inside = None if scan.inside is None else cut(scan.inside, block)
+    means, rest = np.empty(len(rows)), np.empty(rows.shape[::-1], np.float32)
+    for run in spans(len(rows), 2**13):
+        values = (rows[run].astype(float) - low) / span
+        if inside is not None:
+            known = inside.take(np.arange(run.start, run.stop), axis=0, mode="wrap")
+            mean = np.where(known, values, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+            values = np.where(known, values, mean[:, None])
+        means[run] = values.mean(axis=1)
+        rest[:, run] = (values - means[run, None]).T
+    return means, rest
 
 
 def _planes(coded: Quantised, inside: np.ndarray | None) -> Iterator[np.ndarray]:
@@ -191,10 +206,11 @@ def _image(source: Unpacker) -> Image:
     coded = Quantised(
         number(header["step"], "the stored step", 0, 1), means, gains, labels, templates
     )
-    unit_range = np.stack(
-        [join(each, shape, block) for each in np.split(coded.blocks(), n_channels)]
-    )
-    data = _in_range(unit_range, *map(float, header["range"]), dtype=dtype)
+    low, high = map(float, header["range"])
+    rows = np.empty((count, math.prod(block)), dtype)
+    for run in spans(count, 2**13):
+        rows[run] = _in_range(coded.blocks(run), low, high, dtype=dtype)
+    data = np.stack([join(each, shape, block) for each in np.split(rows, n_channels)])
     if inside is not None:
         data[:, ~inside] = np.nan if dtype.kind == "f" else 0
     return _placed(data, inside, header)

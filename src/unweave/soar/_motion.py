@@ -4,14 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from .. import _memory
 from .._array import Array, as_array, to_host
 from .._input import Scan
+from ..blocks import Volume
 from ..errors import InputError
 from ..ordinal.determined import confidence
 from ..ordinal.flow import FIELDS, estimate
 from ..ordinal.options import number
 from ..ordinal.pyramid import Frame, ranked
-from ._scans import as_images, returned, scan_of, scans_of
+from ._scans import as_images, returned, scan_of, volumes_of
+
+_BYTES = {2: 130, 3: 180}  # a voxel, for one channel
+_BYTES_A_CHANNEL = 20
 
 
 def motion(
@@ -48,17 +53,19 @@ def motion(
         Float32 of shape ``(ndim, *shape)``, in voxels: ``a[p]`` is ``b[p + flow[:, p]]``. It is 0
         outside the mask of `a`.
     """
-    scans = scans_of(as_images([a, b]), mask, channel_axis)
-    shape = scans[0].shape
-    if scans[1].shape != shape:
-        raise InputError(f"the frames have shapes {shape} and {scans[1].shape}: crop them to one")
+    volumes = volumes_of(as_images([a, b]), mask, channel_axis)
+    shape = volumes[0].shape
+    if volumes[1].shape != shape:
+        raise InputError(f"the frames have shapes {shape} and {volumes[1].shape}: crop them to one")
     radius, smoothness = number(radius, "radius", 1), number(smoothness, "smoothness", 0.01, 100)
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     if field is None:
         field = "piecewise" if len(axes) == 2 else "smooth"
     if field not in tuple(FIELDS):
         raise InputError(f"field must be 'piecewise' or 'smooth', not {field!r:.40}")
+    _require_room(volumes[0], len(axes))
 
+    scans = [volume.given.whole().on_host() for volume in volumes]
     first, second = (_squeezed(scan) for scan in scans)
     found = estimate(first, second, radius, FIELDS[field], smoothness)
     flow = np.zeros((len(shape), *shape), np.float32)
@@ -85,6 +92,16 @@ def warp(
     frame = Frame(known.astype(np.float32), scan.inside).extended()
     values, valid = frame.moved(moves)
     return returned(scan.like_input(np.where(valid, values, np.nan)), image)
+
+
+def _require_room(volume: Volume, ndim: int) -> None:
+    """Refuse frames that are too large, before the system would end the process for it."""
+    needed = volume.voxels * (_BYTES[ndim] + _BYTES_A_CHANNEL * (volume.given.channels - 1))
+    if needed > (room := _memory.setting() or _memory.free()):
+        raise InputError(
+            f"motion needs {_memory.text(needed)} of memory for these frames, and there is "
+            f"{_memory.text(room)}: crop or bin them"
+        )
 
 
 def _squeezed(scan: Scan) -> Frame:
