@@ -1,4 +1,4 @@
-"""Tests that need a browser or a viewer."""
+"""Tests that need a browser, a viewer or PyTorch."""
 
 import importlib.util
 import os
@@ -13,4 +13,5 @@ def need(present, what):
 
 
 def need_module(name):
-    need(importlib.util.find_spec(name), f'{name}: pip install ".[test-gui]"')
+    extra = {"torch": "test-device", "array_api_strict": "test"}.get(name, "test-gui")
+    need(importlib.util.find_spec(name), f'{name}: pip install ".[{extra}]"')

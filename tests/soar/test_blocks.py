@@ -81,6 +81,14 @@ def test_colour_from_zarr_and_from_a_file(tmp_path):
         assert np.allclose(painted, book.synthesize(colour, channel_axis=2))
 
 
+def test_an_array_too_large_to_work_on_at_once_comes_back_in_memory():
+    book = soar.learn(IMAGE, scales=(1, 4))
+    with unweave.memory("1MB"):
+        labels = book.assign(IMAGE)
+    assert isinstance(labels, np.ndarray)
+    assert np.array_equal(labels, book.assign(IMAGE))
+
+
 def test_nothing_is_read_at_scale_1_until_it_is_asked_for():
     def refuse(block):
         raise OSError("read")

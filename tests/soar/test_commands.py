@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from needs import need_module
 from skimage import data
 
 import unweave
@@ -44,6 +45,31 @@ def test_learn_then_use_the_codebook(tmp_path):
     assert soar.Codebook.load("more/codebook.unweave").n_codewords == 9
 
 
+@pytest.mark.parametrize(
+    ("memory", "flags"),
+    [
+        ("2MB", "--scales 1,2 --max-tokens 4000"),
+        (None, "--model whole/codebook.unweave --device torch:cpu"),
+        ("2MB", "--model whole/codebook.unweave --device torch:cpu"),
+    ],
+)
+def test_learn_by_blocks_or_on_a_device(memory, flags, tmp_path):
+    if "torch" in flags:
+        need_module("torch")
+    image = data.grass()[:300, :400]
+    unweave.write("large.tif", image)
+    unweave.write("mask.tif", np.tri(300, 400, 150, np.uint8))
+    line = "learn large.tif --mask mask.tif --synthesis"
+    assert run(f"{line} -o whole --scales 1,2 --max-tokens 4000") == 0
+    with unweave.memory(memory):
+        assert run(f"{line} -o out {flags}") == 0
+    for name in "classes-scale-1.tif", "classes-scale-2.tif", "synthesis.tif":
+        found, wanted = (unweave.read(f"{folder}/{name}").data for folder in ("out", "whole"))
+        assert found.dtype == wanted.dtype
+        assert np.isclose(found, wanted, atol=0.05).mean() > 0.999
+    assert "Classes at scale 2" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
 def test_classify_from_a_folder_for_each_class(tmp_path):
     for name, texture in (("=brick", data.brick()), ("grass", data.grass())):
         (tmp_path / "train" / name).mkdir(parents=True)
@@ -56,11 +82,12 @@ def test_classify_from_a_folder_for_each_class(tmp_path):
     assert (name, best, second) == ("a.nrrd", "grass", "'=brick")
 
 
-def test_motion():
+def test_motion(tmp_path):
     assert run("motion a.nrrd b.png -o out") == 0
     moves = [np.median(unweave.read(f"out/flow-{axis}.nrrd").data) for axis in "yx"]
     assert np.allclose(moves, [0, 2], atol=0.05)
     assert np.median(unweave.read("out/confidence.nrrd").data) > 0.8
+    assert "Move along x" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 def test_compress_and_decompress():

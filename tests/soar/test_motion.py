@@ -109,3 +109,9 @@ def test_a_still_frame_of_any_shape(shape, field):
 def test_bad_input(options):
     with pytest.raises(InputError):
         soar.motion(**{"a": GRAVEL, "b": GRAVEL, **options})
+
+
+def test_frames_too_large_for_the_memory_are_refused():
+    frame = np.broadcast_to(np.uint8(0), (9000,) * 3)
+    with pytest.raises(InputError, match="crop or bin"):
+        soar.motion(frame, frame)

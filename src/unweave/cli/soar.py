@@ -1,6 +1,7 @@
 """``unweave soar``."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,7 +14,7 @@ from ..errors import InputError
 from ..io import formats
 from . import terminal
 from .inputs import numbers
-from .options import Folder, Force, Input, Inputs, Output, Reading, command
+from .options import Folder, Force, Input, Inputs, Output, Reading, blockwise, command
 from .output import check_file, write_csv
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ app = typer.Typer(
     help="Classify, track and compress by the order of grey values, whatever the lighting.",
     no_args_is_help=True,
 )
+
+_CODEBOOK = "codebook.unweave"
 
 OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
 
@@ -49,10 +52,13 @@ class Learning:
     ] = None
     seed: Annotated[int, _flag("N", "Seed of the sample of tokens.")] = 0
 
+    @property
+    def spacings(self) -> tuple[int, ...] | None:
+        return None if self.scales is None else numbers(self.scales, int, "--scales")
+
     def options(self, image: "Image") -> dict[str, Any]:
-        scales = None if self.scales is None else numbers(self.scales, int, "--scales")
         token = self._token(len(image.spatial_shape))
-        given = {"n_codewords": self.codewords, "token": token, "scales": scales}
+        given = {"n_codewords": self.codewords, "token": token, "scales": self.spacings}
         return {name: value for name, value in given.items() if value is not None}
 
     def _token(self, ndim: int) -> "soar.Token | None":
@@ -70,7 +76,7 @@ class Learning:
 
 
 @app.command()
-@command
+@blockwise
 def learn(
     inputs: Inputs,
     output: Output,
@@ -92,29 +98,41 @@ def learn(
     """Learn one codebook from the inputs, and map its classes in each."""
     if model and (learning != Learning() or (rule, tolerance, start) != (None, None, None)):
         raise InputError("--model is used as it is: to go on learning from it, give it as --start")
-    writes = ["codebook.unweave", "learning-curve.csv", "histogram.csv", "classes*", "synthesis.*"]
-    with output.open(inputs, writes=writes[2 if model else 0 :]) as results:
-        images = [reading.open(path) for path in inputs]
-        if model:
-            book = soar.Codebook.load(model)
+    from ..soar._parts import bytes_per_voxel
+
+    writes = ["histogram.csv", "classes*", "synthesis.*", "report.html"]
+    writes += [_CODEBOOK, "learning-curve.csv"] * (model is None)
+    with output.open(inputs, writes=writes) as results:
+        given = soar.Codebook.load(path) if (path := model or start) else None
+        scales = learning.spacings or (given.scales if given else (1,))
+        cost = bytes_per_voxel(scales) + 4 * (len(inputs) - 1)  # the others are held meanwhile
+        images = [reading.open(path, cost=cost) for path in inputs]
+        for image in images:
+            results.suffix(image)
+        if model and given:
+            book = given
         else:
-            book = soar.learn(
-                images,
-                **learning.options(images[0]),
-                rule=rule,
-                tolerance=tolerance,
-                start=soar.Codebook.load(start) if start else None,
-                delta=delta,
-                max_tokens=max_tokens,
-                seed=learning.seed,
-            )
-            book.save(results.path("codebook.unweave"))
+            if not (kept := results.kept(_CODEBOOK)).exists():
+                soar.learn(
+                    images,
+                    **learning.options(images[0]),
+                    rule=rule,
+                    tolerance=tolerance,
+                    start=given,
+                    delta=delta,
+                    max_tokens=max_tokens,
+                    seed=learning.seed,
+                ).save(kept)
+            book = soar.Codebook.load(kept)
+            book.save(results.path(_CODEBOOK))
             write_csv(results.path("learning-curve.csv"), ["codewords", "similarity"], book.history)
         rows = []
         for path, image, folder in zip(inputs, images, results.folders, strict=True):
-            rows += [(path, *row) for row in _write_classes(book, image, level, folder)]
+            maps = _write_classes(book, image, level, folder)
             if synthesis:
-                folder.write("synthesis", book.synthesize(image, level=level).astype("f4"), image)
+                painted = book.synthesize(image, level=level, classes=maps)
+                folder.write("synthesis", _single(painted), image)
+            rows += [(path, *row) for row in _write_shares(book, image, maps, level, folder, path)]
         results.summary({}, **_settings(book))
     terminal.table(["input", "scale", "classes in use", "largest"], rows)
 
@@ -145,7 +163,7 @@ def classify(
         images = [reading.open(path) for path in inputs]
         if train:
             paths = _examples(train)
-            examples = [reading.open(path) for path in track(paths, "reading examples")]
+            examples = [reading.open(path) for path in track(paths, "Reading examples")]
             labels = [path.parent.name for path in paths]
             options = learning.options(examples[0])
             classifier = soar.Classifier(**options, alpha=alpha, random_state=learning.seed)
@@ -184,8 +202,11 @@ def motion(
     """Find where each voxel of FIRST is in SECOND, in voxels: optical flow, or DVC in 3D."""
     import numpy as np
 
-    with output.open(writes=["flow-*", "confidence.*", "aligned.*"]) as results:
-        a, b = reading.open(first), reading.open(second)
+    from ..jobs import soar_view
+
+    with output.open(writes=["flow-*", "confidence.*", "aligned.*", "report.html"]) as results:
+        a, b = (reading.open(path, cost=0) for path in (first, second))
+        results.suffix(a)
         flow, confidence = soar.motion(
             a, b, radius, field=field, smoothness=smoothness, return_confidence=True
         )
@@ -196,11 +217,12 @@ def motion(
             moves[axis] = np.percentile(component[used], [1, 50, 99]).tolist()
         results.write("confidence", confidence, a)
         results.write("aligned", soar.warp(b, flow), a)
-        sure = np.mean(confidence[used] >= 0.5)
+        sure = float(np.mean(confidence[used] >= 0.5))
         results.summary({"flow_percentiles_1_50_99": moves, "share_well_determined": sure})
-    rows = [(axis, *(f"{value:.2f}" for value in values)) for axis, values in moves.items()]
-    terminal.table(["move in voxels", "1%", "median", "99%"], rows)
-    terminal.say(f"{sure:.0%} of the voxels are well determined (confidence 0.5 or more)")
+        results.report(first, partial(soar_view.motion, a, flow, confidence, moves, sure))
+    table = soar_view.motion_table(moves, sure)
+    terminal.table(table.columns, table.rows)
+    terminal.say(table.title)
 
 
 @app.command()
@@ -224,9 +246,10 @@ def compress(
     with atomic(output) as partial:
         partial.write_bytes(packed)
     kept = soar.decompress_image(packed)
-    error = (kept.data.astype(float) - image.data)[... if kept.mask is None else kept.mask]
+    error = np.subtract(kept.data, image.data, dtype=float)[... if kept.mask is None else kept.mask]
     size = f"{len(packed)} bytes, {len(packed) / image.data.nbytes:.1%} of the raw data"
-    terminal.table(None, [("size", size), ("RMS error", f"{np.sqrt(np.mean(error**2)):.4g}")])
+    rms = np.linalg.norm(error) / np.sqrt(error.size)
+    terminal.table(None, [("size", size), ("RMS error", f"{rms:.4g}")])
 
 
 @app.command()
@@ -262,18 +285,44 @@ def _examples(root: Path) -> list[Path]:
 
 def _write_classes(
     book: "soar.Codebook", image: "Image", level: int | None, folder: Folder
+) -> list[Any]:
+    """Write the class map of each scale, and give them back."""
+    maps = book.assign(image, level=level)
+    if len(book.scales) == 1:
+        return [*folder.write_all({"classes": maps}, image).values()]
+    stems = {f"classes-scale-{scale}": maps[i] for i, scale in enumerate(book.scales)}
+    return [*folder.write_all(stems, image).values()]
+
+
+def _single(values: Any) -> Any:
+    from .._array import namespace
+
+    xp = namespace(values)
+    return xp.astype(values, xp.float32)
+
+
+def _write_shares(
+    book: "soar.Codebook",
+    image: "Image",
+    maps: list[Any],
+    level: int | None,
+    folder: Folder,
+    path: Path,
 ) -> list[tuple[int, int, str]]:
-    """Write the class maps and their histogram, and return a row of the table for each scale."""
-    maps = book.assign(image, level=level).reshape(len(book.scales), *image.spatial_shape)
+    """Write the histogram and the report, and return a row of the table for each scale."""
+    from ..jobs import soar_view
+
     shares = [book.shares(labels, level=level) for labels in maps]
-    for scale, labels in zip(book.scales, maps, strict=True):
-        folder.write("classes" if len(maps) == 1 else f"classes-scale-{scale}", labels, image)
+    if not shares[0].any():
+        raise InputError(f"{path} has no voxel to work on: all are NaN, or outside the mask")
+    by_scale = dict(zip(book.scales, maps, strict=True))
+    folder.report(path, partial(soar_view.classes, image, by_scale, shares))
     columns = ["class", *(f"share_at_scale_{scale}" for scale in book.scales)]
     rows = [(label, *row) for label, row in enumerate(zip(*shares, strict=True), 1)]
     write_csv(folder.path("histogram.csv"), columns, rows)
     folder.summary({"histogram": shares})
-    by_scale = zip(book.scales, shares, strict=True)
-    return [(scale, int((row > 0).sum()), f"{row.max():.1%}") for scale, row in by_scale]
+    pairs = zip(book.scales, shares, strict=True)
+    return [(scale, int((row > 0).sum()), f"{row.max():.1%}") for scale, row in pairs]
 
 
 def _settings(book: "soar.Codebook") -> dict[str, Any]:

@@ -26,7 +26,7 @@ def painted(parts: Parts, maps: Sequence[Array], n_classes: int) -> Array:
 def _rest(
     n_classes: int, means: Sequence[np.ndarray], scan: Scan, _: Block, *maps: Array
 ) -> np.ndarray:
-    """For the last of the `maps`: each class's size, and its sum of what is left in each channel."""
+    """For each class of the last of the `maps`: its size, and what is left of each channel."""
     maps = _beside(scan, maps)
     xp, rows = namespace(scan.data), [tally(maps[-1], n_classes)]
     for channel in range(scan.data.shape[0]):

@@ -1,4 +1,4 @@
-"""An input as the blocks that it is worked on in. One that is in memory is a single block."""
+"""An input as the blocks that it is worked on in. One that fits in memory is a single block."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -31,9 +31,10 @@ class Parts:
 
     def __init__(self, volume: Volume, token: Token, scales: Sequence[int]) -> None:
         self.volume, self.scales = volume, scales
-        if volume.lazy:
+        cost = bytes_per_voxel(scales, volume.given.channels, _dtype(volume).itemsize)
+        self._whole: tuple[Scan, Block] | None = None
+        if volume.lazy or not blocks.fits(volume, cost):
             halo = ranks.halo(np.abs(token.offsets).max(axis=0), scales).tolist()
-            cost = bytes_per_voxel(scales, volume.given.channels, volume.given.data.dtype.itemsize)
             self.layout = Layout.plan(volume, halo, cost)
         else:
             self.layout = Layout(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, 1, 1)
@@ -48,7 +49,7 @@ class Parts:
         halo: bool = False,
     ) -> list[Any]:
         """What ``function(scan, block, *beside)`` gives for each block: something small."""
-        if not self.volume.lazy:
+        if self._whole:
             return [function(*self._whole, *beside)]
         return blocks.gather(function, self.volume, self._layout(halo), step, beside)
 
@@ -61,16 +62,17 @@ class Parts:
         halo: bool = False,
     ) -> list[Array]:
         """The maps that ``function(scan, block, *beside)`` yields: lazy, if the input is."""
-        if not self.volume.lazy:
+        if self._whole:
             return list(function(*self._whole, *beside))
-        return blocks.lazily(function, self.volume, self._layout(halo), outputs, beside)
+        maps = blocks.lazily(function, self.volume, self._layout(halo), outputs, beside)
+        return maps if self.volume.lazy else blocks.computed(maps, "Mapping")
 
     def rank_tables(self) -> list[RankTable]:
         """A table for each channel, where the scales need ranks and no block has all the values."""
         count, volume = math.prod(map(len, self.layout.chunks)), self.volume
         if max(self.scales) == 1 or count == 1:
             return []
-        known = rank_table.every_level(np.dtype(volume.given.data.dtype))
+        known = rank_table.every_level(_dtype(volume))
         if known is None:
             some = partial(_quantiles, max(_QUANTILES // count, 4096))
             found = zip(*self.each(some, "Finding the range of values"), strict=True)
@@ -87,6 +89,13 @@ class Parts:
 
     def _layout(self, halo: bool) -> Layout:
         return self.layout if halo else replace(self.layout, halo=(0,) * self.volume.ndim)
+
+
+def _dtype(volume: Volume) -> np.dtype:
+    """NumPy's type for the volume's values, or one that holds them."""
+    dtype = volume.given.data.dtype
+    name = str(dtype).rpartition(".")[2].replace("bfloat16", "float32")
+    return dtype if isinstance(dtype, np.dtype) else np.dtype(name)
 
 
 def _values(scan: Scan) -> list[Array]:
