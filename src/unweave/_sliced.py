@@ -135,7 +135,7 @@ def tiles(array: Any, chunks: Sequence[Any] | None = None) -> list[Box]:
     """Boxes of bounded size that cover `array` in C order, each of whole `chunks`: else its own."""
     chunks = chunks or getattr(array, "chunks", None) or [1] * len(array.shape)
     edges = [
-        np.append(np.arange(0, n, c), n) if np.isscalar(c) else np.cumsum([0, *c])
+        np.append(np.arange(0, n, c), n) if isinstance(c, int | np.integer) else np.cumsum([0, *c])
         for n, c in zip(array.shape, chunks, strict=True)
     ]
     sides = [int(np.diff(marks).max()) for marks in edges]

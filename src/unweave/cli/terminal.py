@@ -1,11 +1,11 @@
 """What a command shows: tables on standard output, progress on standard error."""
 
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
+from time import monotonic
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -78,10 +78,10 @@ class _Display:
         self.task = self.bar.add_task("", left="")
         self.step = ""
         self.notes: list[str] = []
-        self.logged = self.started = time.monotonic()
+        self.logged = self.started = monotonic()
 
     def __call__(self, step: str, done: int, total: int) -> None:
-        now, fresh = time.monotonic(), step != self.step or not done
+        now, fresh = monotonic(), step != self.step or not done
         if fresh:
             self.step, self.started = step, now
         left = _left(now - self.started, done, total)

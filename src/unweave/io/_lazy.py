@@ -99,7 +99,7 @@ class LazyArray(Sliced):
             check_memory(extent(box), self.dtype)
             block = np.asarray(self.source[tuple(parts)])
         block = np.moveaxis(block, self.order, range(self.ndim))
-        return block[(..., *[0] * (block.ndim - self.ndim))]
+        return block.reshape(block.shape[: self.ndim])
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +135,12 @@ class Planes(Sliced):
         large = block[:1].nbytes >= 1 << 19
         list((parallel if large else map)(fill, range(numbers.size)))
         return block.reshape(extent(box))
+
+
+def scratch() -> str:
+    """The folder for large temporary files. ``/tmp`` is often in memory."""
+    lasting = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
+    return "/var/tmp" if lasting else tempfile.gettempdir()
 
 
 class Unpacking(Sliced):
@@ -179,8 +185,7 @@ class Unpacking(Sliced):
         return self._current.read(box)
 
     def _unpack(self) -> None:
-        lasting = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)  # /tmp may be RAM
-        folder = "/var/tmp" if lasting else tempfile.gettempdir()
+        folder = scratch()
         if shutil.disk_usage(folder).free > 2 * self.nbytes:
             file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
             weakref.finalize(self, file.close)

@@ -58,12 +58,13 @@ class Pieces(Sliced):
 
     def holds(self, box: Box) -> bool:
         """Whether the pieces cover `box`, however they were cut."""
-        low, high = np.array([(run.start, run.stop) for run in box]).T[..., None]
+        low, high = np.array([[run.start] for run in box]), np.array([[run.stop] for run in box])
         near = self._near(box).clip(low, high)
         marks = [np.union1d(near[:, axis], [low[axis], high[axis]]) for axis in range(self.ndim)]
         covered = np.zeros([len(along) - 1 for along in marks], bool)
         for corners in near:
-            covered[tuple(slice(*at) for at in map(np.searchsorted, marks, corners))] = True
+            ends = (along.searchsorted(pair) for along, pair in zip(marks, corners, strict=True))
+            covered[tuple(slice(a, b) for a, b in ends)] = True
         return bool(covered.all())
 
     def put(self, box: Box, values: Any) -> None:

@@ -129,7 +129,7 @@ class JobWidget(QtWidgets.QWidget):
         try:
             with progress(listen):
                 return job()
-        except (InputError, _Stopped) as error:
+        except (InputError, OSError, _Stopped) as error:
             return str(error)
 
     def _show_progress(self, step: str, done: int, total: int) -> None:

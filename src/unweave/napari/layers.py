@@ -1,14 +1,25 @@
 """From napari's layers to unweave's images, and back."""
 
 import itertools
+import math
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari.layers import Layer
 
 from .. import _units
+from .._array import is_lazy
 from ..errors import InputError
 from ..image import Image
+from ..io._lazy import scratch
+from ..io._pieces import spool
+
+_SAMPLE = 1 << 22  # values
 
 
 def image_of(layer: Layer) -> Image:
@@ -23,8 +34,8 @@ def image_of(layer: Layer) -> Image:
     return Image(_data(layer), spacing if known else None, unit, -1 if layer.rgb else None)
 
 
-def painted(labels: Layer | None, layer: Layer) -> np.ndarray | None:
-    """A copy of a labels layer that lies on `layer`, as the user may go on painting."""
+def painted(labels: Layer | None, layer: Layer) -> Any:
+    """A labels layer that lies on `layer`. One in memory is copied: the user may paint on."""
     if labels is None:
         return None
     shape = _data(layer).shape[: layer.ndim]
@@ -36,7 +47,34 @@ def painted(labels: Layer | None, layer: Layer) -> np.ndarray | None:
         raise InputError(
             f"{labels.name} does not lie on {layer.name}: give it the same shape, scale and place"
         )
-    return np.array(_data(labels))
+    return _data(labels) if is_lazy(_data(labels)) else np.array(_data(labels))
+
+
+def browsable(maps: Sequence[Any]) -> list[Any]:
+    """Maps that a viewer can slice at once.
+
+    Lazy ones are worked out into temporary files, which go when nothing has the map any more.
+    """
+    if not any(map(is_lazy, maps)):
+        return list(maps)
+    folders = [Path(tempfile.mkdtemp(prefix="unweave-", dir=scratch())) for _ in maps]
+    try:
+        found = spool(maps, folders, "Mapping the blocks")
+    except BaseException:
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    for array in found:
+        weakref.finalize(array, shutil.rmtree, array.folder, ignore_errors=True)
+    return list(found)
+
+
+def limits(values: Any) -> tuple[float, float]:
+    """The range in which to show a map. Of a lazy one, evenly spread voxels are looked at."""
+    step = math.ceil((values.size / _SAMPLE) ** (1 / values.ndim)) if is_lazy(values) else 1
+    sample = values[(slice(None, None, step),) * values.ndim]
+    low, high = (float(np.nan_to_num(f.reduce(sample, axis=None))) for f in (np.fmin, np.fmax))
+    return (low, high) if low < high else (low, low + 1)
 
 
 def placement(layer: Layer) -> dict[str, Any]:

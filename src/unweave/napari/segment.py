@@ -14,7 +14,7 @@ from ..jobs.segment_scene import MOST_CLASSES
 from ..jobs.segment_view import table
 from ..report.colours import NEUTRAL, colour
 from .job import JobWidget, Outcome, Work
-from .layers import painted
+from .layers import browsable, painted
 
 
 class SegmentWidget(JobWidget):
@@ -38,10 +38,16 @@ class SegmentWidget(JobWidget):
             result = segment(image, flags["classes"], flags["by"], seeds=seeds, mask=mask)
             colours = {int(number): colour(i) for i, number in enumerate(result.model.numbers)}
             colormap = DirectLabelColormap(color_dict={0: "transparent", None: NEUTRAL} | colours)
-            hidden = {"rgb": False, "visible": False, "colormap": "magma"}
+            hidden = {
+                "rgb": False,
+                "visible": False,
+                "colormap": "magma",
+                "contrast_limits": (0, 1),
+            }
+            confidence, labels = browsable([result.confidence, result.labels])
             return table(result), [
-                (result.confidence, {"name": "confidence", **hidden}, "image"),
-                (result.labels, {"name": "labels", "colormap": colormap, "opacity": 0.5}, "labels"),
+                (confidence, {"name": "confidence", **hidden}, "image"),
+                (labels, {"name": "labels", "colormap": colormap, "opacity": 0.5}, "labels"),
             ]
 
         return run

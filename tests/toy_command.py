@@ -1,0 +1,62 @@
+"""A command that scales its input by blocks, and notes each block's process in ``blocks.txt``.
+
+With ``TOY_SIGNAL`` set, the process that has the sixth block gets that signal, once.
+"""
+
+import os
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import typer
+
+import unweave
+from unweave import blocks, cli
+from unweave._array import is_lazy, to_host
+from unweave.cli.options import Input, Output, Reading, blockwise
+
+CUTS = (0, 32, 64), (0, 32, 64), (0, 32, 64, 96)
+
+app = typer.Typer(pretty_exceptions_enable=False)
+opened = []
+
+
+def scaled(folder, gain, scan, _):
+    with (folder / "blocks.txt").open("a") as log:
+        log.write(f"{os.getpid()}\n")
+    late = len((folder / "blocks.txt").read_text().split()) >= 6
+    if late and "TOY_SIGNAL" in os.environ and not (folder / "signalled").exists():
+        (folder / "signalled").touch()
+        os.kill(os.getpid(), int(os.environ["TOY_SIGNAL"]))
+        time.sleep(0.2)
+    values = scan.data[0] if scan.inside is None else scan.data[0] * scan.inside
+    return np.float32(gain) * values, (values % 2).astype(np.uint8)
+
+
+def corner(values):
+    return values[-1, -1, -1]
+
+
+@app.command()
+@blockwise
+def toy(path: Input, output: Output, reading: Reading, gain: int = 2) -> None:
+    with output.open([path], writes=["scaled.*", "odd.*"]) as results:
+        opened.append(image := reading.open(path, cost=20))
+        results.summary({"fitted_before": results.kept("fit").exists()})
+        results.kept("fit").touch()
+        work = partial(scaled, Path.cwd(), gain)
+        if is_lazy(image.data):
+            layout = blocks.Layout(CUTS, (0, 0, 0), 1, 1)
+            kinds = [blocks.Output("f4"), blocks.Output("u1")]
+            maps = blocks.lazily(work, blocks.Volume.of(image), layout, kinds)
+        else:
+            maps = work(blocks.Volume.of(to_host(image.data)).given.whole(), None)
+        written = results.write_all(dict(zip(["scaled", "odd"], maps, strict=True)), image)
+        results.summary({"corner": corner(written["scaled"])})
+
+
+if __name__ == "__main__":
+    cli.app = app
+    with unweave.memory("1MB"):
+        cli.main()
