@@ -1,8 +1,9 @@
 PYTHON ?= python3
 EXTRAS ?= test
+OLDEST ?= .venv-oldest
 BIN = .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel oldest
 
 demo: .venv/installed
 	$(BIN)/unweave demo --force
@@ -15,6 +16,18 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
+
+# The tests, with every dependency at its lower bound. It needs Python 3.11.
+oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --resolution lowest-direct \
+		--requirements pyproject.toml --extra test --extra test-gui
+	$(OLDEST)/bin/python -m pip install --quiet --editable ".[test-device]"
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/pytest
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
