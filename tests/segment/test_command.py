@@ -2,6 +2,8 @@
 
 import csv
 import json
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,9 @@ from PIL import Image as Picture
 
 import unweave
 from unweave.cli import run
+from unweave.cli.results import Folder
 from unweave.datasets.solids import porous
+from unweave.jobs import segment as job
 
 
 @pytest.fixture
@@ -38,6 +42,20 @@ def test_a_run_writes_maps_a_table_and_a_model(truth, tmp_path, capsys):
 def test_inputs_share_the_model_of_the_one_with_most_classes(truth):
     assert run(["segment", "plain.tif", "scan.tif", "-o", "out"]) == 0
     assert np.mean(unweave.read("out/plain/labels.tif").data == 2) > 0.999
+    assert np.mean(unweave.read("out/scan/labels.tif").data == truth) > 0.97
+
+
+def test_a_run_that_was_stopped_keeps_its_model(truth, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    command = ["segment", "plain.tif", "scan.tif", "-o", "out"]
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(Folder, "report", stop)
+        run(command)
+    assert not Path("out/summary.json").exists()
+    monkeypatch.delattr(job, "segment")
+    assert run(command) == 0
     assert np.mean(unweave.read("out/scan/labels.tif").data == truth) > 0.97
 
 

@@ -56,17 +56,6 @@ def test_one_model_measures_other_scans(fractions, gain, tmp_path):
     assert result.gain == pytest.approx(gain, rel=0.1)
 
 
-def test_a_model_in_format_1_opens():
-    fields = {"by": "phase", "spacing": [1, 1], "calibrated": False, "unit": None, "scale": None}
-    levels = np.array([[-1.0], [1.0]])
-    arrays = {"numbers": np.uint8([3, 8]), "origin": np.array([0.5]), "axes": np.array([[2.0]])}
-    arrays |= {"levels": levels, "peaks": levels}
-    stored = store.Stored("segmentation", 1, fields | {"noise": 0.2, "distinct": True}, arrays)
-    image, truth = scan((0.3, 0.7))
-    labels = unweave.SegmentationModel.from_stored(stored).apply(image).labels
-    assert np.mean(labels == 5 * truth - 2) > 0.98
-
-
 def test_seeds_name_phases():
     image, truth = scan((0.3, 0.7))
     numbers, seeds = np.array([0, 9, 4]), np.zeros_like(truth)

@@ -1,6 +1,7 @@
 """``unweave segment``."""
 
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,14 +10,16 @@ import typer
 
 from ..errors import InputError
 from . import terminal
-from .options import Folder, Inputs, Output, Reading, command
-from .output import write_csv
+from .options import Folder, Inputs, Output, Reading, Results, command
+from .records import write_csv
 
 if TYPE_CHECKING:
     from ..image import Image
     from ..jobs.segment_model import SegmentationModel
     from ..jobs.segment_result import Segmentation
     from ..report.page import Table
+
+    _Fitted = tuple[Image, Segmentation]
 
 _MODEL = "model.unweave"
 _TRIED = 8  # of several inputs, so many are tried for the one that shows most classes
@@ -62,26 +65,26 @@ def segment(
         raise InputError(
             "--model is applied as it is: leave out --classes, --by, --scale and --seeds"
         )
-    from .. import store
-    from ..jobs.segment import segment as fit
+    from ..jobs import segment as job
+    from ..jobs.segment_fit import cost
     from ..jobs.segment_model import SegmentationModel
+
+    def fit(path: Path, kept: Path | None) -> "_Fitted":
+        image = reading.open(path, cost=cost(1))
+        results.suffix(image)
+        drawn = reading.overlay(seeds, image, "the seed image") if seeds else None
+        if kept:
+            return image, job.resume(SegmentationModel.load(kept), image, drawn, keep_padding)
+        return image, job.segment(image, classes, by, scale, drawn, keep_padding=keep_padding)
 
     writes = ["labels.*", "confidence.*", "classes.csv", "report.html", *[_MODEL] * (model is None)]
     with output.open(inputs, writes=writes) as results:
-        fitted: dict[Path, tuple[Image, Segmentation]] = {}
         if model:
-            shared = SegmentationModel.from_stored(store.load(model))
+            fitted, shared = {}, SegmentationModel.load(model)
         else:
-            most = 0
-            for path in inputs[:1] if seeds else inputs[:: -(-len(inputs) // _TRIED)]:
-                image = reading.open(path)
-                results.suffix(image)
-                drawn = reading.overlay(seeds, image, "the seed image") if seeds else None
-                result = fit(image, classes, by, scale, drawn, keep_padding=keep_padding)
-                if result.n_classes > most:
-                    fitted, shared, most = {path: (image, result)}, result.model, result.n_classes
-                if classes:
-                    break
+            tried = inputs[:1] if seeds or classes else inputs[:: -(-len(inputs) // _TRIED)]
+            fitted = _richest(tried, fit, results)
+            shared = next(result.model for _, result in fitted.values())
             shared.save(results.path(_MODEL))
             results.summary({"fitted_on": next(iter(fitted))})
         tables = []
@@ -89,12 +92,25 @@ def segment(
             if path in fitted:
                 image, result = fitted.pop(path)
             else:
-                image = reading.open(path)
+                image = reading.open(path, cost=cost(1))
                 result = shared.apply(image, keep_padding=keep_padding, match_gain=match_gain)
             tables.append(_write(result, image, folder, path))
         results.summary(_facts(shared))
     for path, table in zip(inputs, tables, strict=True):
         terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
+
+
+def _richest(
+    tried: list[Path], fit: Callable[[Path, Path | None], "_Fitted"], results: Results
+) -> dict[Path, "_Fitted"]:
+    """The input that shows most classes, with its fit. A run after a kill finds the model kept."""
+    kept = {path: results.kept(f"model-{number}.unweave") for number, path in enumerate(tried)}
+    for path, file in kept.items():
+        if file.exists():
+            return {path: fit(path, file)}
+    path, best = max(((p, fit(p, None)) for p in tried), key=lambda pair: pair[1][1].n_classes)
+    best[1].model.save(kept[path])
+    return {path: best}
 
 
 def _facts(model: "SegmentationModel") -> dict[str, Any]:
@@ -105,8 +121,8 @@ def _write(result: "Segmentation", image: "Image", folder: Folder, path: Path) -
     """Write one input's files, and give its table."""
     from ..jobs import segment_view
 
-    folder.write("labels", result.labels, image)
-    folder.write("confidence", result.confidence, image)
+    written = folder.write_all({"labels": result.labels, "confidence": result.confidence}, image)
+    result = replace(result, **written)  # so that nothing is worked out twice
     unit = "voxel" if image.spacing is None else image.unit
     _write_classes(result, unit, folder.path("classes.csv"))
     found = {"input": path, "unit": unit, "padding": result.padding, "gain": result.gain}

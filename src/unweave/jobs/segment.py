@@ -83,6 +83,13 @@ def segment(
     return model.label(volume, drawn, match_gain=False)
 
 
+def resume(model: SegmentationModel, image: Any, seeds: Any, keep_padding: bool) -> Segmentation:
+    """What `segment` gave for an image that it fitted `model` to, without fitting again."""
+    volume = Volume.of(image) if keep_padding else unpadded(Volume.of(image))
+    drawn = None if seeds is None else Seeds.of(seeds, image, volume)
+    return model.label(volume, drawn, match_gain=False)
+
+
 def _checked_scale(scale: Any, volume: Volume, by: str) -> float:
     spacing = volume.given.spacing
     least = 0 if by == "phase" else CELLS_PER_SCALE * min(spacing)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .. import _units
 from .._input import Given
 from .._storable import Storable
 from ..blocks import Volume
@@ -142,9 +141,7 @@ class SegmentationModel(Storable):
                 f"the model is for {wanted[0]}D images with {wanted[1]} channel(s), but this is "
                 f"{len(given.shape)}D with {given.channels}: fit a model on an image like it"
             )
-        if not (self.calibrated and given.calibrated):
-            return self.spacing
-        steps = np.multiply(given.spacing, _units.factor(given.unit, self.unit))
+        steps = np.array(given.in_terms_of(self.spacing, self.calibrated, self.unit).spacing)
         if np.allclose(steps, self.spacing, rtol=0.03, atol=0):
             return self.spacing
         if self.by == "texture" and not 1 / 64 < steps.min() / (self.scale or 1) * 4 <= 1.5:

@@ -49,8 +49,7 @@ def _unit(result: "Segmentation") -> str:
 
 
 def _gallery(result: "Segmentation") -> Gallery:
-    scan = result._volume.given.whole()
-    gallery = Gallery(scan.data, scan.inside, scan.spacing, _unit(result), maps=2)
+    gallery = Gallery.of(result._volume.given, _unit(result), maps=2)
     labels = gallery.labels(result.labels, result.model.numbers.tolist())
     gallery.panels += [
         Panel("Labels", "in the table's colours", {"": labels}, overlay=True),

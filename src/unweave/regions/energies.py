@@ -17,9 +17,8 @@ from ..filters.spectrum import Spectrum
 from ..filters.support import Support
 from .cells import Grid
 
-_SAMPLES = 2  # along each side of a cell
-_GAP = 1.0  # longest wavelengths between an image and its periodic copy
-_ERROR = 5e-3
+_SAMPLES = {2: 3, 3: 2}  # along each side of a cell
+_LARGE = 2**23  # voxels, from which more of each band's skirt is skipped
 
 
 def band_energies(
@@ -38,9 +37,9 @@ def band_energies(
     if not bands or (inside is not None and not namespace(inside).any(inside)):
         return out
     voxels, cell = np.array(grid.voxels), np.where(np.equal(grid.voxels, 1), 1, grid.cell)
-    gap = np.minimum(_GAP * max(b.wavelength for b in bands) / np.array(spacing), voxels - 1)
+    gap = np.minimum(max(b.wavelength for b in bands) / np.array(spacing), voxels - 1)
     cells = np.array([fast_length(math.ceil(n)) for n in (voxels + gap) / cell])
-    samples = np.minimum(cell, _SAMPLES)
+    samples = np.minimum(cell, _SAMPLES[len(cell)])
 
     field = prepare(Scan(tones, inside, spacing, True, None, 0), degree=0, crop=False)
     spectrum = Spectrum.at(replace(field, inside=None), tuple((cells * cell).tolist()))
@@ -49,7 +48,7 @@ def band_energies(
 
     apart = cell / samples
     shape = tuple(np.ceil((voxels - 0.5) / apart).astype(int).tolist())
-    boxes = Support(spectrum, bands).boxes(_ERROR)
+    boxes = Support(spectrum, bands).boxes(2e-2 if voxels.prod() > _LARGE else 5e-3)
     size, gain = tuple((cells * samples).tolist()), spectrum.field.scale
     pools = [_Pool(*along, tones) for along in zip(shape, apart, cell, grid.shape, strict=True)]
     for i, energy in enumerate(_energies(spectrum, bands, boxes, size, shape, gain)):
@@ -65,7 +64,7 @@ class _Pool:
 
     def __init__(self, length: int, apart: float, cell: int, count: int, like: Array) -> None:
         centre, half = (cell - 1) / 2 / apart, cell / apart / 2
-        taps = np.arange(_SAMPLES + 1)
+        taps = np.arange(round(2 * half) + 1)
         overlap = np.clip(half + 0.5 - np.abs(taps - centre), 0, 1)
         firsts = np.arange(count) * round(2 * half)
         self._terms = [

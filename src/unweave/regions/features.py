@@ -28,7 +28,7 @@ CELLS_PER_SCALE = 4
 _CODEWORDS = 16
 _BLUR = 0.4  # of a token's step
 _FLOOR = 0.3  # of a band's mean energy, added before the logarithm
-_REACH = 7  # cells: three widths of the longest wave's envelope, and one for the blur
+_REACH = 5  # cells: two widths of the longest wave's envelope, and one for the blur
 
 
 def grid_for(shape: Sequence[int], spacing: Sequence[float], scale: float) -> Grid:

@@ -14,7 +14,7 @@ from .outline import outline
 
 _SMALLEST_PART = 30  # cells
 _ROUNDS = 6
-_REACH = 14  # cells: what the rounds carry farther than this moves no boundary
+_REACH = 10  # cells: what the rounds carry farther than this moves no boundary
 
 
 @dataclass(frozen=True, eq=False)
