@@ -151,6 +151,15 @@ def test_the_seam_between_two_regions_is_no_pattern(seed):
     assert kinds(datasets.case("collages", seed).image) == ["stripes", "stripes"]
 
 
+def test_a_plain_weave_is_its_warp_and_its_weft():
+    y, x = np.indices((240, 240)) * 2 * np.pi
+    over_and_under = 0.6 * np.sin(y / 24) * np.sin(x / 32)
+    weave = np.cos(y / 12) + np.cos(x / 16) + over_and_under + 0.1 * noise(x.shape)
+    found = decompose(weave)
+    assert_gratings(found, ((1, 0), 12), ((0, 1), 16))
+    assert sum(pattern.share for pattern in found.patterns) > 0.96
+
+
 def test_harmonics_belong_to_their_fundamental():
     assert_gratings(decompose(np.sign(grating((256, 256), (0.3, 1), 13))), ((0.3, 1), 13))
 

@@ -12,7 +12,7 @@ from ..filters.weights import Weights
 from .candidates import Candidate
 from .measure import extrusion, measure, scatter
 
-_BAND_SHARE = 0.1  # of its best band's power: a pattern's bands have more
+_BAND_SHARE = 0.1  # of its best band's score: a pattern's bands have more
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +35,11 @@ def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[
     kin = [member for member in members if member.family == lead.family]
     waves = [c for c in kin if c.shape.purity > 0.8 and c.power > 0.3 * lead.power]
     waves = [c for c in waves if c is lead or c.shape.wavelength * table.resolution.min() < 1 / 8]
-    shape = measure(table, lead.kind, np.sum([c.weight for c in kin], axis=0))
+    whole = np.sum([c.weight for c in kin], axis=0)
+    shape = measure(table, lead.kind, whole) if len(kin) > 1 else lead.shape
     wavelength = max((c.shape.wavelength for c in waves), default=shape.wavelength)
     weight = np.minimum(np.sum([member.weight for member in members], axis=0), 1)
-    power = _band_power(table, bands, weight**3 * (table.resolved + 0.01 * table.power))
-    own = tuple(band for band, p in zip(bands, power, strict=True) if p > _BAND_SHARE * power.max())
+    own = _own_bands(table, bands, weight)
     weights = Weights(weight.astype(np.float32), float(table.radii[0]))
     if lead.kind == "grains" and table.sphere.ndim == 3 and (axis := extrusion(table, weight)):
         return Template("fibres", axis, wavelength, own, weights)
@@ -78,6 +78,12 @@ def _terms(
     return radial**2, np.asarray(angular), pairs
 
 
-def _band_power(table: Polar, bands: Sequence[Band], power: np.ndarray) -> np.ndarray:
+def _own_bands(table: Polar, bands: Sequence[Band], weight: np.ndarray) -> tuple[Band, ...]:
+    """The bands that find most of a pattern in its layer, and least of what its neighbours leak."""
     radial, angular, pairs = _terms(table, bands)
-    return (radial @ power @ angular.T)[pairs]
+    layer = weight**2 * (table.resolved + 0.01 * table.power)
+    own, whole = ((radial @ power @ angular.T)[pairs] for power in (weight * layer, layer))
+    score = own * (own / np.maximum(whole, 1e-300)) ** 4
+    return tuple(
+        band for band, s in zip(bands, score, strict=True) if s > _BAND_SHARE * score.max()
+    )

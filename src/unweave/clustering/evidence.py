@@ -53,6 +53,10 @@ class Evidence:
         rest = np.log(np.maximum(1 - weight, 1e-5))
         return float(np.exp(-np.average(rest, weights=weight * self.table.resolved)))
 
+    def size(self, group: Group) -> float:
+        """Its wavelength, as a share of the image's longest side."""
+        return float(group.lead.shape.wavelength * self.table.resolution.min())
+
     def variation(self, group: Group) -> float:
         """The deviation of its envelope over the mean: near 0 if it is everywhere alike."""
         amplitude = np.sqrt(group.local[self.inside])
@@ -97,19 +101,35 @@ class Evidence:
 
     def overtone(self, candidate: Candidate, others: list[Candidate]) -> bool:
         """Whether its peak is a multiple of another's, or a small sum of two, aliased or not."""
-        peaks = [
-            c.shape.peak for c in others[:4] if c.shape.peak is not None and c.shape.purity > 0.5
-        ]
-        if candidate.shape.peak is None or not peaks:
+        peaks = _peaks(others[:4])
+        multiples = [n * peak for peak in peaks for n in range(1, 26)]
+        return self._among(candidate, multiples + _sums(peaks, (1, 2, 3)))
+
+    def interlaces(self, candidate: Candidate, others: list[Group]) -> bool:
+        """Whether its peak is where two others' threads cross, or cross over and under by turns."""
+        threads = []
+        for other in others:
+            peaks = _peaks([c for c in other.members if c.family == other.lead.family])
+            threads += sorted(peaks, key=lambda peak: peak @ peak)[:1]
+        return self._among(candidate, _sums(threads[:2], (0.5, 1, 1.5, 2, 2.5, 3)))
+
+    def _among(self, candidate: Candidate, frequencies: list[np.ndarray]) -> bool:
+        """Whether its peak is at one of those `frequencies`, aliased or not."""
+        if candidate.shape.peak is None or not frequencies:
             return False
-        sums = [n * peak for peak in peaks for n in range(1, 26)]
-        for (a, b), n, m in itertools.product(
-            itertools.combinations(peaks, 2), (1, 2, 3), (1, 2, 3)
-        ):
-            sums += [n * a + m * b, n * a - m * b]
         rate = self.table.sampling
-        gaps = (
-            np.vstack([sums, np.negative(sums)]) - candidate.shape.peak + rate / 2
-        ) % rate - rate / 2
+        gaps = np.vstack([frequencies, np.negative(frequencies)]) - candidate.shape.peak
+        gaps = (gaps + rate / 2) % rate - rate / 2
         slack = 0.7 * self.table.resolution + 0.015 / candidate.shape.wavelength
         return bool((np.linalg.norm(gaps / slack, axis=1) < 1).any())
+
+
+def _peaks(candidates: Sequence[Candidate]) -> list[np.ndarray]:
+    """The frequencies of those that are nearly one wave."""
+    return [c.shape.peak for c in candidates if c.shape.peak is not None and c.shape.purity > 0.5]
+
+
+def _sums(peaks: list[np.ndarray], orders: Sequence[float]) -> list[np.ndarray]:
+    """The sums and differences of multiples of each two `peaks`."""
+    terms = itertools.product(itertools.combinations(peaks, 2), orders, orders, (1, -1))
+    return [n * a + sign * m * b for (a, b), n, m, sign in terms]

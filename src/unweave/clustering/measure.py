@@ -1,6 +1,6 @@
 """The direction and wavelength of a part of the spectrum, measured from its power."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,12 @@ class Shape:
     purity: float = 0.0
     """The share of its squared gradient that lies in that peak: near 1 for a grating."""
 
+    @classmethod
+    def along(cls, axis: np.ndarray, wavelength: float) -> "Shape":
+        """With the `axis` signed so that its largest component is positive."""
+        axis = axis * np.sign(axis[np.abs(axis).argmax()]) + 0.0
+        return cls(tuple(axis.tolist()), wavelength)
+
 
 def measure(table: Polar, kind: str, weight: np.ndarray) -> Shape:
     """Measure a pattern of `kind` that has the share `weight` of each cell's power."""
@@ -30,8 +36,7 @@ def measure(table: Polar, kind: str, weight: np.ndarray) -> Shape:
         if purity > 0.6:
             frequency = float(np.linalg.norm(peak))
             axis = peak / frequency
-    axis = axis * np.sign(axis[np.abs(axis).argmax()]) + 0.0
-    return Shape(tuple(axis.tolist()), 1 / frequency, peak, purity)
+    return replace(Shape.along(axis, 1 / frequency), peak=peak, purity=purity)
 
 
 def octaves(table: Polar, weight: np.ndarray) -> tuple[float, float]:

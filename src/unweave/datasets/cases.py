@@ -19,6 +19,11 @@ class Case:
     image: np.ndarray
     parts: tuple[Part, ...]
 
+    @classmethod
+    def of(cls, family: str, seed: int, found: Sequence[Part], noise: np.ndarray) -> "Case":
+        image = sum((part.signal for part in found), noise).astype(np.float32)
+        return cls(family, seed, image, tuple(found))
+
 
 class _Maker:
     """Random draws for one case, and a method for each family of cases."""
@@ -27,11 +32,7 @@ class _Maker:
         self.shape, self.rng = shape, rng
 
     def directions(self, count: int, apart: float = 40) -> np.ndarray:
-        while True:
-            vectors = self.rng.normal(size=(count, len(self.shape)))
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-            if np.abs(np.triu(vectors @ vectors.T, 1)).max() < np.cos(np.radians(apart)):
-                return vectors
+        return parts.directions(count, len(self.shape), self.rng, apart)
 
     def regions(self, count: int) -> list[np.ndarray]:
         """Two sides of a plane, a ball and what surrounds it, or sectors."""
@@ -195,9 +196,7 @@ def case(family: str, seed: int = 0, *, size: int = 64) -> Case:
     if family != "weak_and_strong":
         found = [part.times(rng.uniform(0.7, 1.4)) for part in found]
     noise = rng.uniform(0.05, 0.6) * rng.standard_normal(shape, np.float32)
-    return Case(
-        family, seed, sum((part.signal for part in found), noise).astype(np.float32), tuple(found)
-    )
+    return Case.of(family, seed, found, noise)
 
 
 def cases(count: int = 48, seed: int = 0) -> Iterator[Case]:
@@ -220,6 +219,4 @@ def composite(size: int = 96, seed: int = 0) -> Case:
     ]
     found = [part.within((ply == i).astype(np.float32)) for i, part in enumerate(found)]
     noise = 0.3 * rng.standard_normal(shape, np.float32)
-    return Case(
-        "composite", seed, sum((p.signal for p in found), noise).astype(np.float32), tuple(found)
-    )
+    return Case.of("composite", seed, found, noise)

@@ -37,6 +37,15 @@ class Part:
         return replace(self, signal=self.signal * contrast)
 
 
+def directions(count: int, ndim: int, rng: np.random.Generator, apart: float = 40) -> np.ndarray:
+    """Random unit vectors, each two more than `apart` degrees from each other."""
+    while True:
+        vectors = rng.normal(size=(count, ndim))
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        if np.abs(np.triu(vectors @ vectors.T, 1)).max() < np.cos(np.radians(apart)):
+            return vectors
+
+
 def height(shape: Shape, direction: np.ndarray, origin: np.ndarray | None = None) -> np.ndarray:
     """Each voxel's distance along `direction` from `origin`, by default the image's centre."""
     origin = np.subtract(shape, 1) / 2 if origin is None else origin
@@ -44,6 +53,15 @@ def height(shape: Shape, direction: np.ndarray, origin: np.ndarray | None = None
         *((np.arange(n) - o) * d for n, o, d in zip(shape, origin, direction, strict=True))
     )
     return np.asarray(sum(axes), np.float32)
+
+
+def square_distance(shape: Shape, centre: np.ndarray, axis: np.ndarray | None) -> np.ndarray:
+    """Of each voxel from `centre`, or with an `axis` from the line through it."""
+    offsets = (
+        np.arange(n, dtype=np.float32) - np.float32(c) for n, c in zip(shape, centre, strict=True)
+    )
+    square = np.asarray(sum(offset**2 for offset in np.ix_(*offsets)))
+    return square if axis is None else square - height(shape, axis, centre) ** 2
 
 
 def _planar(signal: np.ndarray, where: np.ndarray | None, normal: np.ndarray) -> Part:
@@ -107,13 +125,6 @@ def spots(shape: Shape, centres: np.ndarray, radius: float, axis: np.ndarray | N
     """Round blobs at `centres`, or with an `axis` straight lines through them."""
     nearest = np.full(shape, np.inf, np.float32)
     for centre in centres:
-        offsets = (
-            np.arange(n, dtype=np.float32) - np.float32(c)
-            for n, c in zip(shape, centre, strict=True)
-        )
-        square = sum(offset**2 for offset in np.ix_(*offsets))
-        nearest = np.minimum(
-            nearest, square if axis is None else square - height(shape, axis, centre) ** 2
-        )
+        nearest = np.minimum(nearest, square_distance(shape, centre, axis))
     signal, where = (np.exp(-np.minimum(0.5 * nearest / r**2, 50)) for r in (radius, 2 * radius))
     return Part(4 * signal, where, "grains" if axis is None else "fibres", axis)
