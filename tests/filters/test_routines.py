@@ -114,7 +114,7 @@ def test_weights_are_interpolated_alike_by_the_kernel_and_by_arrays(shape):
         radius, 1e-9
     )
     assert np.allclose(
-        weights._of_arrays([part / np.float32(radii[0]) for part in f]), expected, atol=6e-3
+        weights.gain(list(f)), expected, atol=6e-3
     )
     assert np.allclose(
         weights.times(spectrum).half,

@@ -3,16 +3,21 @@
 import base64
 import io
 import re
+import shutil
+from dataclasses import replace
 
+import dask.array as da
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
 from weaves import halves
 
 import unweave
-from unweave._input import check
+from unweave import _sliced
 from unweave.jobs import pattern_view
+from unweave.report import gallery as gallery_module
 from unweave.report import page
+from unweave.report import planes as planes_module
 from unweave.report.colours import HEAT, colour
 from unweave.report.gallery import Gallery, Panel
 from unweave.report.picture import picture
@@ -61,6 +66,39 @@ def test_offset_gain_and_what_the_mask_hides_change_no_picture():
     assert plain.std() > 30 and np.abs(plain - other).max() <= 1
 
 
+@pytest.mark.parametrize("kind", ["dask", ".tif", ".ome.zarr"])
+@pytest.mark.parametrize("shape", [(40, 50, 300), (90, 300)])
+def test_lazy_arrays_give_the_pictures_of_their_values(tmp_path, monkeypatch, kind, shape):
+    monkeypatch.setattr(_sliced, "_PART", 40_000)
+    monkeypatch.setattr(gallery_module, "_effort", lambda _: {"density": 2, "most": 5})
+    monkeypatch.setattr(planes_module, "_SIDE", {2: 80, 3: 80})
+    colours = np.random.default_rng(0).integers(0, 4, (*shape, 3), np.uint8)
+
+    def lazy(values, name):
+        if kind == "dask":
+            return da.from_array(values, (*[37] * len(shape), 2)[: values.ndim])
+        unweave.write(tmp_path / f"{name}{kind}", values, like=colours[..., 0])
+        return replace(unweave.read(tmp_path / f"{name}{kind}", lazy=True).data, levels=())
+
+    def frames(data, mask, labels):
+        gallery = Gallery(data, mask, [1] * len(shape), "", 2, channel_axis=len(shape))
+        views = gallery.panels[0].views[""], gallery.heat(labels), gallery.labels(labels, [1, 2, 3])
+        return [frame.tobytes() for view in views for plane in view for frame in plane]
+
+    arrays = colours, colours[..., 0] > 0, colours[..., 1]
+    assert frames(*map(lazy, arrays, "abc")) == frames(*arrays)
+
+
+def test_a_pyramid_spares_reading_the_finest_level(tmp_path, monkeypatch):
+    monkeypatch.setattr(planes_module, "_SIDE", {2: 300})
+    ramp = np.add.outer(np.arange(1200, dtype="f4"), np.arange(1200, dtype="f4"))
+    unweave.write(tmp_path / "a.ome.zarr", ramp)
+    shutil.rmtree(tmp_path / "a.ome.zarr/0/0")
+    lazy = unweave.read(tmp_path / "a.ome.zarr", lazy=True).data
+    a, b = (Gallery(v, None, (1, 1), "", 0, None).panels[0].views[""][0][0] for v in (lazy, ramp))
+    assert np.abs(np.asarray(a, int) - np.asarray(b)).max() <= 1
+
+
 def test_colours_differ_and_the_ramp_grows_lighter():
     assert len({colour(i) for i in range(64)}) == 64
     assert (np.diff((HEAT @ [0.2126, 0.7152, 0.0722])[::4]) > 0).all()
@@ -80,7 +118,7 @@ def test_a_large_scan_has_the_bands_of_a_block_in_its_mask(monkeypatch):
     monkeypatch.setattr(pattern_view, "_VOXELS", 64 * 64)
     image = unweave.Image(halves((96, 400)), mask=np.tile(np.arange(400) < 90, (96, 1)))
     found = unweave.decompose(image)
-    view = pattern_view.PatternView(found, check(image))
+    view = pattern_view.PatternView(found)
     html = view.page("a", "unweave")
     height, width = map(int, re.search(r"in a block of (\d+) x (\d+)", html).groups())
     assert 48 * 48 < height * width <= 64 * 64

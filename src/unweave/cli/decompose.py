@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from .._progress import report
+from .._progress import report, track
+from .._threads import spans
 from ..errors import InputError
 from . import terminal
 from .inputs import numbers
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 MODEL = "model.unweave"
 WRITES = ("pattern-*", "patterns.png", "report.html")
+_TOGETHER = 4  # maps of a large scan that share one pass over it
 
 
 def _flag(metavar: str | None, text: str, default: str) -> Any:
@@ -97,19 +99,22 @@ def decompose(
     writes = [*WRITES, *["layer-*", "residual.*"] * layers, *["cleaned.*"] * bool(remove)]
     with output.open(inputs, writes=writes + [MODEL] * (model is None)) as results:
         from ..jobs.pattern_model import PatternModel
+        from ..jobs.pattern_source import whole_cost
 
         for path in inputs:
             path.stat()  # a misspelt last input is found before the work on the first
-        shared = PatternModel.load(model) if model else None
+        kept = results.kept(MODEL)  # by a run that was killed
+        shared = PatternModel.load(model or kept) if model or kept.exists() else None
         tables = []
         for path, folder in zip(inputs, results.folders, strict=True):
-            image = reading.open(path)
+            image = reading.open(path, cost=whole_cost(1))
             folder.suffix(image)
             found = fitting.fit(image) if shared is None else shared.apply(image)
-            if shared is None:
-                shared = found.model
-                shared.save(results.path(MODEL))
+            if path == inputs[0] and model is None:
+                for target in (kept, results.path(MODEL)):
+                    found.model.save(target)
                 results.summary({"fitted_on": path})
+            shared = found.model
             results.summary({}, **_settings(shared))
             tables.append(write(found, image, path, folder, layers, remove or ()))
             del image, found  # before the next is read
@@ -125,8 +130,9 @@ def write(
     layers: bool = False,
     remove: Sequence[int] = (),
 ) -> "Table":
-    """Write one input's files, a map at a time, and give its table."""
-    from .._input import check
+    """Write one input's files, and give its table."""
+    from .._array import is_lazy
+    from ..jobs.pattern_maps import Request
     from ..jobs.pattern_view import SHOWN, PatternView
     from ..report.picture import picture
 
@@ -135,23 +141,26 @@ def write(
             f"--remove {max(remove)} names no pattern, as {path.name} has {len(found.patterns)}: "
             "run without --remove to see them"
         )
-    view = PatternView(found, check(image))
-    for index, pattern in enumerate(found.patterns):
-        report("Mapping the patterns", index, len(found.patterns))
-        values = pattern.energy()
-        folder.write(f"pattern-{index + 1}", values, image)
-        view.add_energy(index, values)
-        del values
-        if layers or index < SHOWN:
-            values = pattern.layer()
-            view.add_layer(index, values)
-            if layers:
-                folder.write(f"layer-{index + 1}", values, image)
-            del values
+    view, count, lazy = PatternView(found), len(found.patterns), is_lazy(image.data)
+    requests = {f"pattern-{i + 1}": Request("energy", (i,)) for i in range(count)}
+    shown = 0 if lazy else min(count, SHOWN)  # a large scan's layers are not made just to be shown
+    requests |= {
+        f"layer-{i + 1}": Request("layer", (i,)) for i in range(count if layers else shown)
+    }
     if layers:
-        folder.write("residual", found.residual(), image)
+        requests["residual"] = Request("without", tuple(range(count)))
     if remove:
-        folder.write("cleaned", found.without(*(found.patterns[n - 1] for n in remove)), image)
+        requests["cleaned"] = Request("without", tuple(dict.fromkeys(n - 1 for n in remove)))
+
+    def write_some(stems: list[str]) -> None:
+        maps = dict(zip(stems, found._shared.make([requests[s] for s in stems]), strict=True))
+        wanted = {stem: maps[stem] for stem in stems if layers or requests[stem].kind != "layer"}
+        for stem, values in (maps | folder.write_all(wanted, image)).items():
+            view.add(requests[stem], values)
+
+    parts = spans(len(requests), _TOGETHER if lazy else 1) if requests else []
+    for part in track(parts, "Mapping the patterns"):
+        write_some(list(requests)[part])
     report("Drawing the report")
     picture(view.gallery).save(folder.path("patterns.png"))
     folder.report(path, view.page)

@@ -12,6 +12,8 @@ from .._array import Array, is_numpy, namespace, to_device
 
 R = TypeVar("R")
 
+PERIOD = 8
+"""A coarse grid has from 1 to this many points in every run of this many voxels."""
 _SLAB = 1 << 17  # elements: a slab and its temporaries stay in a core's cache
 
 

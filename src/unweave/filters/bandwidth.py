@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ._grid import PERIOD
 from .gains import Band, factors
-from .polar import STEPS
-from .spectrum import PERIOD
 from .sphere import sphere
 from .weights import Weights
 
@@ -26,7 +25,7 @@ def densities(
     The bands filter the pattern's `own` layer, or else an image that may hold anything.
     """
     directions, ndim = sphere(len(spacing)), len(spacing)
-    radii = weights.lowest * 2 ** (np.arange(len(weights.table)) / STEPS)
+    radii = weights.radii
     nodes = np.concatenate([directions.nodes, -directions.nodes]) * spacing
     gain = np.tile(weights.table, 2) if own else np.ones((len(radii), len(nodes)), np.float32)
     power = gain**2 / (1 + 1 / _CONTRAST - gain) * np.tile(directions.area, 2)

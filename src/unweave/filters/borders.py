@@ -8,21 +8,31 @@ from .._array import Array, namespace, to_device
 from ._grid import along, blank, by_slabs, corner, cut, fft, halve, interpolate, over_slabs
 
 
-def fill(values: Array, weight: Array) -> None:
+def fill(values: Array, weight: Array, origin: Sequence[int] | int = 0) -> None:
     """Fill `values` in place where `weight` is below 1, from ever wider means of the rest.
 
-    `values` has channels first, and comes multiplied by `weight`.
+    `values` has channels first, and comes multiplied by `weight`. For a part of an image, `origin`
+    is where it starts: the means are then over the same cells as the whole's.
     """
     xp = namespace(values)
     axes = [axis - weight.ndim for axis, n in enumerate(weight.shape) if n > 1]
     if not axes:
         values /= xp.clip(weight, min=1e-30)
         return
-    coarse, known = halve(values, axes), halve(weight, axes)
+    starts = np.where(np.greater(weight.shape, 2), origin, 0)
+    coarse, known = values, weight
+    for axis in axes:
+        if starts[axis] % 2:
+            coarse, known = (
+                xp.concat([cut(a, axis, slice(0, 1)), a], axis=axis) for a in (coarse, known)
+            )
+        coarse, known = halve(coarse, [axis]), halve(known, [axis])
     gain = 1 / xp.clip(known, min=0.5)  # a cell that is half known is trusted whole
     coarse *= gain
-    fill(coarse, known * gain)
-    positions = [np.arange(n) / 2 - 0.25 for n in weight.shape]
+    fill(coarse, known * gain, (starts // 2).tolist())
+    positions = [
+        (np.arange(n) + a % 2) / 2 - 0.25 for n, a in zip(weight.shape, starts, strict=True)
+    ]
     rest = interpolate(coarse, positions[1:])
 
     def blend(part: slice) -> None:

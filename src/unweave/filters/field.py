@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -11,11 +12,10 @@ import numpy as np
 from .._array import Array, fits_float32, namespace, to_device, to_host
 from .._input import Scan
 from .._threads import serial_blas
-from ._grid import blank, contract, over_slabs
+from ._grid import PERIOD, blank, contract, over_slabs
 from .borders import fill
 
 _ROUNDING = 1e-6  # of the range: all that float32 leaves of a constant or of a perfect trend
-_CELL = 32  # voxels: a crop at a multiple of it leaves the same values in the holes
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +42,18 @@ class Field:
 
 
 @serial_blas
-def prepare(scan: Scan, *, degree: int, crop: bool = True, margin: float = 0.0) -> Field:
+def prepare(
+    scan: Scan,
+    *,
+    degree: int,
+    crop: bool = True,
+    margin: float = 0.0,
+    origin: Sequence[int] | int = 0,
+) -> Field:
     """Standardise `scan`, subtract a polynomial of `degree`, and fill what is masked smoothly.
 
     It is cropped to its mask. With a `margin`, only where that leaves the borders so far off that
-    they cannot matter.
+    they cannot matter. `origin` is where the scan starts, if it is a part of another.
     """
     xp = namespace(scan.data)
     box, inside = tuple(slice(0, n) for n in scan.shape), scan.inside
@@ -54,6 +61,7 @@ def prepare(scan: Scan, *, degree: int, crop: bool = True, margin: float = 0.0) 
         box = _bounds(inside)
         if margin:
             box = tuple(map(_widened, box, np.divide(margin, scan.spacing), scan.shape))
+            origin = [part.start for part in box]
         inside = None if xp.all(inside[box]) else inside[box]
     values, scale = _standardise(scan.data[(..., *box)], inside)
     weight = None if inside is None else xp.astype(inside, xp.float32)
@@ -61,7 +69,7 @@ def prepare(scan: Scan, *, degree: int, crop: bool = True, margin: float = 0.0) 
     before, after = _subtract_trend(values, weight, degree)
     kept = after / before if after > _ROUNDING**2 * count else 0.0
     if weight is not None:
-        fill(values, weight)
+        fill(values, weight, origin)
     deviation = math.sqrt(before / count / values.shape[0])
     return Field(values, inside, scan.spacing, scale, deviation, kept, box, scan.shape)
 
@@ -75,7 +83,7 @@ def _bounds(inside: Array) -> tuple[slice, ...]:
 
 
 def _widened(part: slice, margin: float, n: int) -> slice:
-    start, stop = int((part.start - margin) // _CELL * _CELL), math.ceil(part.stop + margin)
+    start, stop = int((part.start - margin) // PERIOD * PERIOD), math.ceil(part.stop + margin)
     return slice(start, stop) if start >= 0 and stop <= n else slice(0, n)
 
 

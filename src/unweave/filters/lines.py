@@ -121,7 +121,7 @@ class Lines:
         return self.mean(maps[0], long, coarse=True) + self.mean(maps[0], short, coarse=False)
 
     def mean(self, count: np.ndarray, sums: np.ndarray, *, coarse: bool) -> np.ndarray:
-        """Filled in where no voxel falls. A `coarse` one takes in the whole length at each point."""
+        """Filled in where no voxel falls. Each point of a `coarse` one has the whole length."""
         from scipy import ndimage
 
         count, *parts = (

@@ -7,15 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._array import Array, namespace
-from ._grid import along, blank, corner, fast_length, fft, over_slabs
+from ._grid import PERIOD, along, blank, corner, fast_length, fft, over_slabs
 from .borders import extend
 from .field import Field
 from .gains import roll_off
 
-PERIOD = 8
-"""A coarse grid has from 1 to this many points in every run of this many voxels."""
 LONG = 160
-"""An axis from this length on is transformed in whole periods, so that it can be cut into blocks."""
+"""An axis from this length on is transformed in whole periods, and so can be cut into blocks."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,10 @@ class Weights:
     lowest: float
     """The radius of the first row."""
 
+    @property
+    def radii(self) -> np.ndarray:
+        return self.lowest * 2 ** (np.arange(len(self.table)) / STEPS)
+
     def at(self, radii: np.ndarray) -> np.ndarray:
         """The table with its rows at other `radii`."""
         rows = STEPS * np.log2(radii / self.lowest) + 1
@@ -34,11 +38,11 @@ class Weights:
     def times(self, spectrum: Spectrum) -> Spectrum:
         """A filtered copy of `spectrum`."""
         half, ndim = spectrum.half, len(spectrum.size)
-        steps = spectrum.resolution / self.lowest
-        axes = [(k * step).astype(F) for k, step in zip(spectrum.indices(), steps, strict=True)]
+        axes = [k * step for k, step in zip(spectrum.indices(), spectrum.resolution, strict=True)]
         if not is_numpy(half):
-            gain = self._of_arrays([along(f, axis, ndim, half) for axis, f in enumerate(axes)])
+            gain = self.gain([along(f, axis, ndim, half) for axis, f in enumerate(axes)])
             return replace(spectrum, half=half * gain)
+        axes = [(f / self.lowest).astype(F) for f in axes]
         fz, fy, fx = axes if ndim == 3 else (axes[0], np.zeros(1, F), axes[1])
         out, table = np.empty_like(half), self._padded()
         source, target = (a.reshape(*a.shape[:2], -1, a.shape[-1]) for a in (half, out))
@@ -53,10 +57,10 @@ class Weights:
         )
         return np.pad(faces, ((0, 0), (0, 1), (0, 1), (0, 1)), mode="edge").astype(F)
 
-    def _of_arrays(self, frequency: list[Array]) -> Array:
-        """The gain at frequencies in units of `lowest`, for arrays of any library."""
+    def gain(self, frequency: list[Array]) -> Array:
+        """The gain at frequencies given as one array an axis, of any library."""
         xp, table = namespace(frequency[0]), self._padded()
-        f = xp.broadcast_arrays(*frequency)
+        f = xp.broadcast_arrays(*(part / self.lowest for part in frequency))
         face = xp.argmax(xp.abs(xp.stack(f)), axis=0)
         lead = sum(xp.where(face == axis, part, 0.0) for axis, part in enumerate(f))
         lead = xp.where(lead == 0, 1.0, lead)

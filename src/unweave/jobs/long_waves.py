@@ -43,7 +43,7 @@ def joined_power(fine: Power, coarse: Power, tile: Scan, overview: Scan) -> Powe
 def joined(
     fine: Sequence[Template], long: Sequence[Template], tiles: Power, overview: Power
 ) -> list[Template]:
-    """The `long` patterns, each with the `fine` ones that are its detail, and then the other ones."""
+    """The `long` patterns, each with the `fine` ones that are its detail, and then the rest."""
     rows = round(4 * np.log2(tiles.radii[-1] / overview.radii[0])) + 1
     radii = tiles.radii[-1] * 2 ** (np.arange(1 - rows, 1) / 4)
     # The overview is trusted up to half an octave below its Nyquist frequency.

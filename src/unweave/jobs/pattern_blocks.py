@@ -6,8 +6,7 @@ for any halo are put right from a coarse copy: a block adds what the whole of th
 what its own part of it gives.
 """
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -19,58 +18,67 @@ from .._array import Array, namespace, to_device
 from .._input import Scan
 from ..blocks import Block, Layout, Output, Reduced, Volume
 from ..clustering.describe import Template
-from ..filters.gains import Band, reach
+from ..filters._grid import PERIOD
+from ..filters.gains import Band
 from ..filters.overview import coarser, finer, levelled
-from ..filters.spectrum import LONG, PERIOD, whole_periods
+from ..filters.spectrum import LONG, whole_periods
 from . import streak_blocks
+from .pattern_halo import halo_of, shortest
 from .pattern_maps import Filters, Maps, Request, less
+from .pattern_power import Power
 from .pattern_source import Source, cost, positions
 
-_PERIODS = 4.5  # of a pattern: from so far off, a cut changes its energy by under 0.5% of the peak
-_BANDS = 1.5  # and of its longest band
-_HALO = {2: (64, 256), 3: (32, 64)}  # the least and the most, in the finest voxels
 _COARSE = 1 << 25  # cells: beyond this many, they are twice as large
 _ALIGN = 16
 
 
-def lazy_maps(filters: Filters, source: Source, requests: Sequence[Request]) -> list[Any]:
+def lazy_maps(
+    filters: Filters, source: Source, power: Callable[[], Power], requests: Sequence[Request]
+) -> list[Any]:
     """A Dask array for each request. They share one task a block."""
-    volume, given = source.volume, source.volume.given
+    volume, spacing = source.volume, source.volume.given.spacing
     parts = list(dict.fromkeys(part for request in requests for part in _parts(request)))
     filters = _fitted(filters, [part.patterns[0] for part in parts if part.kind == "layer"])
-    streaked = [p for p in parts if p.kind == "layer" and filters.templates[p.patterns[0]].streaks]
+    templates = {part: filters.templates[part.patterns[0]] for part in parts}
+    streaks = {p: t.streaks() for p, t in templates.items() if t.streaks and p.kind == "layer"}
     outputs = [_output(request, source) for request in requests]
     steps = source.steps(4 if volume.voxels <= _COARSE * 4**volume.ndim else 8)
-    needs = {part: _reach(filters.templates[part.patterns[0]], part.kind) for part in parts}
-    least, most = np.multiply(_HALO[volume.ndim], min(given.spacing))
-    most *= max(steps) / 4 if max(steps) > 4 else 1
-    halo = np.clip(max(needs.values(), default=0), least, most)
-    size = filters.size(volume.shape, given.spacing) if parts else volume.shape
+    cell = _cell(spacing, steps)
+    needs = {
+        p: halo_of(t, p.kind, filters.own, power(), spacing, cell) for p, t in templates.items()
+    }
+    size = filters.size(volume.shape, spacing) if parts else volume.shape
     gaps = tuple(np.subtract(size, volume.shape).tolist())
-    each = cost(given.channels) + streak_blocks.cost(given.channels) * bool(streaked)
-    each += sum(np.dtype(o.dtype).itemsize * given.channels**o.channels for o in outputs) * 0.6
-    halos = np.where(np.less(volume.shape, LONG), volume.shape, halo / np.array(given.spacing))
-    layout = Layout.plan(
-        volume, halos, each, _ALIGN, np.maximum(gaps, halos * (halos < volume.shape)).astype(int)
-    )
+    layout = _layout(volume, [halo for halo, _ in needs.values()], gaps, outputs, bool(streaks))
     if len(layout.blocks) == 1:
         return blocks.lazily(partial(_alone, filters, requests, outputs), volume, layout, outputs)
 
-    far = [part for part in parts if needs[part] > halo and part not in streaked]
-    far = [p for p in far if p.kind == "layer" or _long_bands(filters, p, given.spacing, steps)]
-    whole = [p for p in streaked if filters.templates[p.patterns[0]].streaks().whole]
-    work = _Work(
-        filters, requests, outputs, volume.shape, gaps, source.probes.trend(), steps, far, whole
-    )
-    beside = (
-        [Reduced(values, steps) for values in work.overviews(source.coarse(steps))] if far else []
-    )
-    beside += [
-        streak_blocks.profile(filters.templates[p.patterns[0]].streaks(), source, layout)
-        for p in whole
+    far = [
+        p for p in parts if needs[p][1] and (p.kind == "layer" or _long_bands(templates[p], cell))
     ]
+    whole = [part for part in streaks if streaks[part].whole]
+    trend = source.probes.trend()
+    work = _Work(filters, requests, outputs, volume.shape, gaps, trend, steps, far, whole)
+    overviews = work.overviews(source.coarse(steps)) if far else []
+    beside: list[Any] = [Reduced(values, steps) for values in overviews]
+    beside += [streak_blocks.profile(streaks[part], source, layout) for part in whole]
     layout = replace(layout, wrap=partial(_wrap, gaps, layout.halo))
     return blocks.lazily(work, volume, layout, outputs, beside)
+
+
+def _layout(
+    volume: Volume,
+    halos: Sequence[np.ndarray],
+    gaps: Sequence[int],
+    outputs: Sequence[Output],
+    streaks: bool,
+) -> Layout:
+    channels, long = volume.given.channels, np.greater_equal(volume.shape, LONG)
+    held = sum(np.dtype(o.dtype).itemsize * channels**o.channels for o in outputs)
+    each = cost(channels) + streak_blocks.cost(channels) * streaks + 0.6 * held
+    halo = np.max([np.zeros(volume.ndim), *halos], axis=0)
+    padding = np.maximum(gaps, halo * long).astype(int).tolist()
+    return Layout.plan(volume, np.where(long, halo, volume.shape).tolist(), each, _ALIGN, padding)
 
 
 def _parts(request: Request) -> list[Request]:
@@ -93,19 +101,14 @@ def _fitted(filters: Filters, layers: Sequence[int]) -> Filters:
     return replace(filters, templates=tuple(templates))
 
 
-def _reach(template: Template, kind: str) -> float:
-    """How far off the image still counts for a map."""
-    if kind == "layer" and (template.kind == "grains" or template.streaks):
-        return math.inf
-    return max(_PERIODS * template.wavelength, _BANDS * reach(template.bands))
+def _cell(spacing: Sequence[float], steps: Sequence[int]) -> float:
+    """The size of the coarse copy's cells, along the axes that it shortens most."""
+    return min(d * step for d, step in zip(spacing, steps, strict=True) if step == max(steps))
 
 
-def _long_bands(
-    filters: Filters, part: Request, spacing: Sequence[float], steps: Sequence[int]
-) -> list[Band]:
-    """The bands that a coarse copy can feed."""
-    shortest = 4 * min(np.multiply(spacing, steps)[np.array(steps) == max(steps)])
-    return [b for b in filters.templates[part.patterns[0]].bands if b.wavelength >= 0.99 * shortest]
+def _long_bands(template: Template, cell: float) -> list[Band]:
+    """The bands that the coarse copy can feed."""
+    return [band for band in template.bands if band.wavelength >= 0.99 * shortest(cell)]
 
 
 def _wrap(gaps: Sequence[int], halos: Sequence[int], axis: int, length: int) -> int:
@@ -154,15 +157,18 @@ class _Work:
             values = self._coarse_part(maps, part)
             yield scan.like_input(values) if part.kind == "layer" else values
 
-    def _coarse_maps(self, scan: Scan, gaps: Sequence[int]) -> Maps:
+    def _coarse_maps(self, scan: Scan, gaps: Sequence[int], origin: Any = 0) -> Maps:
         size = np.add(scan.shape, np.rint(np.divide(gaps, self.steps))).astype(int)
-        return Maps(self.filters, scan, tuple(size.tolist()))
+        return Maps(
+            self.filters, scan, tuple(size.tolist()), (origin // np.array(self.steps)).tolist()
+        )
 
     def _coarse_part(self, maps: Maps, part: Request) -> Array:
         if part.kind == "layer":
             return maps.layer(*part.patterns)
-        spacing = np.divide(maps.scan.spacing, self.steps).tolist()
-        return maps.energy(*part.patterns, _long_bands(self.filters, part, spacing, self.steps))
+        (index,), spacing = part.patterns, np.divide(maps.scan.spacing, self.steps).tolist()
+        bands = _long_bands(self.filters.templates[index], _cell(spacing, self.steps))
+        return maps.energy(index, bands)
 
     def __call__(self, scan: Scan, block: Block, *beside: Any) -> Iterator[Array]:
         xp, core = namespace(scan.data), (..., *block.inner)
@@ -174,8 +180,9 @@ class _Work:
             )
         ]
         level = levelled(scan, self.trend, positions(block, self.shape))
-        fine = Maps(self.filters, level, tuple(np.add(scan.shape, gaps).tolist()))
-        coarse = self._coarse_maps(coarser(level, self.steps), gaps) if self.far else None
+        origin = np.array([a.start - b.start for a, b in zip(block.core, block.inner, strict=True)])
+        fine = Maps(self.filters, level, tuple(np.add(scan.shape, gaps).tolist()), origin.tolist())
+        coarse = self._coarse_maps(coarser(level, self.steps), gaps, origin) if self.far else None
 
         def part_of(part: Request) -> Array:
             (index,), streaks = part.patterns, self.filters.templates[part.patterns[0]].streaks

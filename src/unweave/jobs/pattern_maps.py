@@ -55,11 +55,15 @@ class Maps:
     scan: Scan
     size: tuple[int, ...] | None = None
     """For a part of a scan that has been levelled with the whole, the size of its transform."""
+    origin: Sequence[int] | int = 0
+    """And where it starts."""
 
     @cached_property
     def spectrum(self) -> Spectrum:
         if self.size is not None:
-            return Spectrum.at(prepare(self.scan, degree=0, crop=False), self.size)
+            return Spectrum.at(
+                prepare(self.scan, degree=0, crop=False, origin=self.origin), self.size
+            )
         widest = reach([band for template in self.filters.templates for band in template.bands])
         field = prepare(self.scan, degree=1, margin=max(self.filters.reach, widest))
         return Spectrum.of(field, reach=self.filters.reach)

@@ -23,9 +23,14 @@ _FITTING = 24  # bytes a voxel and channel
 _STREAKS = 130
 
 
-def cost(channels: int, masked: bool = True) -> float:
-    """The bytes a voxel of its transform that a map takes while it is made."""
-    return 12 + 24 * channels + 4 * masked
+def cost(channels: int) -> float:
+    """The bytes that a map takes while it is made, for each voxel of its transform."""
+    return 16 + 24 * channels
+
+
+def whole_cost(channels: int) -> float:
+    """The same for each voxel of a scan that is worked on whole, with its padding."""
+    return 1.4 * cost(channels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,7 @@ class Source:
 
     @classmethod
     def of(cls, volume: Volume) -> "Source":
-        if volume.lazy or not blocks.fits(volume, 1.4 * cost(volume.given.channels)):
+        if volume.lazy or not blocks.fits(volume, whole_cost(volume.given.channels)):
             return cls(volume, None)
         return cls.holding(volume.given.whole().copy())
 
@@ -57,7 +62,7 @@ class Source:
 
     @cached_property
     def sample(self) -> Sample:
-        """What a fit looks at: a scan in the host's memory whole, and of any other a bounded part."""
+        """What a fit looks at: all of a scan in the host's memory, or else a bounded part."""
         if self.scan is not None and is_numpy(self.scan.data):
             return Sample.of(self.scan)
         most = self._affordable(_SAMPLE[self.volume.ndim], _FITTING)

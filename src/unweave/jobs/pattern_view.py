@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._array import Array, namespace, to_host
+from .._array import Array, to_host
 from .._input import Scan
 from ..clustering.hierarchy import tree
 from ..image import Image
@@ -12,6 +12,8 @@ from ..report import page, plots
 from ..report.colours import colour
 from ..report.gallery import Gallery, Panel
 from . import wording
+from .pattern_maps import Request
+from .pattern_source import Source
 
 if TYPE_CHECKING:
     from .patterns import Decomposition
@@ -42,32 +44,27 @@ def table(found: "Decomposition") -> page.Table:
 
 
 class PatternView:
-    """Gathers pictures of the patterns `found` in `scan`, from one map at a time."""
+    """Gathers pictures of the patterns `found`, from one map at a time."""
 
-    def __init__(self, found: "Decomposition", scan: Scan) -> None:
-        self._found, self._scan = found, scan
-        self.table = table(found)
-        unit = wording.unit_name(scan.calibrated, scan.unit, scan.ndim)
-        maps = 2 * len(found.patterns[:SHOWN])
-        self.gallery = Gallery(scan.data, scan.inside, scan.spacing, unit, maps)
+    def __init__(self, found: "Decomposition") -> None:
+        self._found, self._source = found, found._shared.source
+        self.table, given = table(found), self._source.volume.given
+        unit = wording.unit_name(given.calibrated, given.unit, len(given.shape))
+        self.gallery = Gallery.of(given, unit, maps=2 * len(found.patterns[:SHOWN]))
         self.gallery.panels += [
             Panel(f"Pattern {number}: {kind}", f"wavelength {length}, share {share}", {}, colour(i))
             for i, (number, kind, length, _, share) in enumerate(self.table.rows[:SHOWN])
         ]
 
-    def add_energy(self, index: int, energy: Array) -> None:
-        if index < SHOWN:
-            self.gallery.panels[1 + index].views["where it is"] = self.gallery.heat(energy)
-
-    def add_layer(self, index: int, layer: Array) -> None:
-        if index < SHOWN:
-            axis = self._scan.channel_axis
-            ordered = (
-                layer[None, ...] if axis is None else namespace(layer).moveaxis(layer, axis, 0)
-            )
-            self.gallery.panels[1 + index].views["what it looks like"] = self.gallery.signed(
-                ordered
-            )
+    def add(self, request: Request, values: Array) -> None:
+        """Keep pictures of the map `values`, if it is a pattern's that is shown."""
+        if request.kind == "without" or request.patterns[0] >= SHOWN:
+            return
+        views = self.gallery.panels[1 + request.patterns[0]].views
+        if request.kind == "energy":
+            views["where it is"] = self.gallery.heat(values)
+        else:
+            views["what it looks like"] = self.gallery.signed(values)
 
     def page(self, name: str, command: str) -> str:
         """The report, once every pattern's maps are added."""
@@ -79,21 +76,23 @@ class PatternView:
             )
         if count > SHOWN:
             notes.append(f"The first {SHOWN} of {count} patterns are shown.")
-        if len(self._found.model.bank.bands(self._scan.shape, self._scan.spacing)) > _BANDS:
+        given = self._source.volume.given
+        if len(self._found.model.bank.bands(given.shape, given.spacing)) > _BANDS:
             notes.append(f"The bank has over {_BANDS} bands, too many to plot.")
         elif count:
-            drawn = _plots(self._found, self._scan)
+            drawn = _plots(self._found, self._source)
         return page.page(name, command, self.table, self.gallery, drawn, notes)
 
 
 def cell(found: "Decomposition") -> str:
     """What a notebook shows."""
-    scan = found._shared.source.scan
-    view = PatternView(found, scan)
+    view = PatternView(found)
     for index, pattern in enumerate(found.patterns[:SHOWN]):
-        view.add_energy(index, pattern.energy())
-        if scan.ndim == 2:  # a volume's picture has its planes in place of the layers
-            view.add_layer(index, pattern.layer())
+        view.add(Request("energy", (index,)), pattern.energy())
+        if (
+            len(found.model.spacing) == 2
+        ):  # a volume's picture has its planes in place of the layers
+            view.add(Request("layer", (index,)), pattern.layer())
     return page.cell(view.table, view.gallery)
 
 
@@ -101,12 +100,12 @@ def _unit(found: "Decomposition") -> str:
     return wording.unit_name(found.model.calibrated, found.model.unit, len(found.model.spacing))
 
 
-def _plots(found: "Decomposition", scan: Scan) -> list["page.Plot"]:
+def _plots(found: "Decomposition", source: Source) -> list["page.Plot"]:
     seen, where = found, ""
-    if np.prod(scan.shape) > _VOXELS and found.model.grouping != "paper":
-        block = _block(scan)
+    if source.volume.voxels > _VOXELS and found.model.grouping != "paper":
+        block = _block(source.sample.tiles[source.sample.shares.argmax()])
         seen = found.model.apply(block)
-        where = f" in a block of {' x '.join(map(str, block.spatial_shape))} from the middle"
+        where = f" in a block of {' x '.join(map(str, block.spatial_shape))}"
 
     def wave(name: str, length: float, way: tuple[float, ...], index: int | None) -> plots.Wave:
         text = f"{name}: {wording.length(length, _unit(found))}, {wording.direction(way)}"
@@ -139,7 +138,7 @@ def _plots(found: "Decomposition", scan: Scan) -> list["page.Plot"]:
         caption = (
             "The spectrum, with rings at the bands' wavelengths. Circles are bands, and squares "
             "the normals of stripes."
-            if scan.ndim == 2
+            if source.volume.ndim == 2
             else "A hemisphere seen along z, at equal area. Circles are bands, larger for longer "
             "waves. Squares are the normals of sheets and the axes of fibres."
         )

@@ -16,7 +16,7 @@ from .pattern_blocks import lazy_maps
 from .pattern_fit import Look
 from .pattern_maps import Filters, Maps, Request
 from .pattern_model import PatternModel
-from .pattern_source import Source, cost
+from .pattern_source import Source, whole_cost
 
 
 class Pattern:
@@ -113,10 +113,10 @@ class Decomposition:
         shape = self._shared.source.volume.shape
         return f"<Decomposition of {shape}{''.join(lines) or ': no pattern'}>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from .pattern_view import cell
 
-        return cell(self)
+        return cell(self) if self._shared.source.scan else None  # pictures would need every block
 
 
 class Shared:
@@ -144,13 +144,13 @@ class Shared:
 
     @serial_blas
     def make(self, requests: Sequence[Request]) -> list[Array]:
-        """Those maps: lazy if the input is, and else by blocks only if there is no room for more."""
+        """Those maps: lazy if the input is, and else by blocks only if memory is short."""
         source = self.source
         with source.settings():
             if self._maps and self._has_room(requests):
                 whole = any(request.kind == "without" for request in requests)
                 return [self._maps.make(r, source.exact_type if whole else "") for r in requests]
-            arrays = lazy_maps(self._filters, source, requests)
+            arrays = lazy_maps(self._filters, source, lambda: self.look.power, requests)
             return arrays if source.volume.lazy else blocks.computed(arrays, "Mapping")
 
     def _has_room(self, requests: Sequence[Request]) -> bool:
@@ -159,5 +159,5 @@ class Shared:
         volume, channels = self.source.volume, self.source.volume.given.channels
         streaks = any(self.model.templates[i].streaks for i in layers)
         return not streaks or blocks.fits(
-            volume, 1.4 * cost(channels) + streak_blocks.cost(channels)
+            volume, whole_cost(channels) + streak_blocks.cost(channels)
         )

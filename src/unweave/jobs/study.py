@@ -18,6 +18,7 @@ from ..distances import NAMES, check_name
 from ..filters.bank import FilterBank
 from .groupings import Paper, Peaks
 from .pattern_model import PatternModel
+from .pattern_source import Source
 from .patterns import Decomposition, Pattern
 
 Method = tuple[str, bool]
@@ -64,11 +65,11 @@ def study(
 
 def _patterns(templates: Sequence[Template], scan: Scan, grouping: str) -> list[Pattern]:
     model = PatternModel.of(templates, scan, FilterBank(), grouping, "correlation", False)
-    return Decomposition(model, scan).patterns
+    return Decomposition(model, Source.holding(scan)).patterns
 
 
 def _paper(case: Case, scan: Scan, methods: list[Method], points: int) -> Iterator[Outcome]:
-    seen = Paper(scan, FilterBank().bands(scan.shape), points)
+    seen = Paper(Source.holding(scan), FilterBank().bands(scan.shape), points)
     maps = dict(FilterBank().energies(case.image))
 
     @cache
@@ -92,7 +93,9 @@ def _paper(case: Case, scan: Scan, methods: list[Method], points: int) -> Iterat
 
 
 def _peaks(case: Case, scan: Scan, methods: list[Method]) -> Iterator[Outcome]:
-    seen = Peaks(scan, FilterBank.for_image(scan.shape, scan.spacing).bands(scan.shape))
+    seen = Peaks(
+        Source.holding(scan), FilterBank.for_image(scan.shape, scan.spacing).bands(scan.shape)
+    )
     seen.group("correlation", None, False)  # describing the patterns is no distance's time
 
     @cache
