@@ -22,6 +22,7 @@ import unweave
 from unweave import Image, InputError, _sliced
 from unweave._array import is_lazy
 from unweave._placement import lay_on
+from unweave.blocks import storing
 from unweave.io import _flat, _lazy, _pieces, _pyramid, _read
 from unweave.io._pieces import Pieces
 
@@ -192,12 +193,18 @@ def test_writing_holds_little_of_a_lazy_array(here, monkeypatch, suffix):
     lazy = da.arange(64, dtype="f4", chunks=1)[:, None, None] + da.zeros((512, 512), dtype="f4")
     unweave.write(here / f"warm{suffix}", lazy[:2, :8, :8])
     tracemalloc.start()
-    with unweave.memory("8MB"), unweave.threads(2):
+    with unweave.memory("16MB"), unweave.threads(2):
         unweave.write(here / f"a{suffix}", lazy)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < lazy.nbytes / 4
     assert unweave.read(here / f"a{suffix}", lazy=True).data[:, 500, 7].tolist() == [*range(64)]
+
+
+def test_blocks_come_through_the_caller_where_workers_have_other_disks(here, monkeypatch):
+    monkeypatch.setattr(storing, "shared", lambda _: False)
+    unweave.write(here / "a.ome.zarr", da.from_array(VALUES, 30))
+    assert np.array_equal(unweave.read(here / "a.ome.zarr"), VALUES)
 
 
 def test_a_failed_block_leaves_nothing(here):

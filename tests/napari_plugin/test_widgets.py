@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 
+import dask.array as da
 import numpy as np
 import pytest
 from needs import need, need_module
@@ -96,6 +97,30 @@ def test_colour_in_several_resolutions_is_decomposed_in_the_finest(viewer):
     viewer.add_image([colour, colour[::2, ::2]], name="photo", rgb=True)
     assert run(docked(viewer, "Decompose")) == "photo: 2 patterns"
     assert viewer.layers["pattern 2 of photo"].data.shape == IMAGE.shape
+
+
+@pytest.mark.parametrize(("name", "first"), [("Decompose", "pattern 1"), ("Segment", "labels")])
+def test_a_lazy_layer_gets_lazy_results_whose_files_go_with_them(
+    viewer, monkeypatch, tmp_path, name, first
+):
+    from unweave.napari.layers import browsable
+
+    monkeypatch.setattr("unweave.napari.layers.scratch", lambda: tmp_path)
+    volume = halves((16, 48, 128))
+    viewer.add_image(da.from_array(volume, 40), name="scan")
+    widget = docked(viewer, name)
+    assert run(widget).startswith("scan: 2 ")
+    found = viewer.layers[f"{first} of scan"].data
+    if name == "Segment":
+        assert (np.asarray(found) == unweave.segment(volume).labels).mean() > 0.999
+    else:
+        expected = unweave.decompose(volume).patterns[0].energy()
+        np.testing.assert_allclose(found, expected, atol=0.01 * expected.max())
+    assert found.folder.parent == tmp_path
+    [own] = browsable([da.ones((4, 4))])
+    folder = own.folder
+    del own
+    assert not folder.exists()
 
 
 def test_bad_input_is_told_in_the_widget(viewer):

@@ -1,13 +1,16 @@
 """Tasks that write: each puts its own part somewhere, and sends nothing back."""
 
 import itertools
+import os
 import uuid
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from .. import _memory, _progress, _threads
+from .resources import client
 from .running import run
 from .volume import Box
 
@@ -18,6 +21,12 @@ class Sink(Protocol):
     def holds(self, box: Box) -> bool: ...
 
     def put(self, box: Box, values: Any) -> None: ...
+
+
+def shared(folder: Path) -> bool:
+    """Whether tasks can write in `folder`: a cluster's workers may have other disks."""
+    cluster = client()
+    return cluster is None or all(cluster.run(os.path.isdir, os.fspath(folder)).values())
 
 
 def store(pairs: Sequence[tuple[Any, Sink]], step: str) -> None:
@@ -43,19 +52,21 @@ def store(pairs: Sequence[tuple[Any, Sink]], step: str) -> None:
         run(HighLevelGraph.from_collections(name, layer, [array for array, _ in pairs]), keys, step)
 
 
-def each(function: Callable[[Any], None], items: Sequence[Any], step: str, held: int) -> None:
-    """Call `function` on each item, where blocks are worked on. A call holds that many bytes."""
+def each(
+    function: Callable[[Any], None], items: Sequence[Any], step: str, held: int, folder: Path
+) -> None:
+    """Call `function` on each item. A call holds that many bytes, and writes in `folder`."""
     from dask.highlevelgraph import HighLevelGraph
     from dask.task_spec import DataNode, Task, TaskRef
 
     name = f"each-{uuid.uuid4().hex}"
-    shared = f"function-{name}"
+    common = f"function-{name}"
     keys = [(name, i) for i in range(len(items))]
-    layer: dict[Any, Any] = {shared: DataNode(shared, function)}
+    layer: dict[Any, Any] = {common: DataNode(common, function)}
     for key, item in zip(keys, items, strict=True):
-        layer[key] = Task(key, _call, TaskRef(shared), item)
+        layer[key] = Task(key, _call, TaskRef(common), item)
     with _threads.threads(min(_threads.count(), max(1, _memory.budget() // held))):
-        run(HighLevelGraph.from_collections(name, layer), keys, step)
+        run(HighLevelGraph.from_collections(name, layer), keys, step, local=not shared(folder))
 
 
 def _call(function: Callable[..., None], *arguments: Any) -> None:

@@ -115,7 +115,7 @@ class Reading(Opening):
     def open(self, path: Path, *, lazy: bool = False, cost: float | None = None) -> "Image":
         """The image at `path`, with ``--mask`` laid on it as its `mask`.
 
-        For a job that takes `cost` bytes a voxel, it is read only if that job fits in memory and
+        For a job that takes `cost` bytes a value, it is read only if that job fits in memory and
         has no cluster. Otherwise it is lazy, and cheap to read in windows.
         """
         from .._sliced import derived
@@ -161,7 +161,7 @@ def _inside(values: Any, own: Any = True) -> Any:
 
 
 def _for_job(image: "Image", path: Path, cost: float) -> "Image":
-    """A lazy image, made ready for a job that takes `cost` bytes a voxel."""
+    """A lazy image, made ready for a job that takes `cost` bytes a value."""
     import numpy as np
 
     from .. import _device
@@ -169,8 +169,8 @@ def _for_job(image: "Image", path: Path, cost: float) -> "Image":
     from ..blocks.resources import client
 
     volume = Volume.of(image)
-    held = image.dtype.itemsize * volume.given.channels + (image.mask is not None)
-    if client() or not fits(volume, cost + held):
+    needed = (cost + image.dtype.itemsize) * volume.given.channels + (image.mask is not None)
+    if client() or not fits(volume, needed):
         mask = None if image.mask is None else _windowed(image.mask, image, path, "the mask")
         return replace(image, data=_windowed(image.data, image, path, path.name), mask=mask)
     with _hushed():

@@ -70,6 +70,8 @@ class Resources:
                 f"--memory {self.memory} is too little, as unweave and its libraries take "
                 f"{_memory.text(own)} themselves: allow {_memory.text(own + 3 * _LEAST)} or more"
             )
+        if self.scheduler:  # Dask pauses a worker well before its limit
+            return min(total - own, total // 2)
         _return_freed_memory()
         return int((total - own) * (1 - _LOOSE))
 

@@ -1,6 +1,7 @@
 """The values of DICOM frames, each with its own slope and intercept."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -71,12 +72,14 @@ class Pixels:
         with blaming(path):
             deferred = getattr(file.get_item("PixelData", keep_deferred=True), "value", 0) is None
             syntax = file.file_meta.TransferSyntaxUID
+            direct = deferred and file.preamble and not syntax.is_deflated and syntax not in _CODECS
+            if deferred and not direct and int(file.get("NumberOfFrames") or 1) == 1:
+                file = deepcopy(file)  # the pixels that it loads are not kept
             if syntax in _CODECS:
                 values = _decode(file, index, _CODECS[syntax])
             elif syntax in uid.MPEGTransferSyntaxes:
                 raise InputError("it holds a video: export its frames as a TIFF stack")
             else:  # reading from the path keeps no pixels in the dataset
-                direct = deferred and file.preamble and not syntax.is_deflated
                 values = pixel_array(path if direct else file, index=index)
             if file.get("PhotometricInterpretation") == "PALETTE COLOR":
                 return apply_color_lut(values, file)

@@ -108,17 +108,18 @@ def spool(
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
         check_room(folder, sum(pieces.missing for _, pieces in pairs) + spare)
-    storing.store([pair for pair in pairs if is_dask(pair[0])], step)
-    for array, pieces in (pair for pair in pairs if not is_dask(pair[0])):
-        in_turn = isinstance(array, np.ndarray) or getattr(array, "streamed", False)
-        boxes = tiles(array, [1] * array.ndim if in_turn else None)
+    direct = storing.shared(folders[0].absolute())
+    storing.store([pair for pair in pairs if direct and is_dask(pair[0])], step)
+    for array, pieces in (pair for pair in pairs if not (direct and is_dask(pair[0]))):
+        streamed = isinstance(array, np.ndarray) or getattr(array, "streamed", False)
+        boxes = tiles(array, [1] * array.ndim if streamed else None)
         boxes = [box for box in boxes if not pieces.holds(box)]
-        if in_turn:
+        if streamed or is_dask(array):
             for box in track(boxes, step):
                 _copy(array, pieces, box)
         elif boxes:
             held = 3 * math.prod(extent(boxes[0])) * pieces.dtype.itemsize
-            storing.each(partial(_copy, array, pieces), boxes, step, held)
+            storing.each(partial(_copy, array, pieces), boxes, step, held, pieces.folder)
     found = list(map(Pieces.like, arrays, folders))
     if not all(pieces.missing == 0 for pieces in found):
         raise InputError(

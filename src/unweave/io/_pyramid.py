@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def levels(image: Image) -> list[Level]:
         shape, scale = -(-shape // (1 + halved)), scale * (1 + halved)
 
 
-def fill(values: Any, arrays: Sequence[Any]) -> None:
+def fill(values: Any, arrays: Sequence[Any], folder: Path) -> None:
     """Write `values` to the first of the `arrays`, and each of the others from the one before.
 
     A task has whole chunks of both arrays that it writes, so no chunk is written by two.
@@ -74,11 +75,11 @@ def fill(values: Any, arrays: Sequence[Any]) -> None:
             for n, side in zip(array.shape, sides, strict=True)
         )
         boxes = list(itertools.product(*runs))
-        step = "Writing the smaller levels" if number else "Writing"
+        step = "Writing the smaller levels of" if number else "Writing"
         if is_lazy(values):
             from ..blocks.storing import each
 
-            each(task, boxes, step, held=3 * math.prod(sides) * array.dtype.itemsize)
+            each(task, boxes, step, 3 * math.prod(sides) * array.dtype.itemsize, folder)
         else:  # Zarr has threads of its own
             for box in track(boxes, step):
                 task(box)

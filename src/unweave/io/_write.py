@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from .. import _units
 from .._array import as_array, is_dask, is_lazy, to_host
 from .._atomic import atomic, remove
+from .._progress import progress, report
 from .._sliced import Sliced, derived
 from ..errors import InputError
 from ..image import Image
@@ -47,8 +49,14 @@ def write(path: str | os.PathLike[str], array: Any, like: Image | None = None) -
     if not target.parent.is_dir():
         raise InputError(f"cannot write {target}: there is no folder {target.parent}")
     image = placed(array, like, suffix)
-    with atomic(target) as partial, _at_hand(image.data, partial) as values:
+    with atomic(target) as partial, _at_hand(image.data, partial) as values, _naming(target):
         formats.module(formats.WRITTEN[suffix]).write(partial, replace(image, data=values), suffix)
+
+
+def _naming(target: Path) -> AbstractContextManager[None]:
+    """The writers know their files only by a temporary name: add the true one to their steps."""
+    outer = copy_context()
+    return progress(lambda step, *counts: outer.run(report, f"{step} {target.name}", *counts))
 
 
 @contextmanager

@@ -116,7 +116,7 @@ def write(path: Path, image: Image, suffix: str) -> None:
         group.create_array(str(number), shape=level.shape, chunks=level.chunks, **layout)
         for number, level in enumerate(levels)
     ]
-    _pyramid.fill(values, arrays)
+    _pyramid.fill(values, arrays, path.absolute())
     for leftover in list(path.rglob("*.partial")):  # of a worker that was lost
         leftover.unlink()
     group.attrs.put(attributes | {"unweave": _frame.annotation(image)})

@@ -15,6 +15,7 @@ from ..jobs.decompose import decompose
 from ..jobs.pattern_view import table
 from ..report.colours import colour
 from .job import JobWidget, NewLayer, Outcome, Work
+from .layers import browsable, limits
 
 
 class DecomposeWidget(JobWidget):
@@ -36,20 +37,21 @@ class DecomposeWidget(JobWidget):
         options = {name: flags[name] for name in ("grouping", "distance")}
 
         def signed(name: str, values: Any) -> NewLayer:
-            shown = {"name": name, "visible": False, "rgb": False}
-            return values[..., :3].mean(-1) if rgb else values, shown, "image"
+            [grey] = browsable([values[..., :3].mean(-1) if rgb else values])
+            shown = {"name": name, "visible": False, "rgb": False, "contrast_limits": limits(grey)}
+            return grey, shown, "image"
 
         def run(image: Image, mask: Any) -> Outcome:
             found = decompose(image, flags["patterns"], mask=mask, **options)
             maps: list[NewLayer] = []
             layers = [signed("residual", found.residual())] if flags["layers"] else []
             for index, pattern in enumerate(track(found.patterns, "Mapping the patterns")):
-                energy = pattern.energy()
+                [energy] = browsable([pattern.energy()])
                 shown = {
                     "name": f"pattern {index + 1}",
                     "rgb": False,
                     "colormap": Colormap(["black", colour(index)], name=f"pattern {index + 1}"),
-                    "contrast_limits": (0, float(energy.max()) or 1),
+                    "contrast_limits": (0, limits(energy)[1]),
                     "blending": "additive",
                     "opacity": 0.7,
                 }

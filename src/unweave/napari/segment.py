@@ -38,15 +38,10 @@ class SegmentWidget(JobWidget):
             result = segment(image, flags["classes"], flags["by"], seeds=seeds, mask=mask)
             colours = {int(number): colour(i) for i, number in enumerate(result.model.numbers)}
             colormap = DirectLabelColormap(color_dict={0: "transparent", None: NEUTRAL} | colours)
-            hidden = {
-                "rgb": False,
-                "visible": False,
-                "colormap": "magma",
-                "contrast_limits": (0, 1),
-            }
+            hidden = {"visible": False, "colormap": "magma", "contrast_limits": (0, 1)}
             confidence, labels = browsable([result.confidence, result.labels])
             return table(result), [
-                (confidence, {"name": "confidence", **hidden}, "image"),
+                (confidence, {"name": "confidence", "rgb": False, **hidden}, "image"),
                 (labels, {"name": "labels", "colormap": colormap, "opacity": 0.5}, "labels"),
             ]
 

@@ -1,5 +1,6 @@
 """Slices of an input and of its maps, kept as small pictures so that each map can be let go."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ Frames = list[list[Image.Image]]
 """For each plane, a picture of each of its slices."""
 
 _CLIPPED = 0.5  # percent of the values, at each end of a range
+_SAMPLE = 100_000  # values from which a range is judged
 _DECODED = 1 << 31  # values: of a larger array in chunks, only the middle slices are shown
 
 
@@ -134,12 +136,16 @@ def _effort(array: Array) -> dict[str, int]:
 
 
 def _range(stacks: Sequence[np.ndarray]) -> tuple[float, float]:
-    values = np.concatenate([stack[np.isfinite(stack)] for stack in stacks])
-    if not values.size:
+    known = [np.isfinite(frame) for stack in stacks for frame in stack]
+    if not (count := sum(map(np.count_nonzero, known))):
         return 0.0, 0.0
-    sample = values[np.random.default_rng(0).integers(values.size, size=100_000)]
-    low, high = np.percentile(sample, [_CLIPPED, 100 - _CLIPPED])
-    return (low, high) if low < high else (values.min(), values.max())
+    random, sample, ends = np.random.default_rng(0), [], []
+    for frame, finite in zip(itertools.chain(*stacks), known, strict=True):
+        if (values := frame[finite]).size:
+            sample.append(random.choice(values, -(-_SAMPLE * values.size // count)))
+            ends += [values.min(), values.max()]
+    low, high = np.percentile(np.concatenate(sample), [_CLIPPED, 100 - _CLIPPED])
+    return (low, high) if low < high else (min(ends), max(ends))
 
 
 def _frames(stacks: Sequence[np.ndarray], low: float, high: float) -> Frames:
