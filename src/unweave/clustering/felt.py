@@ -14,7 +14,7 @@ from ..filters.sphere import Sphere
 from .background import Background
 from .candidates import Candidate
 from .evidence import Evidence, Group, together
-from .measure import Shape, measure
+from .measure import Shape, measure, octaves
 
 Peak = tuple[np.ndarray, float]
 """A family's axis, and its share of the fibres."""
@@ -26,6 +26,7 @@ _CONE = np.radians(18)  # a family's fibres lie this close to its axis
 _FAMILY = 0.06  # the least share of the fibres in that cone: an even spread puts 0.049 there
 _ORDERED = 0.45  # and the least in all families together
 _THIN = 0.7  # of the shortest side: at a longer wavelength, the faces bend grains into rings
+_OCTAVES = 1.3  # solid fibres span more than this, and a narrow band has rings by chance
 _ON_FIBRES = 0.42  # the correlation of envelopes from which grains lie where the fibres do
 _DISSOLVED = 0.8  # of the grains' power: true grains leave more than this in an even spread of axes
 
@@ -49,6 +50,8 @@ def families(evidence: Evidence, parts: Sequence[Group], most: int | None) -> li
     if not suspected(evidence, parts):
         return []
     table, sphere, weight = evidence.table, evidence.table.sphere, together(parts).weight
+    if np.ptp(octaves(table, weight)) < _OCTAVES:
+        return []
     grains, rings = together(_of_kind(parts, "grains")), _of_kind(parts, "fibres")
     gradient = _gradient(table)
     power = (gradient * weight).sum(0)
