@@ -2,11 +2,12 @@
 
 import itertools
 
+import array_api_strict as strict
 import numpy as np
 import pytest
 from scipy import ndimage, stats
 
-from unweave.ordinal import nearest, quantise, sample
+from unweave.ordinal import nearest, quantise, rank_table, sample, tally
 from unweave.ordinal.blur import blur
 from unweave.ordinal.halo import Halo
 from unweave.ordinal.matching import linearise
@@ -56,6 +57,8 @@ def test_class_map(
     weights = rng.integers(-largest, largest, (7, channels * len(token.pairs)))
     found = nearest.class_map(data, inside if masked else None, token, weights, scale, tolerance)
     assert np.array_equal(found, plain_classes(data, inside, token, weights, scale, tolerance))
+    moved = strict.asarray(data), strict.asarray(inside) if masked else None
+    assert np.array_equal(nearest.class_map(*moved, token, weights, scale, tolerance), found)
 
 
 def test_a_sample_has_the_classes_of_the_map(rng):
@@ -74,12 +77,31 @@ def test_mid_ranks(rng, dtype):
     assert np.allclose(mid_ranks(values), wanted)
 
 
+@pytest.mark.parametrize(("dtype", "error"), [("i1", 0), ("u2", 0), ("i8", 0.01), ("f4", 0.01)])
+def test_a_rank_table_from_parts(rng, monkeypatch, dtype, error):
+    monkeypatch.setattr(rank_table, "N_LEVELS", 200)
+    values = np.sort(rng.exponential(300, 9000)).astype(int).astype(dtype)
+    parts = np.split(values, [0, 100, 7000])
+    levels = rank_table.every_level(values.dtype)
+    if levels is None:
+        levels = rank_table.merged([(len(p), rank_table.quantiles(p, 300)) for p in parts])
+    table = rank_table.RankTable.of(levels, [rank_table.census(p, levels) for p in parts], 9000)
+    assert np.abs(table.ranks(values) - mid_ranks(values)).max() <= error
+
+
+def test_tallies(rng):
+    labels, values = rng.integers(0, 5, (9, 8), np.uint8), rng.random((9, 8))
+    assert np.array_equal(tally.tally(labels, 6), np.bincount(labels.ravel(), minlength=7))
+    assert np.allclose(tally.sums(labels, 4, values), np.bincount(labels.ravel(), values.ravel()))
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("sigma", "step"), [(0.7, 1), (2, 2), (4, 3)])
 def test_blur(rng, shape, sigma, step):
     image = rng.random(shape)
     wanted = ndimage.gaussian_filter(image, sigma, mode="mirror", radius=int(np.ceil(3 * sigma)))
     assert np.allclose(blur(image, sigma, step), wanted[(slice(None, None, step),) * len(shape)])
+    assert np.allclose(blur(strict.asarray(image), sigma, step), blur(image, sigma, step))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -58,10 +58,10 @@ def at_scales(
         yield data if scale == 1 else xp.stack(list(map(_rounded, smooth)))
 
 
-def halo(reach: np.ndarray, scales: Sequence[int]) -> np.ndarray:
-    """How far from its centre a token that has this `reach` looks into the image, at `scales`."""
+def reach(offsets: np.ndarray, scales: Sequence[int]) -> np.ndarray:
+    """How far along each axis a token with those `offsets` sees into the image, at `scales`."""
     scale = max(scales)
-    return reach * scale + (0 if scale == 1 else math.ceil(3 * scale / 2))
+    return np.abs(offsets).max(axis=0) * scale + (0 if scale == 1 else math.ceil(3 * scale / 2))
 
 
 def _rounded(ranks: Array) -> Array:

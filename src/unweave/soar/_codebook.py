@@ -156,7 +156,7 @@ class Codebook(Storable):
         """The histogram of one map from `assign`, or of a part of one."""
         if not is_lazy(labels) or sum(n > 1 for n in labels.shape) < 2:
             return shares(tally(as_array(labels), self._size(level)))
-        parts = Parts(Volume.of(labels), Token.square(2, labels.ndim), (1,))
+        parts = Parts(Volume.of(labels))
         counts = parts.each(partial(_tally, self._size(level)), "Counting classes")
         return shares(np.sum(counts, axis=0))
 

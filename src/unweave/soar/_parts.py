@@ -29,12 +29,14 @@ def bytes_per_voxel(scales: Sequence[int], channels: int = 1, itemsize: int = 4)
 class Parts:
     """A volume, cut so that each block sees all that `token` does at `scales`."""
 
-    def __init__(self, volume: Volume, token: Token, scales: Sequence[int]) -> None:
+    def __init__(
+        self, volume: Volume, token: Token | None = None, scales: Sequence[int] = (1,)
+    ) -> None:
         self.volume, self.scales = volume, scales
         cost = bytes_per_voxel(scales, volume.given.channels, _dtype(volume).itemsize)
         self._whole: tuple[Scan, Block] | None = None
         if volume.lazy or not blocks.fits(volume, cost):
-            halo = ranks.halo(np.abs(token.offsets).max(axis=0), scales).tolist()
+            halo = ranks.reach(token.offsets, scales).tolist() if token else 0
             self.layout = Layout.plan(volume, halo, cost)
         else:
             self.layout = Layout(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, 1, 1)
