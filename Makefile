@@ -25,7 +25,7 @@ oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/python -m pip install --quiet uv
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --resolution lowest-direct \
-		--requirements pyproject.toml --extra test --extra test-gui
+		--compile-bytecode --requirements pyproject.toml --extra test --extra test-gui
 	$(OLDEST)/bin/python -m pip install --quiet --editable ".[test-device]"
 	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/pytest
 
