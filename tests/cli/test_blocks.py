@@ -139,13 +139,21 @@ def test_one_run_has_the_folder(run):
         (["--memory", "4"], "with its unit"),
         (["--device", "tpu"], "device must be"),
         (["--device", "cuda:99"], "cpu"),
-        (["--scheduler", "nonsense://"], "no Dask scheduler"),
     ],
 )
 def test_what_cannot_be_had_is_refused_before_the_work(run, flags, phrase):
     status, lines = run("a.tif", *flags)
     assert (status, len(lines)) == (2, 1) and phrase in lines[0]
     assert not Path("out").exists()
+
+
+def test_a_bad_address_is_refused(tmp_path):
+    """In a process of its own, as a client that fails to connect stays Dask's default."""
+    flags = ["segment", "a.tif", "-o", "out", "--scheduler", "nonsense://"]
+    command = [sys.executable, "-m", "unweave", *flags]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "no Dask scheduler" in done.stderr
 
 
 def test_the_process_takes_its_own_share_of_the_memory(monkeypatch):
