@@ -158,6 +158,25 @@ def transfer(data, first):
             print(f"{len(family[0])} phases, {name}: points off", *(f"{m:.2f}" for m in misses))
 
 
+def seams(data, first):
+    """The share of labels that are the same by blocks as in memory."""
+    volume = solids.solid_mosaic((150, 160, 170), 5, seed=2)[0]
+    holes = solids.blobs((512, 512), np.random.default_rng(0), 80) > -0.5
+    cases = [(image, {}, "8MB") for image, _ in islice(prague_cases(data), 0, None, 10)]
+    cases += [
+        (next(outex_cases(data))[0], {"mask": holes}, "4MB"),
+        (volume, {}, "80MB"),
+        (volume[::3], {"spacing": (3, 1, 1)}, "40MB"),
+        (read(data / "scans" / "cement_128x128x128.tif"), {}, "20MB"),
+    ]
+    for image, options, memory in first(cases):
+        whole = unweave.segment(image, **options)
+        with unweave.memory(memory):
+            labels = whole.model.apply(image, **options).labels
+        same = 100 * np.mean(labels == whole.labels)
+        print(f"{labels.shape} by {whole.by} in {memory}: {same:.3f} the same", flush=True)
+
+
 SETS = {
     "prague": lambda data, first: score("Prague", first(prague_cases(data))),
     "prague-given": lambda data, first: score("Prague", first(prague_cases(data)), given=True),
@@ -165,7 +184,7 @@ SETS = {
     "outex-given": lambda data, first: score("Outex", first(outex_cases(data)), given=True),
     "brodatz": lambda data, first: score("Brodatz mosaics", first(brodatz_cases(data))),
     "solids": lambda data, first: score("Solid textures", first(solid_cases(data))),
-    **{run.__name__: run for run in (singles, brain, scans, scribbles, transfer)},
+    **{run.__name__: run for run in (singles, brain, scans, scribbles, transfer, seams)},
 }
 
 

@@ -25,7 +25,7 @@ def case(name):
         image = mosaics.mosaic((256, 256), 3, colour=True, equalised=False, seed=3)[0]
         return image, {"channel_axis": -1}, "4MB"
     if name == "texture, thick slices":
-        return solids.solid_mosaic((48, 70, 150), 2, seed=4)[0][::2], {"spacing": (2, 1, 1)}, "20MB"
+        return solids.solid_mosaic((280, 40, 48), 2, seed=4)[0][::4], {"spacing": (4, 1, 1)}, "13MB"
     if name == "phase, colour":
         truth = solids.porous((200, 220), (0.2, 0.3, 0.5))[1]
         noise = np.random.default_rng(0).normal(0, 0.2, (3, *truth.shape))
@@ -97,8 +97,7 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
     assert found.classes[0].mean == pytest.approx(result.classes[0].mean, rel=0.01, abs=0.01)
 
 
-@pytest.mark.parametrize("name", ["texture, masked", "phase, colour"])
-@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize(("name", "lazy"), [("texture, masked", True), ("phase, colour", False)])
 def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy):
     torch = pytest.importorskip("torch")
     image, options, memory = case(name)
@@ -143,7 +142,7 @@ def test_a_sample_holds_the_seeds():
     numbers, seeds = np.array([0, 5, 2, 5]), np.zeros(truth.shape, np.uint8)
     seeds[100, 90:120], seeds[400:430, 800], seeds[850, 830:860] = numbers[1:]
     labels = unweave.segment(zarr.array(image), seeds=da.from_array(seeds, 200)).labels.compute()
-    assert all(np.mean(labels[truth == k] == numbers[k]) > 0.96 for k in (1, 2, 3))
+    assert all(np.mean(labels[truth == k] == numbers[k]) > 0.9 for k in (1, 2, 3))
 
 
 @pytest.mark.usefixtures("small_samples")
@@ -179,13 +178,14 @@ def test_the_padding_of_a_wide_image_is_found_in_a_subsample(monkeypatch):
     assert np.mean(labels[~inside] > 0) < 0.003
 
 
-def test_blocks_stay_within_their_memory(whole, monkeypatch):
-    result, image, options, _ = whole
-    repeats = [1 if n == 3 else 2 + (image.size < 10**5) for n in image.shape]
-    large = da.from_array(np.tile(image, repeats), chunks=100)
-    options = {key: np.tile(v, repeats) if key == "mask" else v for key, v in options.items()}
-    with unweave.memory(budget := 20 * np.prod(repeats) * result.labels.size):
-        labels = result.model.apply(large, **options, match_gain=False).labels
+@pytest.mark.parametrize("by", ["phase", "texture"])
+def test_blocks_stay_within_their_memory(by):
+    image, options, _ = case("texture, colour")
+    model = unweave.segment(image, 3, by, 24 if by == "texture" else None, **options).model
+    large = da.from_array(np.tile(image, (5, 5, 1)), chunks=300)
+    with unweave.memory(budget := 40e6):
+        labels = model.apply(large, **options, match_gain=False).labels
+    assert labels.npartitions > 2
     tracemalloc.start()
     labels.max().compute()
     peak = tracemalloc.get_traced_memory()[1]

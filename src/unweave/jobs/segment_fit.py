@@ -1,5 +1,6 @@
 """The steps of fitting a segmentation."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,11 +27,24 @@ from .segment_seeds import Seeds
 _SURE = 1.5  # the log odds that two regions must have of differing in texture
 _SAMPLE = 2**21, 2**24  # the fewest voxels to fit on, however little memory there is, and enough
 _TILES = 12
+_CELL = 2500  # bytes that the fit holds for each cell
+_CELLS = 55000  # the most that a scale which is not given leaves
 
 
 def cost(channels: int) -> float:
-    """The bytes a voxel that a fit takes, with its labelling."""
-    return 22 + 12 * min(channels, 6) + 4 * channels
+    """The bytes a voxel that a fit takes, with its labelling but without its cells."""
+    return 16 + 14 * min(channels, 6) + 2 * channels
+
+
+def _affordable(volume: Volume, scale: float | None) -> int:
+    """The voxels to fit on: all of a NumPy array that fits in memory, and else a sample."""
+    grid = features.grid_for(volume.shape, volume.given.spacing, scale or 0.0)
+    each = cost(volume.given.channels) + (_CELL / math.prod(grid.cell) if scale else 0)
+    fixed = 0 if scale else _CELL * min(_CELLS, volume.voxels / 16)
+    if is_numpy(volume.given.data) and fits(volume, each + fixed / volume.voxels):
+        return volume.voxels
+    wanted = max(_SAMPLE[1], room_for(grid, _TILES))
+    return max(min(wanted, int((_memory.budget() - fixed) / each)), _SAMPLE[0])
 
 
 @dataclass(eq=False)
@@ -55,15 +69,8 @@ class Fit:
         scale: float | None,
         seeds: Seeds | None,
     ) -> "Fit":
-        """On all of a NumPy array that fits in memory, and else on a sample."""
         blur, scale = (scale or 0.0, None) if by == "phase" else (0.0, scale)
-        each, given = cost(volume.given.channels), volume.given
-        voxels = volume.voxels
-        if not (is_numpy(given.data) and fits(volume, each)):
-            grid = features.grid_for(volume.shape, given.spacing, scale or 0.0)
-            wanted = max(_SAMPLE[1], room_for(grid, _TILES))
-            voxels = max(min(wanted, int(_memory.budget() / each)), _SAMPLE[0])
-        scene = Scene.of(volume, voxels, _TILES, seeds)
+        scene = Scene.of(volume, _affordable(volume, scale), _TILES, seeds)
         tones = Tones.fit(scene.cropped().values())
         scene = replace(scene, data=tones.of(scene.data, scene.inside))
         return cls(volume, tones, scene, n_classes, scale, blur, seeds)

@@ -84,7 +84,7 @@ class ByPhase(Labeller):
     denoiser: Denoiser
 
     def _cost(self, volume: Volume) -> float:
-        return 22 + 12 * len(self.tones.axes)
+        return 18 + 12 * len(self.tones.axes)
 
     def _by_blocks(self, volume: Volume, cost: float, drawn: list[Any]) -> list[Array]:
         layout = Layout.plan(volume, self.denoiser.halo.tolist(), cost)
@@ -122,14 +122,16 @@ class ByTexture(Labeller):
 
     def _cost(self, volume: Volume) -> float:
         known, cell = self.textures, math.prod(self._grid(volume.shape).cell)
-        each_cell = 16 * len(known.recipe.families) + 8 * len(known.owners) + 40 * known.n_classes
-        return 14 + 12 * len(self.tones.axes) + each_cell / cell
+        each_cell = 12 * len(known.recipe.families) + 8 * len(known.owners) + 40 * known.n_classes
+        return 12 + 12 * len(self.tones.axes) + each_cell / cell
 
     def _by_blocks(self, volume: Volume, cost: float, drawn: list[Any]) -> list[Array]:
         grid = self._grid(volume.shape)
-        near, far = features.halo(grid), self.textures.halo(grid)
+        near = features.halo(grid)
+        far = np.maximum(self.textures.halo(grid), self._margin(grid) + grid.cell)
+        cost += reading_cost(volume)  # the second pass reads more than the first
         layout = Layout.plan(volume, (near + np.array(grid.cell) // 2).tolist(), cost)
-        cuts = tuple(
+        cuts = tuple(  # the first pass gives whole cells
             tuple(sorted({round(cut / c) * c for cut in cuts[:-1]} - {cuts[-1]} | {cuts[-1]}))
             for cuts, c in zip(layout.cuts, grid.cell, strict=True)
         )
@@ -165,7 +167,7 @@ class ByTexture(Labeller):
         grid, recipe = self._grid(scan.shape), self.textures.recipe
         settled = self.textures.settle(beside(weighed, scan), grid)
         ends = [part.stop for part in block.window]
-        near = widened(block.core, grid.span(2) + recipe.code_halo, grid.cell, ends)
+        near = widened(block.core, self._margin(grid), grid.cell, ends)
         cells = Block(reduced(near, grid.cell), reduced(block.window, grid.cell)).inner
         box = block.within(near)
         tones, inside, seeds = self._read(scan, box, drawn)
@@ -173,6 +175,10 @@ class ByTexture(Labeller):
         del tones
         found = self.textures.draw(settled[:, *cells], grid, codes, self.spacing)
         return finished(*found, self.numbers, inside, seeds, box, scan.shape)
+
+    def _margin(self, grid: Grid) -> np.ndarray:
+        """The voxels along each axis that bear on a boundary, once the cells have settled."""
+        return grid.span(2) + self.textures.recipe.code_halo
 
     def _grid(self, shape: Sequence[int]) -> Grid:
         return features.grid_for(shape, self.spacing, self.textures.recipe.scale)
@@ -200,10 +206,8 @@ def finished(
     xp = namespace(classes)
     classes += 1
     if seeds is not None:
-        classes, confidence = (
-            xp.where(seeds > 0, seeds, classes),
-            xp.where(seeds > 0, 1, confidence),
-        )
+        classes = xp.where(seeds > 0, seeds, classes)
+        confidence[seeds > 0] = 1
     if inside is not None:
         classes *= inside
         confidence *= inside

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class Grid:
     def sizes(self) -> np.ndarray:
         """The voxels in each cell."""
         pairs = zip(self.voxels, self.cell, strict=True)
-        return math.prod(np.ix_(*(np.minimum(n - np.arange(0, n, c), c) for n, c in pairs)))
+        return reduce(np.multiply.outer, [np.minimum(n - np.arange(0, n, c), c) for n, c in pairs])
 
     def span(self, cells: float) -> np.ndarray:
         """The voxels along each axis in that many nominal cells, rounded up to whole cells."""
@@ -127,7 +128,8 @@ def placed(values: Array, box: Sequence[slice], shape: Sequence[int]) -> Array:
 def looked_up(table: np.ndarray, codes: Array) -> Array:
     """``table[codes]``, beside `codes`."""
     if is_numpy(codes):
-        return table.take(codes) if codes.size < 2**22 else table[codes]  # take copies `codes`
+        quick = codes.dtype == np.intp or codes.size < 2**22  # `take` copies other types
+        return table.take(codes) if quick else table[codes]
     xp = namespace(codes)
     wide = table.astype(np.int64) if table.dtype.kind == "u" else table  # PyTorch takes no uint16
     found = xp.take(to_device(wide, codes), xp.astype(xp.reshape(codes, (-1,)), xp.int64))

@@ -7,6 +7,8 @@ import scipy.fft
 from scipy.ndimage import gaussian_filter1d
 
 from .._array import Array, to_host
+from ..filters.gains import norm
+from ..filters.spectrum import multiplicity, signed_indices
 from ..ordinal.blur import blur
 from .cells import Grid
 
@@ -39,17 +41,20 @@ def measure(values: np.ndarray, within: np.ndarray, spacing: tuple[float, ...]) 
     if not np.ptp(values[within]):
         return Fabric(None, None, None)
     taper = blur(np.pad(within, 4), 2)[(slice(4, -4),) * within.ndim] ** 2
-    power = np.abs(scipy.fft.fftn(np.float32(values / np.abs(values).max()) * taper)).ravel() ** 2
-    axes = np.meshgrid(*map(np.fft.fftfreq, values.shape, spacing), indexing="ij")
-    waves = np.stack([axis.ravel() for axis in axes], axis=1)[1:]
-    radius = np.linalg.norm(waves, axis=1)
-    power = power[1:] * np.minimum(radius / radius.min() / 6, 1) ** 4  # shading is no wavelength
+    power = np.abs(scipy.fft.rfftn(np.float32(values / np.abs(values).max()) * taper)) ** 2
+    power = (power * multiplicity(values.shape[-1])).ravel()[1:]
+    lengths = np.multiply(values.shape, spacing)
+    axes = [k / n for k, n in zip(signed_indices(values.shape), lengths, strict=True)]
+    radius = norm(np.ix_(*axes)).ravel()[1:]
+    power = power * np.minimum(radius / radius.min() / 6, 1) ** 4  # shading is no wavelength
     bins = (np.log2(radius / radius.min()) * _BINS).astype(int)
     peak = gaussian_filter1d(np.bincount(bins, power), _BINS / 6, mode="constant").argmax()
-    weight = power * (np.abs(bins - peak) <= _BINS / 3)
+    near = np.flatnonzero(np.abs(bins - peak) <= _BINS / 3)
+    weight, radius = power[near], radius[near]
     wavelength = float(1 / np.average(radius, weights=weight))
-    units = waves / radius[:, None]
-    shares, directions = np.linalg.eigh((units.T * weight) @ units / weight.sum())
+    places = np.unravel_index(near + 1, tuple(map(len, axes)))
+    units = np.array([axis[place] for axis, place in zip(axes, places, strict=True)]) / radius
+    shares, directions = np.linalg.eigh((units * weight) @ units.T / weight.sum())
     if shares[-1] > 2.5 * shares[-2]:
         kind, direction = "stripes" if len(shares) == 2 else "sheets", directions[:, -1]
     elif len(shares) == 3 and shares[1] > 2.5 * shares[0] and min(values.shape) > 1:

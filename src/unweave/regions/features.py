@@ -38,7 +38,8 @@ def grid_for(shape: Sequence[int], spacing: Sequence[float], scale: float) -> Gr
 
 def halo(grid: Grid) -> np.ndarray:
     """The voxels along each axis that bear on a cell's blurred features."""
-    return grid.span(_REACH)
+    codes = 2 * max(grid.cell) + 6  # tokens count voxels, however thick the slices
+    return np.maximum(grid.span(_REACH), -(-codes // np.array(grid.cell)) * grid.cell)
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,7 @@ def places(
     rng, side, found = np.random.default_rng(0), tiles.shape(shape), []
     size = math.prod(side)
     for box, share in zip(tiles.boxes(shape), tiles.shares, strict=True):
-        filled = 1 if inside is None else max(np.count_nonzero(inside[box]), 1) / size
+        filled = 1 if inside is None else (np.count_nonzero(inside[box]) or 1) / size
         chosen = np.unravel_index(spread(size, math.ceil(count * share / filled), rng), side)
         found.append([along + part.start for along, part in zip(chosen, box, strict=True)])
     where = tuple(np.hstack(found))
