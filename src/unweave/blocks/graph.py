@@ -130,11 +130,12 @@ def merged(
     merge: Callable[[list[Any]], Any],
     finish: Callable[[Any], Any],
     beside: Sequence[Any] = (),
+    blocks: Sequence[Block] | None = None,
 ) -> Pending:
     """What `function` gives for each block, put together by `merge` a few at a time."""
     from dask.task_spec import List, Task, TaskRef
 
-    blocks = list(layout.blocks.values())
+    blocks = list(layout.blocks.values()) if blocks is None else blocks
     name, graph = tasks(function, volume, layout, blocks, beside)
     own, keys = f"merged-{uuid.uuid4().hex}", [(name, i) for i in range(len(blocks))]
     layer: dict[Any, Any] = {}

@@ -10,7 +10,7 @@ from .._input import Scan
 from .boxes import around, shrunk
 from .layout import Block, Layout
 from .running import gather, in_boxes
-from .volume import Volume
+from .volume import Box, Volume
 
 _COUNT = 512
 _SIDE = {2: 96, 3: 32}
@@ -21,36 +21,47 @@ _STEPS = (1, 3, 8)  # voxels, over which the change of the values is measured
 class Probes:
     """What is seen in each probe that lies well in the mask, a row a probe."""
 
+    boxes: list[Box]
     filled: np.ndarray
     """Its share that is inside."""
     centres: np.ndarray
     """Of its voxels that are inside."""
     means: np.ndarray
     """Of each channel."""
+    variances: np.ndarray
     limits: np.ndarray
     """The least and the greatest value."""
     changes: np.ndarray
     """How much the values change over each of several steps and directions."""
+    moments: np.ndarray
+    """Over all probes, the sums of 1 and each coordinate times those and each channel."""
 
     @classmethod
     def of(cls, volume: Volume) -> "Probes":
-        size = tuple(min(n, _SIDE[volume.ndim]) for n in volume.shape)
-        counts = shrunk([-(-n // m) for n, m in zip(volume.shape, size, strict=True)], _COUNT)
+        side = _SIDE[volume.ndim]
+        counts = shrunk([-(-n // side) for n in volume.shape], _COUNT)
+        size = [min(-(-n // k), side) for n, k in zip(volume.shape, counts, strict=True)]
         marks = [
             np.linspace(m / 2, n - m / 2, k) if k > 1 else [n / 2]
             for n, m, k in zip(volume.shape, size, counts, strict=True)
         ]
 
-        def look(centres: np.ndarray) -> list[np.ndarray]:
+        def look(centres: np.ndarray) -> tuple[list[Box], list[np.ndarray]]:
             boxes = [around(centre, size, volume.shape) for centre in centres]
             rows = in_boxes(_measure, volume, boxes, "Looking around")
-            return list(map(np.array, zip(*rows, strict=True)))
+            return boxes, list(map(np.array, zip(*rows, strict=True)))
 
-        columns = look(np.array(list(itertools.product(*marks))))
+        boxes, columns = look(np.array(list(itertools.product(*marks))))
         if np.count_nonzero(columns[0]) <= min(32, len(columns[0]) // 8):
-            columns = look(_spread_over_mask(volume))
-        used = columns[0] >= 0.25 * columns[0].max()
-        return cls(*(column[used] for column in columns))
+            boxes, columns = look(_spread_over_mask(volume))
+        *rows, moments = columns
+        used = rows[0] >= 0.25 * rows[0].max()
+        return cls(list(itertools.compress(boxes, used)), *(r[used] for r in rows), moments.sum(0))
+
+    def variance(self) -> float:
+        """Of the volume, as a mean over its channels."""
+        spread = (self.means - np.average(self.means, 0, self.filled)) ** 2
+        return float(np.average(self.variances + spread, 0, self.filled).mean())
 
     def looks(self) -> np.ndarray:
         """A point for each, such that different textures or levels lie about 1 apart or more."""
@@ -60,12 +71,12 @@ class Probes:
         return np.hstack([levels, texture])
 
     def trend(self) -> np.ndarray:
-        """The plane through the means: a row for its value at voxel 0, and one for each slope."""
-        centre, mean = (np.average(v, 0, self.filled) for v in (self.centres, self.means))
-        offsets, root = self.centres - centre, np.sqrt(self.filled)[:, None]
-        spread = np.sqrt(np.average(offsets**2, 0, self.filled)) > _STEPS[-1]
-        slopes = np.linalg.lstsq(offsets * spread * root, (self.means - mean) * root)[0]
-        return np.vstack([mean - centre @ slopes, slopes])
+        """The least-squares plane: a row for its value at voxel 0, and one for each slope."""
+        ndim, means = self.centres.shape[1], self.moments[0, 1:] / self.moments[0, 0]
+        covariance = self.moments[1:, 1:] / self.moments[0, 0] - np.outer(means[:ndim], means)
+        long = np.diag(covariance) > 1.5  # an axis of under five voxels has no slope
+        slopes = np.linalg.lstsq(covariance[:, :ndim] * long, covariance[:, ndim:], 1e-9)[0]
+        return np.vstack([means[ndim:] - means[:ndim] @ slopes, slopes])
 
 
 def _measure(scan: Scan, block: Block) -> tuple[object, ...]:
@@ -89,9 +100,11 @@ def _measure(scan: Scan, block: Block) -> tuple[object, ...]:
             )
             both = inside[here] & inside[there]
             changes.append(np.abs((grey[here] - grey[there]) * both).sum() / max(both.sum(), 1))
-    places = np.ix_(*(np.arange(part.start, part.stop) for part in block.window))
-    centre = [(place * inside).sum() / known.shape[1] for place in places]
-    return inside.mean(), centre, known.mean(1), (known.min(), known.max()), changes
+    places = [at + part.start for at, part in zip(np.nonzero(inside), block.window, strict=True)]
+    terms = np.vstack([np.ones(len(places[0])), *places, known[:, : len(places[0])]])
+    moments = terms[: 1 + scan.ndim] @ terms.T
+    centre, limits = moments[0, 1 : 1 + scan.ndim] / known.shape[1], (known.min(), known.max())
+    return inside.mean(), centre, known.mean(1), known.var(1), limits, changes, moments
 
 
 def _spread_over_mask(volume: Volume) -> np.ndarray:

@@ -22,6 +22,8 @@ class Sample:
     boxes: list[Box]
     shares: np.ndarray
     """How much of the volume looks most like each tile. They add up to 1."""
+    variance: float | None = None
+    """Of the volume, where the tiles are not all of it."""
 
     @classmethod
     def of(cls, scan: Scan) -> "Sample":
@@ -41,7 +43,7 @@ def sample(volume: Volume, voxels: int, count: int, probes: Probes | None = None
     points = np.hstack([probes.looks(), probes.centres / volume.shape * _SPREAD])
     chosen, shares = _representatives(points, probes.filled, count)
     boxes = [around(centre, size, volume.shape) for centre in probes.centres[chosen]]
-    return Sample(read(volume, boxes), boxes, shares)
+    return Sample(read(volume, boxes), boxes, shares, probes.variance())
 
 
 def read(volume: Volume, boxes: list[Box]) -> list[Scan]:

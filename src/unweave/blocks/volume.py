@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,17 @@ class Volume:
     def arrays(self) -> tuple[Any, ...]:
         """The values, and then the masks."""
         return self.given.data, *self.given.masks
+
+    def reduced(self, data: Any, steps: Sequence[int]) -> "Volume":
+        """The volume of `data`, which has one element for each `steps` voxels of this one."""
+        shape = tuple(-(-n // step) for n, step in zip(self.shape, steps, strict=True))
+        spacing = tuple(np.multiply(self.given.spacing, steps).tolist())
+        given = replace(self.given, data=data, masks=(), shape=shape, spacing=spacing)
+        return replace(self, given=given)
+
+    def channels_first(self, array: Any) -> Any:
+        """A lazy array that is ordered as the input is, or has no channels, to go beside it."""
+        return np.moveaxis(array, self.given.channel_axis, 0) if array.ndim > self.ndim else array
 
     def scan(self, data: Array, *masks: Array) -> Scan:
         """The scan that one box of each of the `arrays` makes. It may have no voxel inside."""

@@ -10,7 +10,7 @@ from ..filters.field import Field
 from ..filters.polar import Polar, survey
 from ..filters.profile import Projection
 from ..filters.spectrum import Spectrum
-from ..filters.streaks import ROUNDS, Curve, Streaks, take, without_edges
+from ..filters.streaks import ROUNDS, Curve, Streaks, edge_part, take
 from ..filters.weights import Weights
 from . import mixture
 from .background import Background
@@ -50,9 +50,9 @@ def fit(
     rest, share = field.values, share_of(field.values)
     for _ in range(ROUNDS):
         clean = field.values - take(rest, field, share, lines)
-        outlines = edges(clean, field)
+        outlines = edges(clean, field.inside)
         unedge = _edge_share(field, clean, outlines)
-        rest = without_edges(field, outlines, unedge)
+        rest = field.values - edge_part(outlines, field.spacing, unedge)
         share = share_of(rest)
     return Streaks(direction, fibres, unedge, share)
 
@@ -61,7 +61,7 @@ def _whole_lines(
     field: Field, rough: Weights, direction: tuple[float, ...], fibres: bool
 ) -> tuple[Projection | None, tuple[float, ...]]:
     """The streaks' projection and exact direction, if they run the whole length."""
-    radius = cosine_radii(field)
+    radius = cosine_radii(field.values, field.spacing)
     fine = cosine_transform(rough.times(Spectrum.of(field, reach=np.inf)).inverse())
     fine *= (radius / (radius + 0.25 / min(field.spacing))) ** 2  # the image has least power there
     streaks, exact = cosine_transform(fine, inverse=True), direction
@@ -87,7 +87,7 @@ def _pooled(rows: np.ndarray, terms: np.ndarray) -> np.ndarray:
 
 def _edge_share(field: Field, clean: np.ndarray, outlines: np.ndarray) -> Curve:
     """At each scale, the multiple of the edges that leaves least of the image."""
-    rows, radii = _rows(cosine_radii(field), field)
+    rows, radii = _rows(cosine_radii(field.values, field.spacing), field)
     power = np.maximum(_pooled(rows, outlines**2), 1e-30)
     shares = np.clip(_pooled(rows, cosine_transform(clean) * outlines) / power, 0, 1.2)
     count = np.minimum(np.bincount(rows), 50) + 1e-9

@@ -43,19 +43,20 @@ def coarser(scan: Scan, steps: Sequence[int]) -> Scan:
     They are NaN in a cell that is all outside.
     """
     xp = namespace(scan.data)
-
-    def means(array: Array) -> Array:
-        for axis, step in enumerate(steps):
-            array = halve(array, [axis - len(steps)] * round(math.log2(step)))
-        return array
-
-    values, inside = means(scan.data), None
+    values, inside = means(scan.data, steps), None
     if scan.inside is not None:
-        weight = means(xp.astype(scan.inside, xp.float32))
+        weight = means(xp.astype(scan.inside, xp.float32), steps)
         inside = weight > 0
         values = xp.where(inside, values / xp.clip(weight, min=1e-9), math.nan)
     spacing = tuple(np.multiply(scan.spacing, steps).tolist())
     return replace(scan, data=values, inside=inside, spacing=spacing)
+
+
+def means(array: Array, steps: Sequence[int]) -> Array:
+    """Over cells of `steps` along the last axes."""
+    for axis, step in enumerate(steps):
+        array = halve(array, [axis - len(steps)] * round(math.log2(step)))
+    return array
 
 
 def finer(values: Array, steps: Sequence[int], box: Sequence[slice]) -> Array:

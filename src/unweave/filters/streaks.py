@@ -1,5 +1,6 @@
 """The layer of streaks: thin, straight, and of every width, so that they overlap all else."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -60,12 +61,10 @@ class Streaks:
         along = Projection(field, self.direction, self.fibres) if self.whole else None
         layer = take(field.values, field, self.share, along)
         for _ in range(ROUNDS):
-            layer = take(self.unedged(field, layer), field, self.share, along)
+            outlines = edges(field.values - layer, field.inside)
+            rest = field.values - edge_part(outlines, field.spacing, self.unedge)
+            layer = take(rest, field, self.share, along)
         return layer
-
-    def unedged(self, field: Field, layer: Array) -> Array:
-        """The field less the edges that it has under `layer`."""
-        return without_edges(field, edges(field.values - layer, field), self.unedge)
 
 
 def take(values: Array, field: Field, share: Curve | Weights, along: Projection | None) -> Array:
@@ -97,5 +96,6 @@ def _carried_on(values: Array, field: Field, share: Weights) -> Array:
     return layer[inner]
 
 
-def without_edges(field: Field, outlines: Array, share: Curve) -> Array:
-    return field.values - cosine_transform(outlines * share(cosine_radii(field)), inverse=True)
+def edge_part(outlines: Array, spacing: Sequence[float], share: Curve) -> Array:
+    """That `share` of an image's `edges`, as an image."""
+    return cosine_transform(outlines * share(cosine_radii(outlines, spacing)), inverse=True)

@@ -61,7 +61,7 @@ def lazy_maps(
     work = _Work(filters, requests, outputs, volume.shape, gaps, trend, steps, far, whole)
     overviews = work.overviews(source.coarse(steps)) if far else []
     beside: list[Any] = [Reduced(values, steps) for values in overviews]
-    beside += [streak_blocks.profile(streaks[part], source, layout) for part in whole]
+    beside += [streak_blocks.profile(streaks[part], source, layout, steps) for part in whole]
     layout = replace(layout, wrap=partial(_wrap, gaps, layout.halo))
     return blocks.lazily(work, volume, layout, outputs, beside)
 
@@ -75,7 +75,8 @@ def _layout(
 ) -> Layout:
     channels, long = volume.given.channels, np.greater_equal(volume.shape, LONG)
     held = sum(np.dtype(o.dtype).itemsize * channels**o.channels for o in outputs)
-    each = cost(channels) + streak_blocks.cost(channels) * streaks + 0.6 * held
+    read = channels * (volume.given.data.dtype.itemsize if volume.lazy else 1)
+    each = cost(channels) + streak_blocks.cost(channels) * streaks + 0.6 * held + read
     halo = np.max([np.zeros(volume.ndim), *halos], axis=0)
     padding = np.maximum(gaps, halo * long).astype(int).tolist()
     return Layout.plan(volume, np.where(long, halo, volume.shape).tolist(), each, _ALIGN, padding)
@@ -148,8 +149,7 @@ class _Work:
         outputs = [Output(np.float32, part.kind == "layer") for part in self.far]
         layout = Layout.plan(coarse, coarse.shape, 2 * cost(coarse.given.channels))
         arrays = blocks.lazily(self._overviews, coarse, layout, outputs)
-        axis = coarse.given.channel_axis
-        return [np.moveaxis(a, axis, 0) if a.ndim > coarse.ndim else a for a in arrays]
+        return list(map(coarse.channels_first, arrays))
 
     def _overviews(self, scan: Scan, _: Block) -> Iterator[Array]:
         maps = self._coarse_maps(scan, self.gaps)

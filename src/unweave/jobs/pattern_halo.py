@@ -8,13 +8,16 @@ import numpy as np
 from ..clustering.describe import Template
 from ..filters import halo
 from ..filters.gains import reach
+from ..filters.weights import Weights
 from .pattern_power import Power
 
 # Root mean square errors at a cut. The greatest error of an energy, over its peak, is up to twice.
-_ENERGY = {2: 0.002, 3: 0.004}
+_ENERGY = {2: 0.003, 3: 0.004}
 _LAYER = {2: 0.005, 3: 0.015}
+_FADING = 0.02
 _LEAST = {2: 64, 3: 16}  # voxels
 _FAR = {2: 96, 3: 16}  # cells of the coarse copy, which is left what lies further off
+_EDGES = {2: 128, 3: 32}  # finest voxels, around the layer of streaks
 _LEFT = 0.15  # the share of an error that the coarse copy does not put right
 _CELLS = 4  # the shortest wave that the coarse copy holds well
 
@@ -26,7 +29,11 @@ def halo_of(
     ndim, weights = len(spacing), template.weights
     least, far = _LEAST[ndim], _FAR[ndim] * cell / np.array(spacing)
     if kind == "layer" and template.streaks:
-        return np.maximum(far, least), False
+        near, share = _EDGES[ndim] * min(spacing) / np.array(spacing), template.streaks().share
+        if isinstance(share, Weights):
+            errors = halo.tails(share, power.radii, power.shares, spacing, 0).sum(0)
+            near = np.maximum(near, np.minimum(halo.distance(errors, _FADING), 1.5 * far))
+        return np.maximum(near, least), False
     if kind == "energy":
         scales = {band.wavelength: band for band in template.bands}.values()
         passed = np.minimum(sum(band.radial(weights.radii) for band in scales), 1)[:, None]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._input import Scan
 from .._progress import report
 from ..blocks import Sample
 from ..clustering.describe import Template
@@ -63,14 +62,13 @@ class Tiles:
             self.surveys.append(survey(field))
             powers.append(Power.of(self.surveys[-1].table, field))
         self.table, self.power, self.levels = self.surveys[0].table, powers[0], np.ones(1)
-        if len(powers) > 1:
+        if sample.variance is not None:
             self._average(sample, powers)
         self.kept = float(self.power.shares.sum())
 
     def _average(self, sample: Sample, powers: Sequence[Power]) -> None:
-        shares, means = sample.shares, np.array(list(map(_means, sample.tiles)))
-        between = shares @ ((means - shares @ means) ** 2).mean(1)
-        variance = float(shares @ [power.variance for power in powers] + between) or 1.0
+        shares, seen = sample.shares, [power.variance * power.shares.sum() for power in powers]
+        variance = max(sample.variance or 0.0, float(shares @ seen)) or 1.0
         cells = np.array([power.shares * (power.variance / variance) for power in powers])
         self.power = Power(self.table.radii, np.tensordot(shares, cells, 1), variance)
         self.levels = cells.sum((1, 2)) / (cells.sum((1, 2)).max() or 1)
@@ -83,8 +81,3 @@ class Tiles:
             for name in ("power", "resolved", "moment")
         }
         self.table = replace(self.table, **means)
-
-
-def _means(tile: Scan) -> np.ndarray:
-    inside = True if tile.inside is None else tile.inside
-    return np.array([channel.mean(where=inside, dtype=float) for channel in tile.data])

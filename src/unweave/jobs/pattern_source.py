@@ -1,7 +1,7 @@
 """The input of a decomposition, and what is read of it where it is too large to read whole."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,17 +20,17 @@ _SAMPLE = {2: 12 << 20, 3: 12 << 21}  # voxels
 _OVERVIEW = 1 << 24  # cells
 _STEP = 4
 _FITTING = 24  # bytes a voxel and channel
-_STREAKS = 130
+_STREAKS = 100
 
 
 def cost(channels: int) -> float:
     """The bytes that a map takes while it is made, for each voxel of its transform."""
-    return 16 + 24 * channels
+    return 8 + 20 * channels
 
 
 def whole_cost(channels: int) -> float:
     """The same for each voxel of a scan that is worked on whole, with its padding."""
-    return 1.4 * cost(channels)
+    return 1.3 * cost(channels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +97,7 @@ class Source:
         layout = Layout.plan(volume, 0, max(24 * given.channels, _memory.budget() / (1 << 25)))
         function = partial(_coarse, self.probes.trend(), steps)
         (data,) = blocks.lazily(function, volume, layout, [Output(np.float32, True)], step=steps)
-        shape = tuple(-(-n // step) for n, step in zip(volume.shape, steps, strict=True))
-        spacing = tuple(np.multiply(given.spacing, steps).tolist())
-        return replace(
-            volume, given=replace(given, data=data, masks=(), shape=shape, spacing=spacing)
-        )
+        return volume.reduced(data, steps)
 
     def stretch(self, tile: int, extents: np.ndarray) -> Scan:
         """A bounded part on the host, around a tile of the sample and of that physical aspect."""

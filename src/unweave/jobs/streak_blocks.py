@@ -1,25 +1,26 @@
 """The layer of streaks, block by block.
 
 Those that fade are local. Those that run the whole length have a profile, to which every block adds
-its voxels: once for each round in which the image's edges are taken out.
+its voxels: once for each round in which the image's edges are taken out. A block knows its own
+edges but for a smooth part, which comes from the curvature of all blocks' edges on a coarse grid.
 """
 
-import math
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .. import blocks
-from .._array import Array, namespace
+from .._array import Array, namespace, to_device, to_host
 from .._input import Scan
-from ..blocks import Block, Layout, Pending
-from ..filters._grid import along
+from ..blocks import Block, Layout, Output, Pending, Reduced
+from ..filters.borders import fill
+from ..filters.edges import cosine_transform, edges, laplacian, steepness, uncurved
 from ..filters.field import prepare
 from ..filters.lines import Lines, Sums
-from ..filters.overview import levelled
+from ..filters.overview import finer, levelled, means
 from ..filters.spectrum import restore
-from ..filters.streaks import ROUNDS, Curve, Streaks, shared
+from ..filters.streaks import ROUNDS, Curve, Streaks, edge_part, shared
 from .pattern_source import Source
 
 
@@ -28,18 +29,27 @@ def cost(channels: int) -> float:
     return 16 + 16 * channels
 
 
-def profile(streaks: Streaks, source: Source, layout: Layout) -> Pending:
+def profile(streaks: Streaks, source: Source, layout: Layout, steps: tuple[int, ...]) -> Pending:
     """The profile of the layer of `streaks` that run the whole length."""
-    volume, probes = source.volume, source.probes
-    assert isinstance(streaks.share, Curve)
-    lines = Lines(volume.shape, volume.given.spacing, streaks.direction, streaks.fibres)
-    level = np.vstack(
-        [np.average(probes.means, 0, probes.filled), np.zeros((volume.ndim, volume.given.channels))]
-    )
-    add, finish = partial(_add, streaks, lines, level), partial(_finish, lines, streaks.share)
-    found = blocks.merged(add, volume, layout, Sums.of, finish)
+    volume, probes, given = source.volume, source.probes, source.volume.given
+    lines = Lines(volume.shape, given.spacing, streaks.direction, streaks.fibres)
+    level = np.zeros((1 + volume.ndim, given.channels))
+    level[0] = np.average(probes.means, 0, probes.filled)
+    work, small = _Rounds(streaks, lines, level, steps), [Block(box, box) for box in probes.boxes]
+    output = [Output(np.float32, channels=True)]
+    found = blocks.merged(work.add, volume, layout, Sums.of, work.finish)
     for _ in range(ROUNDS):
-        found = blocks.merged(add, volume, layout, Sums.of, finish, [found])
+        typical = blocks.merged(
+            work.steepness, volume, layout, np.concatenate, np.median, [found], small
+        )
+        (curvature,) = blocks.lazily(
+            work.curvature, volume, layout, output, [found, typical], steps
+        )
+        coarse = volume.reduced(curvature, steps)
+        whole = Layout.plan(coarse, coarse.shape, 24 * given.channels)
+        (smooth,) = blocks.lazily(work.smooth, coarse, whole, output)
+        beside = [found, typical, Reduced(coarse.channels_first(smooth), steps)]
+        found = blocks.merged(work.add, volume, layout, Sums.of, work.finish, beside)
     return found
 
 
@@ -61,56 +71,76 @@ def layer(
     return xp.asarray(restore(streaks.layer(field), field)[core], copy=True)
 
 
-def _add(
-    streaks: Streaks,
-    lines: Lines,
-    level: np.ndarray,
-    scan: Scan,
-    block: Block,
-    last: np.ndarray | None = None,
-) -> Sums | None:
-    """What a block adds to the profile, less the edges that it has under the `last` round's."""
-    if scan.empty:
-        return None
-    xp, where = namespace(scan.data), lines.index(block.window, scan.data)
-    scan = levelled(scan, level, list(map(np.zeros, scan.shape)))
-    field = prepare(scan, degree=0, crop=False)
-    rest = field.values
-    if last is not None:
-        rest = streaks.unedged(field, lines.spread(last, block.window, where) / field.scale)
-    weight = _blend(block, lines.shape, rest)
-    inside = xp.ones_like(weight) if scan.inside is None else xp.astype(scan.inside, xp.float32)
-    axes = tuple(range(1, rest.ndim))
-    rest = rest * field.scale + xp.sum(scan.data, axis=axes, keepdims=True) / xp.sum(inside)
-    weight = weight * inside
-    return lines.sums([weight, *(part * weight for part in lines.parted(rest))], where)
+@dataclass(frozen=True, eq=False)
+class _Rounds:
+    """The steps of a round, each on one block. `last` is the profile from the round before."""
 
+    streaks: Streaks
+    lines: Lines
+    level: np.ndarray
+    """About the volume's mean, as a trend."""
+    steps: tuple[int, ...]
 
-def _blend(block: Block, shape: tuple[int, ...], like: Array) -> Array:
-    """Weights that add up to 1 over the blocks, and fall smoothly to 0 across the halo.
+    def steepness(self, scan: Scan, block: Block, last: np.ndarray) -> np.ndarray:
+        """Some values from which the volume's typical steepness is taken."""
+        energy = steepness(self._levelled(scan).data - self._spread(last, scan, block))
+        inner = tuple(slice(3 * (n > 12), n - 4 * (n > 12), 2) for n in scan.shape)
+        values = to_host(energy[(0, *inner)])
+        return values.ravel() if scan.inside is None else values[to_host(scan.inside[inner])]
 
-    Each block's edges leave it a smooth part of its own. A cut between two would be a streak.
-    """
-    ramps = []
-    for axis, (core, window, n) in enumerate(zip(block.core, block.window, shape, strict=True)):
-        at, halo = (
-            np.arange(window.start, window.stop) + 0.5,
-            max(core.start - window.start, window.stop - core.stop, 1),
-        )
-        rise, fall = (
-            np.sin(np.pi / 2 * np.clip((at - cut) / (2 * halo) + 0.5, 0, 1)) ** 2
-            for cut in (core.start, core.stop)
-        )
-        ramps.append(
-            along(
-                (rise if core.start else 1 + 0 * at) - fall * (core.stop < n),
-                axis,
-                len(shape),
-                like,
-            )
-        )
-    return math.prod(ramps)
+    def curvature(self, scan: Scan, block: Block, *known: Any) -> list[Array] | None:
+        """Of the edges, on the coarse grid."""
+        if scan.empty:
+            return None
+        outlines = self._edges(scan, block, *known)[1]
+        coarse = means(cosine_transform(outlines, inverse=True), self.steps)
+        terms = cosine_transform(coarse) * laplacian(coarse, self.steps)
+        return [scan.like_input(cosine_transform(terms, inverse=True))]
 
+    def smooth(self, curvature: Scan, _: Block) -> list[Array]:
+        """What is taken out of the whole volume, on the coarse grid."""
+        outlines = uncurved(curvature.data, self.steps)
+        return [curvature.like_input(edge_part(outlines, curvature.spacing, self.streaks.unedge))]
 
-def _finish(lines: Lines, share: Curve, sums: Sums) -> np.ndarray:
-    return shared(lines.profile(sums), lines, share)
+    def add(self, scan: Scan, block: Block, *known: Any) -> Sums | None:
+        """What the block adds to the profile: in the first round all, and later less its edges."""
+        if scan.empty:
+            return None
+        xp, core = namespace(scan.data), (..., *block.inner)
+        if known:
+            rest, outlines = self._edges(scan, block, *known[:2])
+            own = edge_part(outlines, scan.spacing, self.streaks.unedge)
+            missed = to_device(known[2], own) - means(own, self.steps)
+            rest -= own + finer(missed, self.steps, [slice(0, n) for n in scan.shape])
+        else:
+            rest = self._filled(scan)
+        maps = [xp.ones_like(rest[0, ...][core]), *(part[core] for part in self.lines.parted(rest))]
+        if scan.inside is not None:
+            maps = [values * xp.astype(scan.inside[core], xp.float32) for values in maps]
+        return self.lines.sums(maps, self.lines.index(block.core, rest))
+
+    def finish(self, sums: Sums) -> np.ndarray:
+        assert isinstance(self.streaks.share, Curve)
+        count, *totals = sums.maps.sum(tuple(range(1, sums.maps.ndim)), float)
+        mean = np.add(*np.split(np.float32(totals), 2)) / np.float32(count)  # what `level` left
+        return shared((self.lines.profile(sums).T - mean).T, self.lines, self.streaks.share)
+
+    def _levelled(self, scan: Scan) -> Scan:
+        return levelled(scan, self.level, list(map(np.zeros, scan.shape)))
+
+    def _spread(self, profile: np.ndarray, scan: Scan, block: Block) -> Array:
+        return self.lines.spread(profile, block.window, self.lines.index(block.window, scan.data))
+
+    def _filled(self, scan: Scan) -> Array:
+        values = self._levelled(scan).data
+        if scan.inside is not None:
+            xp = namespace(values)
+            fill(values, xp.astype(scan.inside, xp.float32))
+        return values
+
+    def _edges(
+        self, scan: Scan, block: Block, last: np.ndarray, typical: float
+    ) -> tuple[Array, Array]:
+        """The block's values, and the `edges` that they have under the `last` layer."""
+        values = self._filled(scan)
+        return values, edges(values - self._spread(last, scan, block), None, float(typical))
