@@ -133,7 +133,8 @@ def part_bytes() -> int:
 
 def tiles(array: Any, chunks: Sequence[Any] | None = None) -> list[Box]:
     """Boxes of bounded size that cover `array` in C order, each of whole `chunks`: else its own."""
-    chunks = chunks or getattr(array, "chunks", None) or [1] * len(array.shape)
+    own = None if getattr(array, "streamed", False) else getattr(array, "chunks", None)
+    chunks = chunks or own or [1] * len(array.shape)
     edges = [
         np.append(np.arange(0, n, c), n) if isinstance(c, int | np.integer) else np.cumsum([0, *c])
         for n, c in zip(array.shape, chunks, strict=True)

@@ -163,6 +163,7 @@ def test_the_process_takes_its_own_share_of_the_memory(monkeypatch):
 
 
 def test_a_log_shows_the_time_left(monkeypatch, capsys):
+    monkeypatch.setattr(terminal, "_LOG_EVERY", 5)
     times = iter([0, 0, 60])
     monkeypatch.setattr(terminal, "monotonic", lambda: next(times))
     display = terminal._Display()

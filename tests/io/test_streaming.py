@@ -23,7 +23,7 @@ from unweave import Image, InputError, _sliced
 from unweave._array import is_lazy
 from unweave._placement import lay_on
 from unweave.blocks import storing
-from unweave.io import _flat, _lazy, _pieces, _pyramid, _read
+from unweave.io import _flat, _pieces, _pyramid, _read, _unpacking
 from unweave.io._pieces import Pieces
 
 SUFFIXES = [".tif", ".btf", ".nii", ".nii.gz", ".nrrd", ".mrc", ".npy", ".h5", ".ome.zarr"]
@@ -119,7 +119,7 @@ def test_a_wrong_checksum_is_found(here):
 
 @pytest.mark.parametrize("name", ["pngs", "a.nii.gz"])
 def test_planes_are_not_decoded_over_and_over(here, monkeypatch, name):
-    monkeypatch.setattr(_lazy, "_WORTH", 0)
+    monkeypatch.setattr(_unpacking, "_WORTH", 0)
     monkeypatch.setenv("TMPDIR", str(here))
     SOURCES[name](here / name)
     data = unweave.read(here / name, lazy=True).data

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -15,7 +14,6 @@ import typer
 from .. import _units
 from .._progress import report
 from ..errors import InputError
-from . import stage
 from .terminal import note_at_end
 
 if TYPE_CHECKING:
@@ -119,6 +117,7 @@ class Reading(Opening):
         has no cluster. Otherwise it is lazy, and cheap to read in windows.
         """
         from .._sliced import derived
+        from .loading import for_job
 
         image = self._read(path, lazy or cost is not None)
         if self.mask is not None:
@@ -126,7 +125,8 @@ class Reading(Opening):
             masks = [mask for mask in masks if mask is not None]
             image = replace(image, mask=derived(_inside, masks, len(image.spatial_shape), bool))
         image = self._calibrate(image)
-        return image if cost is None else _for_job(image, path, cost)
+        with _hushed():
+            return image if cost is None else for_job(image, path, cost)
 
     def overlay(self, path: Path, image: "Image", name: str) -> Any:
         """The values of a file such as the seeds, one for each voxel of an opened `image`.
@@ -134,9 +134,11 @@ class Reading(Opening):
         They are lazy if it is.
         """
         from .._array import is_lazy
+        from .loading import for_blocks
 
         values = self._overlay(path, image, name, calibrate=self.spacing is not None)
-        return _windowed(values, image, path, name) if is_lazy(image.data) else values
+        with _hushed():
+            return for_blocks(values, image, path, name) if is_lazy(image.data) else values
 
     def _overlay(self, path: Path, image: "Image", name: str, calibrate: bool = False) -> Any:
         from .._array import is_lazy
@@ -158,35 +160,6 @@ class Reading(Opening):
 
 def _inside(values: Any, own: Any = True) -> Any:
     return ((values > 0) | (values < 0)) & own  # NaN is outside
-
-
-def _for_job(image: "Image", path: Path, cost: float) -> "Image":
-    """A lazy image, made ready for a job that takes `cost` bytes a value."""
-    import numpy as np
-
-    from .. import _device
-    from ..blocks import Volume, fits
-    from ..blocks.resources import client
-
-    volume = Volume.of(image)
-    needed = (cost + image.dtype.itemsize) * volume.given.channels + (image.mask is not None)
-    if client() or not fits(volume, needed):
-        mask = None if image.mask is None else _windowed(image.mask, image, path, "the mask")
-        return replace(image, data=_windowed(image.data, image, path, path.name), mask=mask)
-    with _hushed():
-        data, mask = np.asarray(image.data), None if image.mask is None else np.asarray(image.mask)
-    return replace(image, data=_device.move(data, _device.setting()), mask=mask)
-
-
-def _windowed(array: Any, image: "Image", path: Path, name: str) -> Any:
-    """One of the arrays that go with `image`, unpacked into the run's stage if that is quicker."""
-    from ..io._windows import windowed
-
-    if not (run := stage.current.get()):
-        return array
-    folder = partial(run.blocks, f"{name} of {path.absolute()}")
-    with _hushed():
-        return windowed(array, len(image.spatial_shape), folder, f"Unpacking {name}")
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class Output:
         str | None,
         typer.Option(
             metavar="SUFFIX",
-            help="Format of the maps: tif, ome.tif, nii.gz, nrrd, mrc, npy, h5, ome.zarr, sgy.",
+            help="The maps' format: tif, ome.tif, btf, nii.gz, nrrd, mrc, npy, h5, zarr, sgy.",
             show_default="the input's, if it can hold them",
         ),
     ] = None

@@ -52,11 +52,13 @@ class Stage:
                 with suppress(OSError):  # a worker of that run may still be writing
                     remove(other)
 
-    def worth_keeping(self, error: BaseException) -> bool:
-        """Whether a run that ended so has done work to go on from."""
+    def leave(self, error: BaseException) -> None:
+        """Delete what the same command could not go on from, after a run that ended so."""
+        if not (self.root / "blocks").exists():
+            remove(self.files)  # maps in memory are made again
         fitted = any(self.root.glob("kept/*")) and not isinstance(error, InputError)
-        mapped = (self.root / "blocks").exists() and any(self.root.glob("files/**/[!.]*.*"))
-        return fitted or mapped or any(self.root.glob("blocks/*/*"))
+        if not (fitted or any(self.files.glob("**/[!.]*.*")) or any(self.root.glob("blocks/*/*"))):
+            remove(self.root)
 
 
 @contextmanager
@@ -76,9 +78,8 @@ def staged(folder: Path, flags: Mapping[str, Any], inputs: Iterable[Path]) -> It
         try:
             yield stage
         except BaseException as error:
-            if not stage.worth_keeping(error):
-                with suppress(OSError):
-                    remove(stage.root)
+            with suppress(OSError):
+                stage.leave(error)
             raise
         finally:
             current.reset(token)

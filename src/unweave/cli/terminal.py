@@ -97,7 +97,7 @@ class _Display:
 
 def _left(spent: float, done: int, total: int) -> str:
     """The time that a step still needs, if it goes on as it has."""
-    if not (0 < done < total and spent > 1):
+    if not (min(4, total / 4) <= done < total and spent > 1):  # the first few come all at once
         return ""
     return f"{timedelta(seconds=round(spent * (total - done) / done))} left"
 

@@ -111,10 +111,8 @@ def spool(
     direct = storing.shared(folders[0].absolute())
     storing.store([pair for pair in pairs if direct and is_dask(pair[0])], step)
     for array, pieces in (pair for pair in pairs if not (direct and is_dask(pair[0]))):
-        streamed = isinstance(array, np.ndarray) or getattr(array, "streamed", False)
-        boxes = tiles(array, [1] * array.ndim if streamed else None)
-        boxes = [box for box in boxes if not pieces.holds(box)]
-        if streamed or is_dask(array):
+        boxes = [box for box in tiles(array) if not pieces.holds(box)]
+        if not isinstance(array, Sliced) or array.streamed:
             for box in track(boxes, step):
                 _copy(array, pieces, box)
         elif boxes:

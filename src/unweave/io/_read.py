@@ -16,7 +16,8 @@ from ..errors import InputError
 from ..image import Image, Source
 from . import _frame, formats
 from ._contents import Contents, Request
-from ._lazy import LazyArray, Unpacking, blaming
+from ._lazy import LazyArray, blaming
+from ._unpacking import Unpacking
 
 _MAX_VALUES = 1 << 46
 _ALPHA_AT_ONCE = 1 << 26  # bytes: a smaller image is read, to see whether it hides anything

@@ -36,7 +36,7 @@ READ = WRITTEN | {suffix: name for name, suffixes in _ONLY_READ.items() for suff
 
 _EXTRAS = {"hdf5": "h5py", "segy": "segyio"}
 _USUAL = {"tiff": ".tif", "nifti": ".nii.gz", "dicom": ".nii.gz", "nrrd": ".nrrd", "mrc": ".mrc"}
-_USUAL |= {"npy": ".npy", "hdf5": ".h5", "zarr": ".ome.zarr", "segy": ".sgy"}
+_USUAL |= {"bigtiff": ".btf", "npy": ".npy", "hdf5": ".h5", "zarr": ".ome.zarr", "segy": ".sgy"}
 _SIGNATURES = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "png": (b"\x89PNG",),
@@ -101,7 +101,7 @@ def suffix_named(text: str) -> str:
     if chosen == ".png":
         raise InputError("PNG would round the maps' values: choose --format tif")
     if chosen not in WRITTEN:
-        choices = "tif, ome.tif, nii, nii.gz, nrrd, mrc, npy, h5, ome.zarr or sgy"
+        choices = "tif, ome.tif, btf, nii, nii.gz, nrrd, mrc, npy, h5, ome.zarr or sgy"
         raise InputError(f"maps cannot be written as {text!r}: --format takes {choices}")
     module(WRITTEN[chosen])
     return chosen

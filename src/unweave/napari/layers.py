@@ -16,8 +16,8 @@ from .. import _units
 from .._array import is_lazy
 from ..errors import InputError
 from ..image import Image
-from ..io._lazy import scratch
 from ..io._pieces import spool
+from ..io._unpacking import scratch
 
 _SAMPLE = 1 << 22  # values
 
