@@ -35,6 +35,11 @@ def test_a_felt_is_its_fibre_families_each_in_its_place(families, radius):
         assert own is max(case.parts, key=lambda part: correlation(part.where, energy))
 
 
+def test_many_thin_fibres_are_not_taken_for_streaks_over_grains():
+    case = datasets.felt(80, 3, radius=1.8)
+    assert_families(decompose(case.image).patterns, [part.direction for part in case.parts])
+
+
 def test_a_felts_directions_are_physical(felt):
     found = decompose(felt.image[::2], spacing=(2, 1, 1)).patterns
     assert_families(found, [part.direction for part in felt.parts])

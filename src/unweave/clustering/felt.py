@@ -25,9 +25,10 @@ _ROUNDS = 60
 _CONE = np.radians(18)  # a family's fibres lie this close to its axis
 _FAMILY = 0.06  # the least share of the fibres in that cone: an even spread puts 0.049 there
 _ORDERED = 0.45  # and the least in all families together
+_SEVERAL = 0.18  # and in those after the first, for them to account for the grains
 _THIN = 0.7  # of the shortest side: at a longer wavelength, the faces bend grains into rings
 _OCTAVES = 1.3  # solid fibres span more than this, and a narrow band has rings by chance
-_ON_FIBRES = 0.42  # the correlation of envelopes from which grains lie where the fibres do
+_ON_FIBRES = 0.33  # the correlation of envelopes from which grains lie where the fibres do
 _DISSOLVED = 0.8  # of the grains' power: true grains leave more than this in an even spread of axes
 
 
@@ -61,12 +62,11 @@ def families(evidence: Evidence, parts: Sequence[Group], most: int | None) -> li
     peaks = _peaks(sphere, density)
     floor = (gradient * grains.weight).sum(0) @ sphere.area / (power @ sphere.area)
     strays = np.median(sphere.smooth(density, 5.0))  # sheets are no sum of rings, and leave none
-    dissolved = len(peaks) > 1 and 0.4 * floor < strays < _DISSOLVED * floor
-    on_fibres = evidence.likeness(grains, rings) > _ON_FIBRES and not evidence.has_place(
-        grains, rings
-    )
-    ordered = sum(share for _, share in peaks) > _ORDERED
-    return _shared(table, weight, peaks[:most]) if ordered and (dissolved or on_fibres) else []
+    shares = [share for _, share in peaks]
+    dissolved = sum(shares[1:]) > _SEVERAL and 0.4 * floor < strays < _DISSOLVED * floor
+    apart = evidence.has_place(grains, rings) or evidence.likeness(grains, rings) < _ON_FIBRES
+    is_felt = sum(shares) > _ORDERED and (dissolved or not apart)
+    return _shared(table, weight, peaks[:most]) if is_felt else []
 
 
 def _of_kind(groups: Sequence[Group], kind: str) -> list[Group]:
