@@ -25,7 +25,7 @@ def case(name):
         image = mosaics.mosaic((256, 256), 3, colour=True, equalised=False, seed=3)[0]
         return image, {"channel_axis": -1}, "4MB"
     if name == "texture, thick slices":
-        return solids.solid_mosaic((280, 40, 48), 2, seed=4)[0][::4], {"spacing": (4, 1, 1)}, "13MB"
+        return solids.solid_mosaic((400, 36, 40), 2, seed=4)[0][::4], {"spacing": (4, 1, 1)}, "15MB"
     if name == "phase, colour":
         truth = solids.porous((200, 220), (0.2, 0.3, 0.5))[1]
         noise = np.random.default_rng(0).normal(0, 0.2, (3, *truth.shape))

@@ -13,8 +13,7 @@ from .segment_fit import Fit
 from .segment_model import SegmentationModel
 from .segment_padding import unpadded
 from .segment_result import Segmentation
-from .segment_scene import MOST_CLASSES
-from .segment_seeds import Seeds
+from .segment_seeds import MOST_CLASSES, Seeds
 
 
 def segment(

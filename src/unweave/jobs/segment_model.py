@@ -103,7 +103,7 @@ class SegmentationModel(Storable):
         self, known: Phases, volume: Volume, steps: tuple[float, ...], match_gain: bool
     ) -> tuple[Labeller, float]:
         """The labeller for this scan's noise and gain, and that gain."""
-        scene = Scene.of(volume, _SAMPLE[0], 16).cropped()
+        scene = Scene.of(volume, _SAMPLE[0], 128).cropped()
         own, gain, offset = self.tones.matched(scene.values())
         tones = own.of(scene.data, scene.inside)
         cleaned = Cleaned.of(tones, scene.inside, steps, known.scale, scene.tiles)
