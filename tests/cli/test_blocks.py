@@ -157,7 +157,7 @@ def test_a_bad_address_is_refused(tmp_path):
 
 
 def test_the_process_takes_its_own_share_of_the_memory(monkeypatch):
-    monkeypatch.setattr(resources, "_return_freed_memory", lambda: None)
+    monkeypatch.setattr(resources, "_share_heaps", lambda: None)
     with resources.Resources("4GB").in_force():
         assert 3e9 < _memory.budget() < 3.6e9
 

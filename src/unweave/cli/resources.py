@@ -15,7 +15,7 @@ from ..errors import InputError
 _OWN = 450_000_000  # bytes: the interpreter, the libraries, and Numba while it compiles
 _LEAST = 40_000_000  # for the work itself
 _LOOSE = 0.08  # of the rest: what the allocator holds on to, and blocks on their way to a file
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_M_ARENA_MAX = -8
 
 
 def _flag(metavar: str, text: str, default: str) -> Any:
@@ -72,7 +72,7 @@ class Resources:
             )
         if self.scheduler:  # Dask pauses a worker well before its limit
             return min(total - own, total // 2)
-        _return_freed_memory()
+        _share_heaps()
         return int((total - own) * (1 - _LOOSE))
 
 
@@ -82,10 +82,8 @@ def _resident() -> int:
     return psutil.Process().memory_info().rss
 
 
-def _return_freed_memory() -> None:
-    """Left alone, glibc keeps freed arrays of up to 32 MB, in a heap for each thread."""
+def _share_heaps() -> None:
+    """Left alone, glibc keeps freed arrays of up to 32 MB in a heap for each thread: allow two."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # another C library
-            mallopt = ctypes.CDLL(None).mallopt
-            mallopt(_M_ARENA_MAX, 2)
-            mallopt(_M_MMAP_THRESHOLD, 1 << 22)
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
