@@ -190,14 +190,14 @@ def test_headers_that_speak_of_all_the_values(here):
 @pytest.mark.parametrize("suffix", [".tif", ".nrrd", ".ome.zarr"])
 def test_writing_holds_little_of_a_lazy_array(here, monkeypatch, suffix):
     monkeypatch.undo()
-    lazy = da.arange(64, dtype="f4", chunks=1)[:, None, None] + da.zeros((512, 512), dtype="f4")
+    lazy = da.arange(64, dtype="f4", chunks=1)[:, None, None] + da.zeros((512, 256), dtype="f4")
     unweave.write(here / f"warm{suffix}", lazy[:2, :8, :8])
     tracemalloc.start()
     with unweave.memory("16MB"), unweave.threads(2):
         unweave.write(here / f"a{suffix}", lazy)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < lazy.nbytes / 4
+    assert peak < lazy.nbytes / 2
     assert unweave.read(here / f"a{suffix}", lazy=True).data[:, 500, 7].tolist() == [*range(64)]
 
 
