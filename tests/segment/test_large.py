@@ -136,6 +136,16 @@ def test_a_sample_finds_a_texture_in_a_corner_and_orders_the_classes():
     assert all(np.mean(labels[truth == k] == k) > 0.96 for k in (1, 2, 3))
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_thin_stack_is_sampled_whichever_axis_is_thin(turned, monkeypatch):
+    monkeypatch.setattr(segment_fit, "_SAMPLE", (2**18, 2**18))
+    _, y, x = np.indices((5, 500, 500))
+    truth = x + 6 * np.sin(y / 20) > 300
+    image = np.sin(0.8 * np.where(truth, y, x)) + np.random.default_rng(0).normal(0, 0.3, x.shape)
+    result = unweave.segment(da.from_array(image.T if turned else image, 100))
+    assert (result.by, result.n_classes) == ("texture", 2)
+
+
 @pytest.mark.usefixtures("small_samples")
 def test_a_sample_holds_the_seeds():
     image, truth = corner()

@@ -87,7 +87,8 @@ class Fit:
         described, found = self._described, self._merged
         if self.n_classes and found.distinct < 0:
             found = merge(described, found.labels)
-        regions = found.distinct > _SURE and not only_levels_differ(described, found.labels)
+        sure = _SURE if self.scene.box else _SURE / 2  # tiles show less of the true boundaries
+        regions = found.distinct > sure and not only_levels_differ(described, found.labels)
         drawn, on_cells = self._tight.seeds, self._gridded[0].seeds
         if drawn is None or on_cells is None:
             return regions
