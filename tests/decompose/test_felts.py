@@ -56,6 +56,15 @@ def test_sheets_across_a_felt_stay_a_pattern(felt):
     assert_families([p for p in found if p is not sheets], [p.direction for p in felt.parts])
 
 
+def test_lines_through_a_felt_are_streaks_that_can_be_taken_out(felt):
+    lines = 0.15 * np.random.default_rng(0).normal(size=(64, 64))
+    found = decompose(felt.image + lines)
+    streaks = min(
+        found.patterns, key=lambda p: degrees_between(p.direction or (0, 0, 1), (1, 0, 0))
+    )
+    assert (found.without(streaks) - felt.image).std() < 0.4 * lines.std()
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_round_pores_are_no_felt_alone_or_among_fibres(seed):
     assert [p.kind for p in decompose(pores(seed)).patterns] == ["grains"]

@@ -45,11 +45,7 @@ def _as_felt(
 ) -> list[list[Candidate]]:
     """A felt's families, then the sheets and streaks that cross it. Nothing if it is no felt."""
     grains = next(group for group in groups if group.lead.kind == "grains")
-    # Thin fibres look like streaks too, but the grains follow them.
-    streaks = [
-        p for p in shown if rules.is_streaks(p, grains) and rules.likeness(p, [grains]) < 0.1
-    ]
-    crossing = [p.members for p in shown if p.lead.kind == "planes" or p in streaks]
+    crossing = [p.members for p in shown if rules.crosses(p, grains)]
     parts = [group for group in groups if not any(group.lead in members for members in crossing)]
     leaked = sum(part.power for part in parts) < 0.25 * together(groups).power
     if leaked or (count and count <= len(crossing)):

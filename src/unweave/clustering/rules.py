@@ -141,6 +141,14 @@ class Rules(Evidence):
             and ridges.is_streaks(self.table, group.members)
         )
 
+    def crosses(self, group: Group, grains: Group) -> bool:
+        """Whether it is sheets or streaks over a felt, and no part of it.
+
+        A family of thin fibres is a ridge too, but a low one, and the grains follow it.
+        """
+        foreign = self.contrast(group) > 5 or self.likeness(group, [grains]) < 0.1
+        return group.lead.kind == "planes" or (foreign and self.is_streaks(group, grains))
+
     def is_surface(self, group: Group, stronger: list[Group]) -> bool:
         """Whether it is a lone flat face: a thin ridge of many scales, away from the rest."""
         return (
