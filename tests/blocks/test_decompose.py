@@ -6,6 +6,7 @@ import pytest
 import skimage.data
 import zarr
 from distributed import Client
+from scipy import ndimage
 from weaves import halves
 
 import unweave
@@ -101,7 +102,7 @@ def test_a_sample_finds_a_corner_and_waves_longer_than_its_tiles():
 
 
 def test_an_array_too_large_to_work_on_whole_still_gives_arrays():
-    image = halves((1811, 150))
+    image = halves((2811, 150))
     model = unweave.decompose(image).model
     with unweave.memory("11MB"):
         energy = model.apply(image).patterns[0].energy()
@@ -131,12 +132,20 @@ def test_the_halo_is_where_a_cut_stops_showing():
     weights, power = Weights(table.astype(np.float32), radii[0]), np.zeros_like(table)
     power[16, np.abs(nodes[:, 0]).argmax()] = 1  # waves of 8 along the first axis
     x, gain = np.arange(2048), weights.gain([np.fft.fftfreq(2048).astype("f4"), np.zeros(1, "f4")])
-    wave = np.exp(2j * np.pi * x / 8)
-    naive = np.abs(np.fft.ifft(np.fft.fft(wave * (x >= 1024)) * gain))[1023::-1]
-    predicted = np.sqrt(halo.tails(weights, radii, power, (1, 1), 0).sum(0)[0])
+    waves = np.exp(2j * np.pi * x / 8 * 2 ** np.linspace(-1 / 8, 1 / 8, 50)[:, None])  # its cell
+    cut = np.fft.ifft(np.fft.fft(waves * (x >= 1024) * np.minimum((2048 - x) / 400, 1)) * gain)
+    naive = (np.abs(cut[:, 1023:600:-1]) ** 2).mean(0)
+    predicted = halo.tails(weights, radii, power, (1, 1), 0).sum(0)[0]
     for tolerance in (0.1, 0.02):
-        last = np.flatnonzero(naive[:500] > tolerance).max()
-        assert abs(halo.distance(predicted**2, tolerance) - last) <= 3
+        last = np.flatnonzero(naive > tolerance**2).max()
+        assert halo.distance(predicted, tolerance) == pytest.approx(last, rel=0.15)
+
+
+def test_short_bands_on_a_crop_give_what_they_do_on_the_whole():
+    image = ndimage.gaussian_filter(noise((120, 90, 56)), 1)
+    maps = unweave.decompose(image, mask=np.indices(image.shape).sum(0) > 30)._shared._maps
+    box, whole = np.s_[0:40, 48:90, 0:56], maps.energy(0)
+    assert 0 < np.abs(maps.energy_within(0, box) - whole[box]).max() < 0.004 * whole.max()
 
 
 def test_a_part_is_filled_as_the_whole_is():

@@ -1,5 +1,7 @@
 """Layouts, graphs, samples and the settings, on toy work."""
 
+from itertools import pairwise
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -31,9 +33,7 @@ def test_cores_tile_the_volume_and_windows_fit_in_memory(shape, halo, megabytes,
     assert [sum(lengths) for lengths in layout.chunks] == shape
     assert all(cut % 32 == 0 for cuts in layout.cuts for cut in cuts[:-1])
     widest = [
-        max(
-            min(b + halo, cuts[-1]) - max(a - halo, 0) for a, b in zip(cuts, cuts[1:], strict=False)
-        )
+        max(min(b + halo, cuts[-1]) - max(a - halo, 0) for a, b in pairwise(cuts))
         for cuts in layout.cuts
     ]
     assert 30 * np.prod(widest) * layout.slots <= megabytes * 1e6

@@ -20,7 +20,7 @@ def shrunk(
     return tuple(sides)
 
 
-def around(centre: Sequence[float], size: Sequence[int], shape: Sequence[int]) -> Box:
+def around(centre: Sequence[float] | np.ndarray, size: Sequence[int], shape: Sequence[int]) -> Box:
     """The box of `size` within `shape` that is nearest to having that `centre`."""
     starts = np.clip(np.rint(centre - np.divide(size, 2)), 0, np.subtract(shape, size))
     return tuple(slice(int(a), int(a) + n) for a, n in zip(starts, size, strict=True))

@@ -133,7 +133,7 @@ def _cuttings(length: int, halo: int, padding: int, step: int) -> dict[Cuts, np.
     found = {}
     for count in np.unique(np.geomspace(1, -(-length // step), 40).round().astype(int)):
         end = halo - padding  # how much longer the core can be at an end
-        inner = np.linspace(end, length - end, count + 1)[1:-1] if length > 2 * halo else []
+        inner = np.linspace(end, length - end, count + 1 if length > 2 * halo else 2)[1:-1]
         marks = {round(mark / step) * step for mark in inner}
         cuts = (0, *sorted(mark for mark in marks if 0 < mark < length), length)
         starts = np.maximum(np.subtract(cuts[:-1], halo), 0)

@@ -56,7 +56,8 @@ class Probes:
             boxes, columns = look(_spread_over_mask(volume))
         *rows, moments = columns
         used = rows[0] >= 0.25 * rows[0].max()
-        return cls(list(itertools.compress(boxes, used)), *(r[used] for r in rows), moments.sum(0))
+        columns = [*(row[used] for row in rows), moments.sum(0)]
+        return cls(list(itertools.compress(boxes, used)), *columns)
 
     def variance(self) -> float:
         """Of the volume, as a mean over its channels."""

@@ -43,7 +43,7 @@ def client() -> Any:
     """The caller's Dask `Client`, or None."""
     if distributed := sys.modules.get("distributed"):
         with suppress(ValueError):
-            return distributed.default_client()
+            return distributed.Client.current()
     return None
 
 
@@ -56,10 +56,10 @@ def connected(address: str | None) -> Iterator[None]:
     from distributed import Client
 
     try:
-        cluster = Client(address, timeout=15)
+        cluster = Client(address, timeout=15, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Dask scheduler answers at {address}: give the one that `dask scheduler` printed"
         ) from error
-    with cluster:
+    with cluster, cluster.as_current():
         yield

@@ -61,15 +61,16 @@ def run(graph: Any, keys: Sequence[Any], step: str, *, local: bool = False) -> l
         return _on_threads(graph, list(keys), step)
     from distributed import as_completed
 
-    futures = cluster.get(graph, list(keys), sync=False)
+    # A result that stayed on its worker would be worked out again if that worker were lost.
+    waiting, values = as_completed(cluster.get(graph, list(keys), sync=False)), {}
     try:
-        for done, future in enumerate(as_completed(futures), start=1):
-            if future.status == "error":
-                future.result()
-            report(step, done, len(keys))
-        return cluster.gather(futures)
+        for future in waiting:
+            values[future.key] = future.result()
+            future.release()
+            report(step, len(values), len(keys))
     finally:
-        cluster.cancel(futures)
+        cluster.cancel(list(waiting.futures))
+    return [values[key] for key in keys]
 
 
 def _on_threads(graph: Any, keys: list[Any], step: str) -> list[Any]:

@@ -80,7 +80,8 @@ class Volume:
 
     def channels_first(self, array: Any) -> Any:
         """A lazy array that is ordered as the input is, or has no channels, to go beside it."""
-        return np.moveaxis(array, self.given.channel_axis, 0) if array.ndim > self.ndim else array
+        axis = self.given.channel_axis
+        return array if axis is None or array.ndim == self.ndim else np.moveaxis(array, axis, 0)
 
     def scan(self, data: Array, *masks: Array) -> Scan:
         """The scan that one box of each of the `arrays` makes. It may have no voxel inside."""

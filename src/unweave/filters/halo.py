@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .gains import roll_off
+from .polar import STEPS
 from .sphere import sphere
 from .weights import Weights
 
@@ -30,7 +31,10 @@ def tails(
     cells = np.searchsorted(chance.cumsum(), (np.arange(_WAVES) + 0.5) / _WAVES * chance.sum())
     shares = chance.sum() / (gain.ravel()[cells] + 0.02) / _WAVES / (gain**2 * power).sum()
     rows, columns = np.unravel_index(cells, power.shape)
-    waves = radii[rows, None] * sphere(ndim).nodes[columns]
+    # A wave lies anywhere in its cell, and seldom on the kink that the gain has at the centre.
+    jitter = np.random.default_rng(0).uniform(-0.5, 0.5, (_WAVES, 1 + ndim))
+    ways = sphere(ndim).nodes[columns] + np.radians(sphere(ndim).step) * jitter[:, 1:]
+    waves = radii[rows, None] * 2 ** (jitter[:, :1] / STEPS) * ways
     for axis, step in enumerate(spacing):
         line = np.fft.fftfreq(n).astype(np.float32)
         frequency = [waves[:, a, None].astype(np.float32) for a in range(ndim)]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._array import Array, namespace
-from ._grid import PERIOD, along, blank, corner, fast_length, fft, over_slabs
+from .._array import Array, namespace, to_device
+from ._grid import PERIOD, along, blank, corner, cut, fast_length, fft, over_slabs
 from .borders import extend
 from .field import Field
 from .gains import roll_off
@@ -65,6 +65,26 @@ class Spectrum:
             self.half[:, part, ...] *= first[part, ...] * plane
 
         over_slabs(multiply, self.half)
+
+    def around(self, box: Sequence[slice], margin: int) -> tuple["Spectrum", tuple[slice, ...]]:
+        """Uses it up for the spectrum of `box` with a `margin`, and where `box` lies in that."""
+        xp, values, inner = namespace(self.half), self.half, []
+        for axis, (part, n) in enumerate(zip(box, self.size, strict=True), start=1):
+            name = "irfft" if axis == len(box) else "ifft"
+            values = fft(name, values, n=n, axis=axis, norm="forward", spare=True)
+            length = min(whole_periods(part.stop - part.start + 2 * margin), n)
+            start = part.start - margin if length < n else 0
+            inner.append(slice(part.start - start, part.stop - start))
+            if start >= 0 and start + length <= n:
+                values = cut(values, axis, slice(start, start + length))
+            else:
+                values = xp.take(
+                    values, to_device((start + np.arange(length)) % n, values), axis=axis
+                )
+        shape = tuple(values.shape[1:])
+        whole = tuple(slice(0, n) for n in shape)
+        field = replace(self.field, values=values, inside=None, box=whole, whole=shape)
+        return self.at(field, shape), tuple(inner)
 
     def inverse(self) -> Array:
         """The field that has this spectrum, which is used up."""

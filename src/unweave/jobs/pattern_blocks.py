@@ -29,7 +29,6 @@ from .pattern_power import Power
 from .pattern_source import Source, cost, positions
 
 _COARSE = 1 << 25  # cells: beyond this many, they are twice as large
-_ALIGN = 16
 
 
 def lazy_maps(
@@ -79,13 +78,14 @@ def _layout(
     each = cost(channels) + streak_blocks.cost(channels) * streaks + 0.6 * held + read
     halo = np.max([np.zeros(volume.ndim), *halos], axis=0)
     padding = np.maximum(gaps, halo * long).astype(int).tolist()
-    return Layout.plan(volume, np.where(long, halo, volume.shape).tolist(), each, _ALIGN, padding)
+    return Layout.plan(volume, np.where(long, halo, volume.shape).tolist(), each, PERIOD, padding)
 
 
 def _parts(request: Request) -> list[Request]:
     """The energies and layers that it is made of."""
-    kind = "energy" if request.kind == "energy" else "layer"
-    return [Request(kind, (index,)) for index in request.patterns]
+    if request.kind == "without":
+        return [Request("layer", (index,)) for index in request.patterns]
+    return [request]
 
 
 def _output(request: Request, source: Source) -> Output:
@@ -160,7 +160,11 @@ class _Work:
     def _coarse_maps(self, scan: Scan, gaps: Sequence[int], origin: Any = 0) -> Maps:
         size = np.add(scan.shape, np.rint(np.divide(gaps, self.steps))).astype(int)
         return Maps(
-            self.filters, scan, tuple(size.tolist()), (origin // np.array(self.steps)).tolist()
+            self.filters,
+            scan,
+            tuple(size.tolist()),
+            (origin // np.array(self.steps)).tolist(),
+            coarse=True,
         )
 
     def _coarse_part(self, maps: Maps, part: Request) -> Array:
@@ -191,11 +195,14 @@ class _Work:
                 return xp.zeros_like(like if part.kind == "layer" else like[0, ...])
             if part.kind == "layer" and streaks:
                 return streak_blocks.layer(streaks(), scan, block, self.shape, given.get(part))
-            values = (fine.layer(index) if part.kind == "layer" else fine.energy(index))[core]
+            if part.kind == "layer":
+                values = xp.asarray(fine.layer(index)[core], copy=True)
+            else:
+                values = fine.energy_within(index, block.inner)
             if coarse is None or part not in self.far:
-                return xp.asarray(values, copy=True)
+                return values
             missed = to_device(given[part], values) - self._coarse_part(coarse, part)
-            values = values + finer(missed, self.steps, block.inner)
+            values += finer(missed, self.steps, block.inner)
             if scan.inside is not None:
                 values *= xp.astype(scan.inside[core], xp.float32)
             return values if part.kind == "layer" else xp.clip(values, min=0.0)

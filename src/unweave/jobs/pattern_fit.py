@@ -32,7 +32,7 @@ class Look:
 
     @cached_property
     def far(self) -> Peaks | None:
-        return self._overview and Peaks(Source.holding(self._overview), self._bands)
+        return Peaks(Source.holding(self._overview), self._bands) if self._overview else None
 
     @cached_property
     def power(self) -> Power:
@@ -43,7 +43,7 @@ class Look:
 
     def patterns(self, distance: Distance, count: int | None, squared: bool) -> list[Template]:
         """Strongest first."""
-        if self.far is None:
+        if (overview := self.far) is None:
             return self.power.strongest_first(self.near.group(distance, count, squared))
         longest = long_waves.longest_told(self._source.sample.tiles[0])
 
@@ -51,10 +51,10 @@ class Look:
             fine = self.near.group(distance, near, squared)
             long = [
                 replace(template, streaks=None)
-                for template in self.far.group(distance, far, squared)
+                for template in overview.group(distance, far, squared)
                 if template.wavelength > longest and self.power.share(template) > _FAINTEST
             ]
-            found = long_waves.joined(fine, long, self.near.power, self.far.power) if long else fine
+            found = long_waves.joined(fine, long, self.near.power, overview.power) if long else fine
             return self.power.strongest_first(found)
 
         found = both(None, None)

@@ -12,7 +12,7 @@ from ..filters.weights import Weights
 from .pattern_power import Power
 
 # Root mean square errors at a cut. The greatest error of an energy, over its peak, is up to twice.
-_ENERGY = {2: 0.003, 3: 0.004}
+_ENERGY = {2: 0.002, 3: 0.0045}
 _LAYER = {2: 0.005, 3: 0.015}
 _FADING = 0.02
 _LEAST = {2: 64, 3: 16}  # voxels
@@ -42,13 +42,13 @@ def halo_of(
         )
     long, short = halo.tails(weights, power.radii, power.shares, spacing, 1 / shortest(cell))
     tolerance = (_ENERGY if kind == "energy" else _LAYER)[ndim]
-    needed = halo.distance(long + short, tolerance)
-    if kind == "energy":
-        needed = np.maximum(needed, (1 if own else 2) * reach(template.bands) / np.array(spacing))
+    widest = (1 if own else 2) * reach(template.bands) / np.array(spacing) * (kind == "energy")
+    needed = np.maximum(halo.distance(long + short, tolerance), widest)
     left = np.clip(halo.distance(_LEFT**2 * long, tolerance), far, 1.75 * far)
     enough = np.maximum(np.minimum(needed, left), halo.distance(short, tolerance))
+    missed = np.maximum(halo.distance(long, tolerance / 2), widest) > np.maximum(enough, far)
     slow = kind == "layer" and template.kind == "grains"  # it holds what a survey takes for shading
-    return np.maximum(enough, least), slow or bool((needed > enough).any())
+    return np.maximum(enough, least), slow or bool(missed.any())
 
 
 def shortest(cell: float) -> float:
