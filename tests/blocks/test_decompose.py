@@ -1,5 +1,7 @@
 """`decompose` by blocks, on a cluster and on a device, against `decompose` in memory."""
 
+from dataclasses import replace
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -144,8 +146,10 @@ def test_the_halo_is_where_a_cut_stops_showing():
 def test_short_bands_on_a_crop_give_what_they_do_on_the_whole():
     image = ndimage.gaussian_filter(noise((120, 90, 56)), 1)
     maps = unweave.decompose(image, mask=np.indices(image.shape).sum(0) > 30)._shared._maps
-    box, whole = np.s_[0:40, 48:90, 0:56], maps.energy(0)
-    assert 0 < np.abs(maps.energy_within(0, box) - whole[box]).max() < 0.004 * whole.max()
+    maps, box = replace(maps, size=(200, 160, 72)), np.s_[0:40, 48:90, 0:56]
+    whole, part = maps.energy(0), replace(maps, core=box)
+    assert part._tighter(maps.filters.templates[0], maps.filters.templates[0].bands)[0]
+    assert np.abs(part.energy(0) - whole[box]).max() < 0.004 * whole.max()
 
 
 def test_a_part_is_filled_as_the_whole_is():

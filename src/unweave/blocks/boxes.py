@@ -8,14 +8,14 @@ from .volume import Box
 
 
 def shrunk(
-    shape: Sequence[int], voxels: float, aspect: Sequence[float] | float = 1.0
+    shape: Sequence[int], voxels: float, aspect: np.ndarray | Sequence[float] | float = 1.0
 ) -> tuple[int, ...]:
     """The shape of that many `voxels` that fits in `shape`, and is nearest to `aspect`."""
     sides, ratios = list(shape), np.broadcast_to(aspect, len(shape))
     order = np.argsort(shape / ratios)
     for done, axis in enumerate(order):
         unit = (voxels / ratios[order[done:]].prod()) ** (1 / (len(shape) - done))
-        sides[axis] = min(shape[axis], max(round(unit * ratios[axis]), 1))
+        sides[axis] = min(shape[axis], max(int(unit * ratios[axis] + 1e-6), 1))
         voxels /= sides[axis]
     return tuple(sides)
 

@@ -145,7 +145,8 @@ def write(
     requests = {f"pattern-{i + 1}": Request("energy", (i,)) for i in range(count)}
     shown = 0 if lazy else min(count, SHOWN)  # a large scan's layers are not made just to be shown
     requests |= {
-        f"layer-{i + 1}": Request("layer", (i,)) for i in range(count if layers else shown)
+        f"layer-{i + 1}": Request("layer", (i,), rough=not layers)
+        for i in range(count if layers else shown)
     }
     if layers:
         requests["residual"] = Request("without", tuple(range(count)))

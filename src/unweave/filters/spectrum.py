@@ -55,10 +55,12 @@ class Spectrum:
     def roll_off(self) -> None:
         """Take the gain at the Nyquist frequency to zero, in place."""
         ndim = len(self.size)
-        first, *rest = (
-            along(roll_off(k / n), axis, ndim, self.half)
-            for axis, (k, n) in enumerate(zip(self.indices(), self.size, strict=True))
-        )
+        gains = enumerate(zip(self.indices(), self.size, strict=True))
+        self._multiply([along(roll_off(k / n), axis, ndim, self.half) for axis, (k, n) in gains])
+
+    def _multiply(self, factors: Sequence[Array]) -> None:
+        """In place, by a factor along each axis."""
+        first, *rest = factors
         plane = math.prod(rest)
 
         def multiply(part: slice) -> None:
@@ -66,25 +68,34 @@ class Spectrum:
 
         over_slabs(multiply, self.half)
 
-    def around(self, box: Sequence[slice], margin: int) -> tuple["Spectrum", tuple[slice, ...]]:
-        """Uses it up for the spectrum of `box` with a `margin`, and where `box` lies in that."""
-        xp, values, inner = namespace(self.half), self.half, []
-        for axis, (part, n) in enumerate(zip(box, self.size, strict=True), start=1):
-            name = "irfft" if axis == len(box) else "ifft"
-            values = fft(name, values, n=n, axis=axis, norm="forward", spare=True)
-            length = min(whole_periods(part.stop - part.start + 2 * margin), n)
-            start = part.start - margin if length < n else 0
-            inner.append(slice(part.start - start, part.stop - start))
-            if start >= 0 and start + length <= n:
-                values = cut(values, axis, slice(start, start + length))
-            else:
-                values = xp.take(
-                    values, to_device((start + np.arange(length)) % n, values), axis=axis
-                )
-        shape = tuple(values.shape[1:])
-        whole = tuple(slice(0, n) for n in shape)
-        field = replace(self.field, values=values, inside=None, box=whole, whole=shape)
-        return self.at(field, shape), tuple(inner)
+    def focused(self, box: tuple[slice, ...]) -> "Spectrum":
+        """Use it up for the spectrum of the field shifted, so that `box` is all that it gives."""
+        turns = zip(self.indices(), box, self.size, strict=True)
+        phases = np.ix_(*(np.exp(2j * np.pi * k * part.start / n) for k, part, n in turns))
+        self._multiply([to_device(phase.astype(np.complex64), self.half) for phase in phases])
+        shape = tuple(part.stop - part.start for part in box)
+        field = replace(
+            self.field,
+            values=self.field.values[(..., *box)],
+            inside=None if self.field.inside is None else self.field.inside[box],
+            box=tuple(slice(0, n) for n in shape),
+            whole=shape,
+        )
+        return replace(self, field=field)
+
+    def tightened(self, size: tuple[int, ...]) -> "Spectrum":
+        """Use it up for the spectrum at a smaller `size`, less what is farthest from the field."""
+        xp, values = namespace(self.half), self.half
+        for axis, (n, old, new) in enumerate(
+            zip(self.field.shape, self.size, size, strict=True), 1
+        ):
+            name = "irfft" if axis == len(size) else "ifft"
+            values = fft(name, values, n=old, axis=axis, norm="forward", spare=True)
+            if new < old:
+                ends = slice(0, (n + new) // 2), slice(old - new + (n + new) // 2, old)
+                values = xp.concat([cut(values, axis, end) for end in ends], axis=axis)
+        half = fft("rfftn", values, axes=tuple(range(1, values.ndim)), norm="forward")
+        return replace(self, half=half, size=size)
 
     def inverse(self) -> Array:
         """The field that has this spectrum, which is used up."""

@@ -29,6 +29,7 @@ from .pattern_power import Power, Tiles
 from .pattern_source import Source
 
 POINTS = 1 << 18  # at which two bands' energies are compared
+_STRETCHES = 1 << 22, 1 << 24  # voxels: the second is for streaks that outrun the first
 
 
 class Peaks:
@@ -79,9 +80,15 @@ class Peaks:
         along = np.square(template.direction)
         extents = np.sqrt(along if template.kind == "fibres" else 1 - along) + 0.15
         tile = np.argmax([(template.weights.table * power).sum() for power in self._tiles])
-        field = prepare(self._source.stretch(int(tile), extents), degree=0)
         others = [c for c in self._candidates if c not in members]
-        return ridges.fit(field, template.weights, template.direction, members, others)
+        for voxels in _STRETCHES:
+            stretch = self._source.stretch(int(tile), extents, voxels)
+            field = prepare(stretch, degree=0)
+            found = ridges.fit(field, template.weights, template.direction, members, others)
+            spans = np.equal(stretch.shape, self._source.volume.shape)
+            if not found.whole or spans[extents > 0.3].all():
+                break
+        return found
 
 
 class Paper:

@@ -185,7 +185,13 @@ class _Work:
         ]
         level = levelled(scan, self.trend, positions(block, self.shape))
         origin = np.array([a.start - b.start for a, b in zip(block.core, block.inner, strict=True)])
-        fine = Maps(self.filters, level, tuple(np.add(scan.shape, gaps).tolist()), origin.tolist())
+        fine = Maps(
+            self.filters,
+            level,
+            tuple(np.add(scan.shape, gaps).tolist()),
+            origin.tolist(),
+            block.inner,
+        )
         coarse = self._coarse_maps(coarser(level, self.steps), gaps, origin) if self.far else None
 
         def part_of(part: Request) -> Array:
@@ -195,10 +201,7 @@ class _Work:
                 return xp.zeros_like(like if part.kind == "layer" else like[0, ...])
             if part.kind == "layer" and streaks:
                 return streak_blocks.layer(streaks(), scan, block, self.shape, given.get(part))
-            if part.kind == "layer":
-                values = xp.asarray(fine.layer(index)[core], copy=True)
-            else:
-                values = fine.energy_within(index, block.inner)
+            values = fine.layer(index) if part.kind == "layer" else fine.energy(index)
             if coarse is None or part not in self.far:
                 return values
             missed = to_device(given[part], values) - self._coarse_part(coarse, part)

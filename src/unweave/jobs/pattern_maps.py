@@ -15,12 +15,12 @@ from ..filters.bandwidth import densities
 from ..filters.field import prepare
 from ..filters.gains import Band, reach
 from ..filters.responses import summed_energy
-from ..filters.spectrum import Spectrum, padded, restore
+from ..filters.spectrum import Spectrum, padded, restore, whole_periods
 
 _PERIODS = 6  # a pattern's layer feels the image over this many of its wavelengths
-_SHORT = 10  # voxels: a band up to this wavelength feels the image over `_MARGIN`
-_MARGIN = 16
-_CROPPING = 3  # the bands whose time it takes to crop a spectrum
+_BAND = 1.25  # and a band over this many of its own
+_MARGIN = 16  # voxels, at least
+_PASS = 2.5  # the bands whose time it takes to filter a spectrum, and to transform it twice
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Request:
 
     kind: Literal["energy", "layer", "without"]
     patterns: tuple[int, ...]
+    rough: bool = False
+    """Whether it is only to be shown, so that streaks need not get their own filters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +63,17 @@ class Maps:
     """For a part of a scan that has been levelled with the whole, the size of its transform."""
     origin: Sequence[int] | int = 0
     """And where it starts."""
+    core: tuple[slice, ...] | None = None
+    """The part of it that is mapped, if not all is."""
     coarse: bool = False
     """Whether it is a coarse copy, whose energies are sampled at every voxel."""
 
     @cached_property
     def spectrum(self) -> Spectrum:
         if self.size is not None:
-            return Spectrum.at(
-                prepare(self.scan, degree=0, crop=False, origin=self.origin), self.size
-            )
+            field = prepare(self.scan, degree=0, crop=False, origin=self.origin)
+            spectrum = Spectrum.at(field, self.size)
+            return spectrum if self.core is None else spectrum.focused(self.core)
         widest = reach([band for template in self.filters.templates for band in template.bands])
         field = prepare(self.scan, degree=1, margin=max(self.filters.reach, widest))
         return Spectrum.of(field, reach=self.filters.reach)
@@ -78,40 +82,53 @@ class Maps:
         """The map that is asked for, ordered as the input is. `dtype` is for the image itself."""
         if request.kind == "energy":
             return self.energy(request.patterns[0])
-        layers = map(self.layer, request.patterns)
+        layers = (self.layer(index, request.rough) for index in request.patterns)
         values = next(layers) if request.kind == "layer" else less(self.scan.data, layers, dtype)
         return self.scan.like_input(values)
 
     def energy(self, index: int, bands: Sequence[Band] | None = None) -> Array:
         """The sum of the energies of a pattern's bands, or of some of them."""
         template = self.filters.templates[index]
-        return self._summed(template, self._filtered(template), bands or template.bands)
-
-    def energy_within(self, index: int, box: tuple[slice, ...]) -> Array:
-        """The same in `box` alone. Short bands cost most, and need least of the layer around it."""
-        template, xp = self.filters.templates[index], namespace(self.scan.data)
-        short = [b for b in template.bands if b.wavelength <= _SHORT * min(self.scan.spacing)]
-        needs = self._densities(template)
-        near = math.prod(
-            min((p.stop - p.start + 2 * _MARGIN) / n, 1)
-            for p, n in zip(box, self.spectrum.size, strict=True)
-        )
-        saved = (1 - near) * sum(needs[band.wavelength].prod() for band in short)
-        if saved < _CROPPING or self._near_nyquist(template):
-            return xp.asarray(self.energy(index)[box], copy=True)
-        spectrum, inner = self._filtered(template).around(box, _MARGIN)
-        energy = xp.asarray(self._summed(template, spectrum, short)[inner], copy=True)
-        del spectrum
-        if self.scan.inside is not None:
-            energy *= xp.astype(self.scan.inside[box], xp.float32)
-        if long := [band for band in template.bands if band not in short]:
-            energy += self.energy(index, long)[box]
+        bands = template.bands if bands is None else bands
+        short, size = self._tighter(template, bands)
+        if not short:
+            return self._summed(template, self._filtered(template), bands)
+        energy = self._summed(template, self._filtered(template).tightened(size), short)
+        if long := [band for band in bands if band not in short]:
+            energy += self._summed(template, self._filtered(template), long)
         return energy
 
-    def layer(self, index: int) -> Array:
+    def _tighter(
+        self, template: Template, bands: Sequence[Band]
+    ) -> tuple[list[Band], tuple[int, ...]]:
+        """The bands that are quicker on a tighter cut of a block's layer, and the size of that.
+
+        Short bands cost most, and need far less of a halo than the layer does.
+        """
+        spectrum, most = self.spectrum, 0.0
+        best: tuple[list[Band], tuple[int, ...]] = [], spectrum.size
+        if self.core is None or self._near_nyquist(template):
+            return best
+        needs = self._densities(template)
+        for length in sorted({band.wavelength for band in bands}):
+            margins = np.maximum(_BAND * length / np.array(self.scan.spacing), _MARGIN)
+            sides = np.add(spectrum.field.shape, 2 * margins).astype(int).tolist()
+            size = tuple(map(min, map(whole_periods, sides), spectrum.size))
+            short = [band for band in bands if band.wavelength <= length]
+            work = sum(needs[band.wavelength].prod() for band in short) + _PASS * (
+                len(short) == len(bands)
+            )
+            saved = work * (1 - math.prod(size) / math.prod(spectrum.size)) - _PASS * (
+                1 if len(short) == len(bands) else 1.5
+            )
+            if saved > most:
+                best, most = (short, size), saved
+        return best
+
+    def layer(self, index: int, rough: bool = False) -> Array:
         """A pattern's signed part of the scan, with channels first."""
         template = self.filters.templates[index]
-        if template.streaks is None:
+        if template.streaks is None or rough:
             spectrum = template.weights.times(self.spectrum)
             return restore(spectrum.inverse(), spectrum.field)
         field = prepare(self.scan, degree=0)
@@ -125,12 +142,15 @@ class Maps:
         return replace(self.spectrum, half=namespace(half).asarray(half, copy=True))
 
     def _summed(self, template: Template, spectrum: Spectrum, bands: Sequence[Band]) -> Array:
-        if not self._near_nyquist(template):
-            spectrum.roll_off()
-        return summed_energy(spectrum, bands, self._densities(template))
+        needs = self._densities(template)
+        if self._near_nyquist(template):  # that frequency has both signs, but one bin
+            mirrored = [replace(b, direction=tuple(-d for d in b.direction)) for b in bands]
+            return summed_energy(spectrum, [*bands, *mirrored], needs) / 2
+        spectrum.roll_off()
+        return summed_energy(spectrum, bands, needs)
 
     def _densities(self, template: Template) -> dict[float, np.ndarray]:
-        if self.coarse:
+        if self.coarse or self._near_nyquist(template):  # there a wave beats with its alias
             return {band.wavelength: np.ones(self.scan.ndim) for band in template.bands}
         return densities(template.bands, template.weights, self.scan.spacing, self.filters.own)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _memory, blocks
-from .._array import Array, fits_float32, is_numpy, namespace
+from .._array import Array, fits_float32, is_numpy, namespace, to_host
 from .._input import Scan
 from ..blocks import Block, Layout, Output, Probes, Sample, Volume
 from ..blocks.boxes import around, middle, shrunk
@@ -99,14 +99,18 @@ class Source:
         (data,) = blocks.lazily(function, volume, layout, [Output(np.float32, True)], step=steps)
         return volume.reduced(data, steps)
 
-    def stretch(self, tile: int, extents: np.ndarray) -> Scan:
-        """A bounded part on the host, around a tile of the sample and of that physical aspect."""
-        if len(self.sample.tiles) == 1 and self.sample.tiles[0].shape == self.volume.shape:
-            return self.sample.tiles[0]
-        volume = self.volume
-        most = self._affordable(_OVERVIEW, _STREAKS)
-        size = shrunk(volume.shape, most, extents / volume.given.spacing)
-        return read(volume, [around(middle(self.sample.boxes[tile]), size, volume.shape)])[0]
+    def stretch(self, tile: int, extents: np.ndarray, voxels: int) -> Scan:
+        """On the host, up to that many `voxels` of that physical aspect around a tile."""
+        volume, sample = self.volume, self.sample
+        size = shrunk(
+            volume.shape, self._affordable(voxels, _STREAKS), extents / volume.given.spacing
+        )
+        if sample.variance is not None:
+            return read(volume, [around(middle(sample.boxes[tile]), size, volume.shape)])[0]
+        whole = sample.tiles[0]
+        if whole.inside is not None and np.count_nonzero(whole.inside) <= math.prod(size):
+            return whole
+        return whole.part(around(centre_of(whole), size, volume.shape))
 
     @cached_property
     def exact_type(self) -> str:
@@ -127,6 +131,18 @@ class Source:
     def _affordable(self, voxels: int, each: float) -> int:
         with self.settings():
             return int(min(voxels, _memory.budget() / (each * self.volume.given.channels)))
+
+
+def centre_of(scan: Scan) -> list[float]:
+    """A voxel at the middle of a scan, or of its mask."""
+    if scan.inside is None:
+        return [n / 2 for n in scan.shape]
+    inside, centre = to_host(scan.inside), []
+    for _ in range(scan.ndim):
+        held = np.flatnonzero(inside.any(axis=tuple(range(1, inside.ndim))))
+        centre.append(float(held[len(held) // 2]))
+        inside = inside[held[len(held) // 2]]
+    return centre
 
 
 def positions(block: Block, shape: tuple[int, ...]) -> list[np.ndarray]:

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._array import Array, to_host
+from .._array import Array
 from .._input import Scan
+from ..blocks.boxes import around, shrunk
 from ..clustering.hierarchy import tree
 from ..image import Image
 from ..report import page, plots
@@ -13,7 +14,7 @@ from ..report.colours import colour
 from ..report.gallery import Gallery, Panel
 from . import wording
 from .pattern_maps import Request
-from .pattern_source import Source
+from .pattern_source import Source, centre_of
 
 if TYPE_CHECKING:
     from .patterns import Decomposition
@@ -92,7 +93,8 @@ def cell(found: "Decomposition") -> str:
         if (
             len(found.model.spacing) == 2
         ):  # a volume's picture has its planes in place of the layers
-            view.add(Request("layer", (index,)), pattern.layer())
+            request = Request("layer", (index,), rough=True)
+            view.add(request, *found._shared.make([request]))
     return page.cell(view.table, view.gallery)
 
 
@@ -148,20 +150,6 @@ def _plots(found: "Decomposition", source: Source) -> list["page.Plot"]:
 
 def _block(scan: Scan) -> Image:
     """A bounded block at the middle of the scan, or of its mask."""
-    sides = np.array(scan.shape)
-    while sides.prod() > _VOXELS:
-        longest = np.argmax(sides * scan.spacing * (sides > 16))
-        sides[longest] -= sides[longest] // 8
-    middle = [n // 2 for n in scan.shape]
-    if scan.inside is not None:
-        inside = to_host(scan.inside)
-        for axis in range(scan.ndim):
-            held = np.flatnonzero(inside.any(axis=tuple(range(1, inside.ndim))))
-            middle[axis] = held[len(held) // 2]
-            inside = inside[middle[axis]]
-    starts = np.clip(middle - sides // 2, 0, scan.shape - sides)
-    box = tuple(slice(int(a), int(a + n)) for a, n in zip(starts, sides, strict=True))
-    mask = None if scan.inside is None else scan.inside[box]
-    return Image(
-        scan.data[(..., *box)], scan.spacing if scan.calibrated else None, scan.unit, 0, mask
-    )
+    size = shrunk(scan.shape, _VOXELS, 1 / np.array(scan.spacing))
+    part = scan.part(around(centre_of(scan), size, scan.shape))
+    return Image(part.data, scan.spacing if scan.calibrated else None, scan.unit, 0, part.inside)

@@ -155,7 +155,7 @@ class Shared:
 
     def _has_room(self, requests: Sequence[Request]) -> bool:
         """A source that is held has room for any map but the layer of streaks."""
-        layers = (i for r in requests if r.kind != "energy" for i in r.patterns)
+        layers = (i for r in requests if r.kind != "energy" and not r.rough for i in r.patterns)
         volume, channels = self.source.volume, self.source.volume.given.channels
         streaks = any(self.model.templates[i].streaks for i in layers)
         return not streaks or blocks.fits(
