@@ -60,9 +60,10 @@ def to_host(array: Array) -> np.ndarray:
 
 
 def to_device(values: Any, like: Array) -> Array:
-    """Host `values` in the library, and on the device, of `like`."""
+    """`values` in the library, and on the device, of `like`."""
     if is_numpy(like):
-        return np.asarray(values)
+        return to_host(as_array(values))
     if type(values) is type(like):
         return values
-    return namespace(like).asarray(np.array(values), device=array_api_compat.device(like))
+    host = np.array(to_host(as_array(values)))
+    return namespace(like).asarray(host, device=array_api_compat.device(like))

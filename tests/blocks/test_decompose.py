@@ -39,7 +39,7 @@ def error(lazy, whole):
 
 @pytest.mark.parametrize(
     ("shape", "spacing", "memory"),
-    [((2411, 150), None, "17MB"), ((40, 47, 523), (1.5, 1, 1), "55MB")],
+    [((3411, 150), None, "17MB"), ((40, 47, 523), (1.5, 1, 1), "55MB")],
 )
 @pytest.mark.parametrize("masked", [False, True])
 def test_no_seams(shape, spacing, memory, masked):

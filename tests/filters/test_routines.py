@@ -113,9 +113,7 @@ def test_weights_are_interpolated_alike_by_the_kernel_and_by_arrays(shape):
     expected = sum(part * a for part, a in zip(f, axis, strict=True)) ** 2 / np.maximum(
         radius, 1e-9
     )
-    assert np.allclose(
-        weights.gain(list(f)), expected, atol=6e-3
-    )
+    assert np.allclose(weights.gain(list(f)), expected, atol=6e-3)
     assert np.allclose(
         weights.times(spectrum).half,
         spectrum.half * expected,

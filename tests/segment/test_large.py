@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import zarr
+from needs import need_module
 
 import unweave
 from unweave.datasets import mosaics, solids
@@ -82,7 +83,9 @@ def test_an_array_that_is_too_large_goes_by_blocks_and_is_measured_so(whole):
 
 
 def test_tensors_stay_on_their_device(whole, monkeypatch):
-    torch = pytest.importorskip("torch")
+    need_module("torch")
+    import torch
+
     result, image, options, _ = whole
     fetched, fetch = [0], torch.Tensor.numpy
     monkeypatch.setattr(torch.Tensor, "numpy", lambda t: fetched.append(t.numel()) or fetch(t))
@@ -91,6 +94,7 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
     monkeypatch.setattr(segment_padding, "_VOXELS", result.labels.size // 3)
     found = result.model.apply(torch.asarray(image.copy()), **options, match_gain=False)
     assert max(fetched) < image.size / 2
+    result = result.model.apply(image, **options, match_gain=False)  # on the same sample
     monkeypatch.undo()
     assert isinstance(found.labels, torch.Tensor)
     assert_same(found.labels.numpy(), found.confidence.numpy(), result)
@@ -99,7 +103,9 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
 
 @pytest.mark.parametrize(("name", "lazy"), [("texture, masked", True), ("phase, colour", False)])
 def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy):
-    torch = pytest.importorskip("torch")
+    need_module("torch")
+    import torch
+
     image, options, memory = case(name)
     seeds = unweave.segment(image, **options).labels.astype(np.uint16) * 300
     seeds[np.arange(len(seeds)) % 60 != 40] = 0

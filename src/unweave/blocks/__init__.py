@@ -12,6 +12,7 @@ from .layout import Block as Block
 from .layout import Box as Box
 from .layout import Layout as Layout
 from .layout import fits as fits
+from .parts import Parts as Parts
 from .probes import Probes as Probes
 from .running import computed as computed
 from .running import gather as gather

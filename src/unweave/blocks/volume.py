@@ -83,6 +83,20 @@ class Volume:
         axis = self.given.channel_axis
         return array if axis is None or array.ndim == self.ndim else np.moveaxis(array, axis, 0)
 
+    @property
+    def reading_cost(self) -> float:
+        """The bytes a voxel of a window, as it is read, and of its mask."""
+        copies = 2 if self.lazy else 0.25  # its pieces and their join, or only the search for NaN
+        size = self.given.data.dtype.itemsize * self.given.channels
+        return copies * size + 3 * bool(self.given.masks)
+
+    def part(self, box: Box) -> Scan:
+        """The scan of `box`, which may have steps."""
+        data, *masks = self.arrays
+        return self.scan(
+            data[with_channels(box, self.given.channel_axis)], *(m[box] for m in masks)
+        )
+
     def scan(self, data: Array, *masks: Array) -> Scan:
         """The scan that one box of each of the `arrays` makes. It may have no voxel inside."""
         data = as_array(data)

@@ -10,7 +10,6 @@ import typer
 from .. import __version__
 from ..errors import InputError
 from . import decompose, demo, info, segment, soar, study
-from .options import blockwise
 from .results import command_line
 from .terminal import printable
 
@@ -23,8 +22,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(info.info)
 app.command()(study.study)
-app.command()(blockwise(decompose.decompose))
-app.command()(blockwise(segment.segment))
+app.command()(decompose.decompose)
+app.command()(segment.segment)
 app.add_typer(soar.app)
 
 

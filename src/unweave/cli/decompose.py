@@ -12,7 +12,7 @@ from .._threads import spans
 from ..errors import InputError
 from . import terminal
 from .inputs import numbers
-from .options import Folder, Inputs, Output, Reading, command
+from .options import Folder, Inputs, Output, Reading, blockwise
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -74,7 +74,7 @@ def _given(**flags: Any) -> dict[str, Any]:
     }
 
 
-@command
+@blockwise
 def decompose(
     inputs: Inputs,
     output: Output,

@@ -56,8 +56,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def blockwise(function: Callable[..., None]) -> Callable[..., None]:
-    """The same, for a function or a `command` that can work block by block."""
-    return _spelled_out(inspect.unwrap(function), Resources, _Running)
+    """The same, for a command that can work block by block."""
+    return _spelled_out(function, Resources, _Running)
 
 
 def _spelled_out(function: Callable[..., None], *common: type) -> Callable[..., None]:

@@ -10,7 +10,7 @@ import typer
 
 from ..errors import InputError
 from . import terminal
-from .options import Folder, Inputs, Output, Reading, Results, command
+from .options import Folder, Inputs, Output, Reading, Results, blockwise
 from .records import write_csv
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _MODEL = "model.unweave"
 _TRIED = 8  # of several inputs, so many are tried for the one that shows most classes
 
 
-@command
+@blockwise
 def segment(
     inputs: Inputs,
     output: Output,

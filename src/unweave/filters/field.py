@@ -58,7 +58,7 @@ def prepare(
     xp = namespace(scan.data)
     box, inside = tuple(slice(0, n) for n in scan.shape), scan.inside
     if crop and inside is not None:
-        box = _bounds(inside)
+        box = bounds(inside, scan.shape)
         if margin:
             box = tuple(map(_widened, box, np.divide(margin, scan.spacing), scan.shape))
             origin = [part.start for part in box]
@@ -74,7 +74,10 @@ def prepare(
     return Field(values, inside, scan.spacing, scale, deviation, kept, box, scan.shape)
 
 
-def _bounds(inside: Array) -> tuple[slice, ...]:
+def bounds(inside: Array | None, shape: Sequence[int]) -> tuple[slice, ...]:
+    """The least box that holds a mask, which is not empty."""
+    if inside is None:
+        return tuple(slice(0, n) for n in shape)
     xp, axes = namespace(inside), range(inside.ndim)
     used = [
         np.flatnonzero(to_host(xp.any(inside, axis=tuple(b for b in axes if b != a)))) for a in axes

@@ -24,7 +24,7 @@ def each_energy(spectrum: Spectrum, bands: Sequence[Band], error: float) -> Iter
     boxes = Support(spectrum, bands).safe_boxes(error)
     whole = field.inside is None and field.shape == field.whole
     gain = field.scale if whole else 1.0
-    for energy in _energies(spectrum, bands, boxes, spectrum.size, field.shape, gain):
+    for energy in energies_on(spectrum, bands, boxes, spectrum.size, field.shape, gain):
         yield energy if whole else restore(energy, field)
 
 
@@ -43,7 +43,7 @@ def sampled_energies(
     shape = tuple(map(len, positions))
     maps = np.empty((len(bands), *shape), np.float32)
     boxes = Support(spectrum, bands).boxes(2e-2 if math.prod(spectrum.size) > 8 * _SMALL else 5e-3)
-    for i, energy in enumerate(_energies(spectrum, bands, boxes, grid, shape, 1.0)):
+    for i, energy in enumerate(energies_on(spectrum, bands, boxes, grid, shape, 1.0)):
         maps[i] = to_host(energy)
         report("Filtering", i + 1, len(bands))
     voxels = np.ix_(*(np.rint(p).astype(int) for p in positions))
@@ -83,7 +83,7 @@ def summed_energy(
         nonlocal done
         out = blank("zeros", shape, "float32", spectrum.half)
         chosen = [bands[i] for i in groups[grid]], [boxes[i] for i in groups[grid]]
-        for _ in _energies(spectrum, *chosen, grid, shape, 1.0, out):
+        for _ in energies_on(spectrum, *chosen, grid, shape, 1.0, out):
             done += 1
             report("Filtering", done, len(bands))
         return out
@@ -114,7 +114,7 @@ def _interpolate(maps: list[tuple[Array, tuple[int, ...]]], spectrum: Spectrum) 
     return xp.squeeze(replace(spectrum, half=half).inverse(), axis=0)
 
 
-def _energies(
+def energies_on(
     spectrum: Spectrum,
     bands: Sequence[Band],
     boxes: Sequence[Box],

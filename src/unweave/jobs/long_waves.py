@@ -7,6 +7,7 @@ import numpy as np
 
 from .._input import Scan
 from ..clustering.describe import Template
+from ..filters.polar import STEPS
 from ..filters.weights import Weights
 from .pattern_power import Power
 
@@ -23,29 +24,19 @@ def joined_power(fine: Power, coarse: Power, tile: Scan, overview: Scan) -> Powe
     """The tiles' rows for the waves that they tell, and the overview's for the longer ones."""
     split = 1 / longest_told(tile)
     low, high = coarse.radii < split, fine.radii >= split
-    droop = (
-        np.sinc(
-            coarse.radii[low] * max(overview.spacing[a] for a in np.argsort(overview.shape)[-2:])
-        )
-        ** 2
-    )
-    shares = np.vstack(
-        [
-            coarse.shares[low] * coarse.variance / fine.variance / np.maximum(droop, 0.5)[:, None],
-            fine.shares[high],
-        ]
-    )
-    return Power(
-        np.r_[coarse.radii[low], fine.radii[high]], shares / max(shares.sum(), 1), fine.variance
-    )
+    cell = max(overview.spacing[axis] for axis in np.argsort(overview.shape)[-2:])
+    droop = np.maximum(np.sinc(coarse.radii[low] * cell) ** 2, 0.5)  # of a mean over a cell
+    longer = coarse.shares[low] * (coarse.variance / fine.variance / droop)[:, None]
+    radii, shares = np.r_[coarse.radii[low], fine.radii[high]], np.r_[longer, fine.shares[high]]
+    return Power(radii, shares / max(shares.sum(), 1), fine.variance)
 
 
 def joined(
     fine: Sequence[Template], long: Sequence[Template], tiles: Power, overview: Power
 ) -> list[Template]:
     """The `long` patterns, each with the `fine` ones that are its detail, and then the rest."""
-    rows = round(4 * np.log2(tiles.radii[-1] / overview.radii[0])) + 1
-    radii = tiles.radii[-1] * 2 ** (np.arange(1 - rows, 1) / 4)
+    rows = round(STEPS * np.log2(tiles.radii[-1] / overview.radii[0])) + 1
+    radii = tiles.radii[-1] * 2 ** (np.arange(1 - rows, 1) / STEPS)
     # The overview is trusted up to half an octave below its Nyquist frequency.
     trust = np.clip(2 * np.log2(overview.radii[-1] / 2 / radii) - 1, 0, 1)[:, None]
     tables = [trust * template.weights.at(radii) for template in long]

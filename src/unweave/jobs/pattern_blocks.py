@@ -6,6 +6,7 @@ for any halo are put right from a coarse copy: a block adds what the whole of th
 what its own part of it gives.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,6 +30,8 @@ from .pattern_power import Power
 from .pattern_source import Source, cost, positions
 
 _COARSE = 1 << 25  # cells: beyond this many, they are twice as large
+_MAP = 8  # of the bytes a voxel that a map costs, those that only its core takes
+_ALL = 2  # what the coarse copy takes with its padding and its maps, over the cost of one
 
 
 def lazy_maps(
@@ -41,7 +44,7 @@ def lazy_maps(
     templates = {part: filters.templates[part.patterns[0]] for part in parts}
     streaks = {p: t.streaks() for p, t in templates.items() if t.streaks and p.kind == "layer"}
     outputs = [_output(request, source) for request in requests]
-    steps = source.steps(4 if volume.voxels <= _COARSE * 4**volume.ndim else 8)
+    steps = _steps(source)
     cell = _cell(spacing, steps)
     needs = {
         p: halo_of(t, p.kind, filters.own, power(), spacing, cell) for p, t in templates.items()
@@ -74,11 +77,12 @@ def _layout(
 ) -> Layout:
     channels, long = volume.given.channels, np.greater_equal(volume.shape, LONG)
     held = sum(np.dtype(o.dtype).itemsize * channels**o.channels for o in outputs)
-    read = channels * (volume.given.data.dtype.itemsize if volume.lazy else 1)
-    each = cost(channels) + streak_blocks.cost(channels) * streaks + 0.6 * held + read
+    each = cost(channels) - _MAP + streak_blocks.cost(channels) * streaks + volume.reading_cost
     halo = np.max([np.zeros(volume.ndim), *halos], axis=0)
     padding = np.maximum(gaps, halo * long).astype(int).tolist()
-    return Layout.plan(volume, np.where(long, halo, volume.shape).tolist(), each, PERIOD, padding)
+    return Layout.plan(
+        volume, np.where(long, halo, volume.shape).tolist(), each, PERIOD, padding, _MAP + held
+    )
 
 
 def _parts(request: Request) -> list[Request]:
@@ -100,6 +104,15 @@ def _fitted(filters: Filters, layers: Sequence[int]) -> Filters:
         for i, t in enumerate(filters.templates)
     ]
     return replace(filters, templates=tuple(templates))
+
+
+def _steps(source: Source) -> tuple[int, ...]:
+    """The voxels to a cell of the coarse copy, all of which one task holds."""
+    volume, steps = source.volume, source.steps(4)
+    voxels = math.prod(steps)
+    small = volume.voxels <= _COARSE * voxels
+    roomy = blocks.fits(volume, _ALL * cost(volume.given.channels) / voxels)
+    return steps if small and roomy else source.steps(8)
 
 
 def _cell(spacing: Sequence[float], steps: Sequence[int]) -> float:
@@ -147,7 +160,7 @@ class _Work:
     def overviews(self, coarse: Volume) -> list[Any]:
         """The `far` parts of the whole coarse copy, lazily and with channels first."""
         outputs = [Output(np.float32, part.kind == "layer") for part in self.far]
-        layout = Layout.plan(coarse, coarse.shape, 2 * cost(coarse.given.channels))
+        layout = Layout.plan(coarse, coarse.shape, _ALL * cost(coarse.given.channels))
         arrays = blocks.lazily(self._overviews, coarse, layout, outputs)
         return list(map(coarse.channels_first, arrays))
 
@@ -158,18 +171,25 @@ class _Work:
             yield scan.like_input(values) if part.kind == "layer" else values
 
     def _coarse_maps(self, scan: Scan, gaps: Sequence[int], origin: Any = 0) -> Maps:
-        size = np.add(scan.shape, np.rint(np.divide(gaps, self.steps))).astype(int)
-        return Maps(
-            self.filters,
-            scan,
-            tuple(size.tolist()),
-            (origin // np.array(self.steps)).tolist(),
-            coarse=True,
-        )
+        size = np.add(scan.shape, np.rint(np.divide(gaps, self.steps))).astype(int).tolist()
+        start = np.floor_divide(origin, self.steps).tolist()
+        return Maps(self.filters, scan, tuple(size), start, coarse=True)
+
+    def _maps(self, scan: Scan, block: Block) -> tuple[Maps, Maps | None]:
+        """Of the block's core, and of its own part of the coarse copy if that is needed."""
+        axes = zip(scan.shape, self.shape, self.gaps, block.wrap, strict=True)
+        gaps = [
+            gap if wrap or n == end else whole_periods(n + PERIOD) - n for n, end, gap, wrap in axes
+        ]
+        level = levelled(scan, self.trend, positions(block, self.shape))
+        origin = [a.start - b.start for a, b in zip(block.core, block.inner, strict=True)]
+        size = tuple(np.add(scan.shape, gaps).tolist())
+        coarse = self._coarse_maps(coarser(level, self.steps), gaps, origin) if self.far else None
+        return Maps(self.filters, level, size, origin, block.inner), coarse
 
     def _coarse_part(self, maps: Maps, part: Request) -> Array:
         if part.kind == "layer":
-            return maps.layer(*part.patterns)
+            return maps.layer(part.patterns[0])
         (index,), spacing = part.patterns, np.divide(maps.scan.spacing, self.steps).tolist()
         bands = _long_bands(self.filters.templates[index], _cell(spacing, self.steps))
         return maps.energy(index, bands)
@@ -177,27 +197,12 @@ class _Work:
     def __call__(self, scan: Scan, block: Block, *beside: Any) -> Iterator[Array]:
         xp, core = namespace(scan.data), (..., *block.inner)
         given = dict(zip(self.far + self.whole, beside, strict=True))
-        gaps = [
-            gap if wrap or n == length else whole_periods(n + PERIOD) - n
-            for n, length, gap, wrap in zip(
-                scan.shape, self.shape, self.gaps, block.wrap, strict=True
-            )
-        ]
-        level = levelled(scan, self.trend, positions(block, self.shape))
-        origin = np.array([a.start - b.start for a, b in zip(block.core, block.inner, strict=True)])
-        fine = Maps(
-            self.filters,
-            level,
-            tuple(np.add(scan.shape, gaps).tolist()),
-            origin.tolist(),
-            block.inner,
-        )
-        coarse = self._coarse_maps(coarser(level, self.steps), gaps, origin) if self.far else None
+        fine, coarse = self._maps(scan, block)
 
         def part_of(part: Request) -> Array:
             (index,), streaks = part.patterns, self.filters.templates[part.patterns[0]].streaks
             if scan.empty:
-                like = level.data[core]
+                like = fine.scan.data[core]
                 return xp.zeros_like(like if part.kind == "layer" else like[0, ...])
             if part.kind == "layer" and streaks:
                 return streak_blocks.layer(streaks(), scan, block, self.shape, given.get(part))

@@ -60,14 +60,9 @@ class Look:
         found = both(None, None)
         if count is None or len(found) == count:
             return found
-        tries = [
-            (count, None),
-            (max(count - 1, 1), None),
-            (count + 1, None),
-            (None, count),
-            (None, count + 1),
-        ]
-        for each in tries:
+        # Joining the two scales changes the number, so each is asked for numbers near it.
+        asked = [n for n in (count, count - 1, count + 1) if n]
+        for each in [*((n, None) for n in asked), *((None, n) for n in asked)]:
             if len(option := both(*each)) == count:
                 return option
         return self.power.strongest_first(self.near.group(distance, count, squared))

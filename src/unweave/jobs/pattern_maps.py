@@ -90,7 +90,8 @@ class Maps:
         """The sum of the energies of a pattern's bands, or of some of them."""
         template = self.filters.templates[index]
         bands = template.bands if bands is None else bands
-        short, size = self._tighter(template, bands)
+        roomy = self.core is not None and not self._near_nyquist(template)
+        short, size = self._tighter(template, bands) if roomy else ([], ())
         if not short:
             return self._summed(template, self._filtered(template), bands)
         energy = self._summed(template, self._filtered(template).tightened(size), short)
@@ -105,25 +106,21 @@ class Maps:
 
         Short bands cost most, and need far less of a halo than the layer does.
         """
-        spectrum, most = self.spectrum, 0.0
-        best: tuple[list[Band], tuple[int, ...]] = [], spectrum.size
-        if self.core is None or self._near_nyquist(template):
-            return best
-        needs = self._densities(template)
-        for length in sorted({band.wavelength for band in bands}):
-            margins = np.maximum(_BAND * length / np.array(self.scan.spacing), _MARGIN)
+        spectrum, needs = self.spectrum, self._densities(template)
+
+        def option(longest: float) -> tuple[float, list[Band], tuple[int, ...]]:
+            """The time that it saves, in bands, first."""
+            margins = np.maximum(_BAND * longest / np.array(self.scan.spacing), _MARGIN)
             sides = np.add(spectrum.field.shape, 2 * margins).astype(int).tolist()
             size = tuple(map(min, map(whole_periods, sides), spectrum.size))
-            short = [band for band in bands if band.wavelength <= length]
-            work = sum(needs[band.wavelength].prod() for band in short) + _PASS * (
-                len(short) == len(bands)
-            )
-            saved = work * (1 - math.prod(size) / math.prod(spectrum.size)) - _PASS * (
-                1 if len(short) == len(bands) else 1.5
-            )
-            if saved > most:
-                best, most = (short, size), saved
-        return best
+            short = [band for band in bands if band.wavelength <= longest]
+            work = sum(needs[band.wavelength].prod() for band in short)
+            spared = 1 - math.prod(size) / math.prod(spectrum.size)
+            passes = 1 - spared if len(short) == len(bands) else 1.5
+            return work * spared - _PASS * passes, short, size
+
+        saved, short, size = max(map(option, needs), key=lambda found: found[0])
+        return short if saved > 0 else [], size
 
     def layer(self, index: int, rough: bool = False) -> Array:
         """A pattern's signed part of the scan, with channels first."""

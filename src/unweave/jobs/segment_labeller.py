@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, namespace, to_host
+from .._array import Array, namespace, to_device, to_host
 from .._input import Scan
 from .._progress import report
 from ..blocks import Block, Box, Layout, Output, Reduced, Volume, computed, fits, lazily
 from ..blocks.graph import reduced
+from ..filters.field import bounds
 from ..regions import features, seeded
-from ..regions.cells import Grid, bounds, looked_up, placed, widened
+from ..regions.cells import Grid, looked_up, placed, widened
 from ..regions.phases import Denoiser, Phases
 from ..regions.textures import Textures
 from ..regions.tones import Tones
-from .segment_blocks import beside, part, reading_cost
 from .segment_seeds import Seeds, classes_of
 
 Maps = tuple[Array, Array]
@@ -33,13 +33,13 @@ class Labeller(ABC):
     def label(self, volume: Volume, seeds: Seeds | None) -> Maps:
         """The maps of `volume`: as one block if it is in memory and fits, and else as many."""
         drawn = [] if seeds is None else [seeds.values]
-        cost = self._cost(volume) + reading_cost(volume) + 10 * len(drawn)
+        cost = self._cost(volume) + volume.reading_cost + 10 * len(drawn)
         if volume.lazy or not fits(volume, cost):
             maps = self._by_blocks(volume, cost, drawn)
             labels, confidence = maps if volume.lazy else computed(maps, "Labelling")
             return labels, confidence
         block = Block(volume.box, volume.box)
-        if found := self._block(part(volume, volume.box), block, *drawn):
+        if found := self._block(volume.part(volume.box), block, *drawn):
             return found
         raise volume.given.nothing_inside()
 
@@ -69,7 +69,9 @@ class Labeller(ABC):
         """The tones, the mask and the seeds' classes in `box`."""
         inside = None if scan.inside is None else scan.inside[box]
         seeds = (
-            None if drawn is None else beside(classes_of(drawn[box], self.numbers, inside), scan)
+            None
+            if drawn is None
+            else to_device(classes_of(drawn[box], self.numbers, inside), scan.data)
         )
         return self.tones.of(scan.data[:, *box], inside), inside, seeds
 
@@ -129,7 +131,7 @@ class ByTexture(Labeller):
         grid = self._grid(volume.shape)
         near = features.halo(grid)
         far = np.maximum(self.textures.halo(grid), self._margin(grid) + grid.cell)
-        cost += reading_cost(volume)  # the second pass reads more than the first
+        cost += volume.reading_cost  # the second pass reads more than the first
         layout = Layout.plan(volume, (near + np.array(grid.cell) // 2).tolist(), cost)
         cuts = tuple(  # the first pass gives whole cells
             tuple(sorted({round(cut / c) * c for cut in cuts[:-1]} - {cuts[-1]} | {cuts[-1]}))
@@ -165,7 +167,7 @@ class ByTexture(Labeller):
         if scan.inside is not None and not namespace(scan.inside).any(scan.inside[block.inner]):
             return None
         grid, recipe = self._grid(scan.shape), self.textures.recipe
-        settled = self.textures.settle(beside(weighed, scan), grid)
+        settled = self.textures.settle(to_device(weighed, scan.data), grid)
         ends = [part.stop for part in block.window]
         near = widened(block.core, self._margin(grid), grid.cell, ends)
         cells = Block(reduced(near, grid.cell), reduced(block.window, grid.cell)).inner

@@ -11,7 +11,6 @@ from .._array import Array, namespace, to_device
 from .._input import Scan
 from ..blocks import Box, Volume
 from ..regions import padding
-from .segment_blocks import part
 
 _VOXELS = 2**22  # that the circle is looked for in, and the most in one slice
 _SLICES = 8  # at least
@@ -62,7 +61,7 @@ class Unpadded(Volume):
 
 def unpadded(volume: Volume) -> Volume:
     """`volume` with its padding masked, if it has any: in 3D, around a cylinder along any axis."""
-    corners = part(volume, tuple(slice(0, n, max(n - 1, 1)) for n in volume.shape)).on_host()
+    corners = volume.part(tuple(slice(0, n, max(n - 1, 1)) for n in volume.shape)).on_host()
     if corners.empty:
         return volume  # the mask has seen to the corners, and what it hides must have no say
     for axis in [None] if volume.ndim == 2 else range(3):
@@ -82,7 +81,7 @@ def _around(volume: Volume, axis: int | None, value: np.ndarray) -> Unpadded | N
     if axis is not None:
         apart = math.ceil(volume.shape[axis] / max(_VOXELS // math.prod(sides), _SLICES))
         box[axis] = slice(apart // 2, volume.shape[axis], apart)
-    scan = part(volume, tuple(box)).on_host()
+    scan = volume.part(tuple(box)).on_host()
     spacing = np.array([step for a, step in enumerate(scan.spacing) if a != axis])
     marks = padding.find(_as_slices(scan.data, axis), value, spacing)
     if marks is None:

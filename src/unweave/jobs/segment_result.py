@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._array import Array, is_lazy, namespace, to_host
+from .._array import Array, is_lazy, namespace, to_device, to_host
 from .._input import Scan
-from ..blocks import Block, Volume
+from ..blocks import Block, Parts, Volume
 from ..filters._grid import over_slabs
 from ..regions import fabric
-from .segment_blocks import beside, each_block
 from .segment_padding import Unpadded
 
 if TYPE_CHECKING:
@@ -93,7 +92,8 @@ class Segmentation:
         volume, numbers = self._volume, self.model.numbers.tolist()
         axis = self.model.tones.axes[0] if self.by == "texture" else None
         tally = partial(_tallies, numbers, axis)
-        blocks = each_block(tally, volume, 4, "Measuring the classes", [self.labels])
+        parts = Parts(volume, 4 + volume.reading_cost)
+        blocks = parts.each(tally, "Measuring the classes", [self.labels])
         total = sum(part.voxels for block in blocks for part in block)
         size = math.prod(volume.given.spacing)
 
@@ -131,7 +131,7 @@ def _tallies(
     numbers: list[int], axis: np.ndarray | None, scan: Scan, _: Block, labels: Array
 ) -> list[_Tally]:
     """A texture's fabric is that of its tones along `axis`, and a phase's is that of its shapes."""
-    xp, labels = namespace(scan.data), beside(labels, scan)
+    xp, labels = namespace(scan.data), to_device(labels, scan.data)
 
     def tally(number: int) -> _Tally:
         own = labels == number

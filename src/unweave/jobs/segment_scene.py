@@ -9,11 +9,10 @@ from ..blocks import Box, Probes, Volume, sample
 from ..blocks.boxes import middle
 from ..blocks.sampling import read
 from ..errors import InputError
+from ..filters.field import bounds
 from ..regions import features, tones
-from ..regions.cells import Grid, bounds, widened
+from ..regions.cells import Grid, widened
 from ..regions.tiles import WHOLE, Tiles
-from .segment_blocks import part
-from .segment_seeds import MOST_CLASSES as MOST_CLASSES
 from .segment_seeds import Seeds, classes_of
 
 _SIDE = 12  # cells: a tile that is narrower is mostly border
@@ -37,7 +36,7 @@ class Scene:
     def of(cls, volume: Volume, voxels: int, count: int, seeds: Seeds | None = None) -> "Scene":
         """All of `volume` if it has no more `voxels`, else `count` tiles and some with `seeds`."""
         if volume.voxels <= voxels:
-            scan = part(volume, volume.box).on_host()
+            scan = volume.part(volume.box).on_host()
             if scan.empty:
                 raise volume.given.nothing_inside()
             drawn = None if seeds is None else classes_of(seeds.values, seeds.numbers, scan.inside)

@@ -8,11 +8,10 @@ import numpy as np
 from .._array import Array, as_array, is_lazy, to_host
 from .._input import Scan
 from .._placement import lay_on
-from ..blocks import Block, Box, Volume
+from ..blocks import Block, Box, Parts, Volume
 from ..blocks.boxes import around
 from ..errors import InputError
 from ..image import Image
-from .segment_blocks import each_block
 
 MOST_CLASSES = 64
 _POINTS = 32  # of each class in each block
@@ -44,7 +43,7 @@ class Seeds:
             raise InputError(
                 f"the seeds have shape {tuple(values.shape)}, but the image has {volume.shape}"
             )
-        found = each_block(_survey, volume, 24, "Reading the seeds", [values])
+        found = Parts(volume, 24 + volume.reading_cost).each(_survey, "Reading the seeds", [values])
         numbers = np.array(sorted(set().union(*found)))
         _check(numbers)
         parts = [[block[number] for block in found if number in block] for number in numbers]

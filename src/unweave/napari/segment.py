@@ -10,7 +10,7 @@ from napari.utils import DirectLabelColormap
 
 from ..image import Image
 from ..jobs.segment import segment
-from ..jobs.segment_scene import MOST_CLASSES
+from ..jobs.segment_seeds import MOST_CLASSES
 from ..jobs.segment_view import table
 from ..report.colours import NEUTRAL, colour
 from .job import JobWidget, Outcome, Work

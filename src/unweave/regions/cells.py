@@ -13,7 +13,6 @@ from .._array import Array, is_numpy, namespace, to_device
 from .._jit import kernel
 from .._threads import parallel, spans
 from ..filters._grid import cut
-from ..filters.field import _bounds
 from ..ordinal.blur import blur
 
 
@@ -100,11 +99,6 @@ class Grid:
     def positions(self, axis: int, part: slice) -> np.ndarray:
         """Where a run of voxels lies along `axis`, in cells."""
         return (np.arange(part.start, part.stop) + 0.5) / self.cell[axis] - 0.5
-
-
-def bounds(inside: Array | None, shape: Sequence[int]) -> tuple[slice, ...]:
-    """The least box that holds a mask, which is not empty."""
-    return tuple(slice(0, n) for n in shape) if inside is None else _bounds(inside)
 
 
 def widened(

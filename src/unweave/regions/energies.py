@@ -12,7 +12,7 @@ from .._progress import report
 from ..filters._grid import blank, fast_length
 from ..filters.field import prepare
 from ..filters.gains import Band
-from ..filters.responses import _energies
+from ..filters.responses import energies_on
 from ..filters.spectrum import Spectrum
 from ..filters.support import Support
 from .cells import Grid
@@ -51,7 +51,7 @@ def band_energies(
     boxes = Support(spectrum, bands).boxes(2e-2 if voxels.prod() > _LARGE else 5e-3)
     size, gain = tuple((cells * samples).tolist()), spectrum.field.scale
     pools = [_Pool(*along, tones) for along in zip(shape, apart, cell, grid.shape, strict=True)]
-    for i, energy in enumerate(_energies(spectrum, bands, boxes, size, shape, gain)):
+    for i, energy in enumerate(energies_on(spectrum, bands, boxes, size, shape, gain)):
         for axis, pool in enumerate(pools):
             energy = pool(energy, axis)
         out[i, ...] = energy

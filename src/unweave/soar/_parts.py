@@ -1,17 +1,15 @@
-"""An input as the blocks that it is worked on in. One that fits in memory is a single block."""
+"""The blocks that an input is assigned in, and the ranks that they share."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from .. import blocks
 from .._array import Array, namespace
 from .._input import Scan
-from ..blocks import Block, Layout, Output, Volume
+from ..blocks import Block, Volume
 from ..ordinal import rank_table, ranks
 from ..ordinal.rank_table import RankTable
 from ..ordinal.signs import sortable
@@ -26,52 +24,19 @@ def bytes_per_voxel(scales: Sequence[int], channels: int = 1, itemsize: int = 4)
     return channels * (3 * itemsize + 16) + 4 * len(scales) + max(blurring, 20)
 
 
-class Parts:
+class Parts(blocks.Parts):
     """A volume, cut so that each block sees all that `token` does at `scales`."""
 
     def __init__(
         self, volume: Volume, token: Token | None = None, scales: Sequence[int] = (1,)
     ) -> None:
-        self.volume, self.scales = volume, scales
         cost = bytes_per_voxel(scales, volume.given.channels, _dtype(volume).itemsize)
-        self._whole: tuple[Scan, Block] | None = None
-        if volume.lazy or not blocks.fits(volume, cost):
-            halo = ranks.reach(token.offsets, scales).tolist() if token else 0
-            self.layout = Layout.plan(volume, halo, cost)
-        else:
-            self.layout = Layout(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, 1, 1)
-            self._whole = volume.given.whole(), Block(volume.box, volume.box)
-
-    def each(
-        self,
-        function: Callable[..., Any],
-        step: str,
-        beside: Sequence[Any] = (),
-        *,
-        halo: bool = False,
-    ) -> list[Any]:
-        """What ``function(scan, block, *beside)`` gives for each block: something small."""
-        if self._whole:
-            return [function(*self._whole, *beside)]
-        return blocks.gather(function, self.volume, self._layout(halo), step, beside)
-
-    def maps(
-        self,
-        function: Callable[..., Any],
-        outputs: Sequence[Output],
-        beside: Sequence[Any] = (),
-        *,
-        halo: bool = False,
-    ) -> list[Array]:
-        """The maps that ``function(scan, block, *beside)`` yields: lazy, if the input is."""
-        if self._whole:
-            return list(function(*self._whole, *beside))
-        maps = blocks.lazily(function, self.volume, self._layout(halo), outputs, beside)
-        return maps if self.volume.lazy else blocks.computed(maps, "Mapping")
+        super().__init__(volume, cost, ranks.reach(token.offsets, scales).tolist() if token else 0)
+        self.scales = scales
 
     def rank_tables(self) -> list[RankTable]:
         """A table for each channel, where the scales need ranks and no block has all the values."""
-        count, volume = math.prod(map(len, self.layout.chunks)), self.volume
+        count, volume = 1 if self.whole else math.prod(map(len, self.layout.chunks)), self.volume
         if max(self.scales) == 1 or count == 1:
             return []
         known = rank_table.every_level(_dtype(volume))
@@ -88,9 +53,6 @@ class Parts:
         if not tables[0].edges[-1]:
             raise volume.given.nothing_inside()
         return tables
-
-    def _layout(self, halo: bool) -> Layout:
-        return self.layout if halo else replace(self.layout, halo=(0,) * self.volume.ndim)
 
 
 def _dtype(volume: Volume) -> np.dtype:
