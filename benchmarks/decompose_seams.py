@@ -35,11 +35,15 @@ def scenes(shape):
 
 
 def by_blocks(found, image, make, mask=None):
-    """What `make` gives of the model applied in the least memory that works, and its blocks."""
-    for megabytes in np.geomspace(10, 2000, 30):
+    """What `make` gives in little more memory than it needs, and in how many blocks."""
+
+    def within(megabytes):
+        with unweave.memory(megabytes * 1e6):
+            return make(found.model.apply(da.from_array(image, 100), mask=mask))
+
+    for megabytes in np.geomspace(8, 2000, 25):
         try:
-            with unweave.memory(megabytes * 1.3e6):
-                lazy = make(found.model.apply(da.from_array(image, 100), mask=mask))
+            lazy = [within(megabytes), within(1.2 * megabytes)][1]
         except unweave.InputError:
             continue
         return lazy.compute(), lazy.npartitions

@@ -107,13 +107,14 @@ class Maps:
         Short bands cost most, and need far less of a halo than the layer does.
         """
         spectrum, needs = self.spectrum, self._densities(template)
+        fine = [b for b in bands if needs[b.wavelength].min() > 0.3]  # a coarser grid would ring
 
         def option(longest: float) -> tuple[float, list[Band], tuple[int, ...]]:
             """The time that it saves, in bands, first."""
             margins = np.maximum(_BAND * longest / np.array(self.scan.spacing), _MARGIN)
             sides = np.add(spectrum.field.shape, 2 * margins).astype(int).tolist()
             size = tuple(map(min, map(whole_periods, sides), spectrum.size))
-            short = [band for band in bands if band.wavelength <= longest]
+            short = [band for band in fine if band.wavelength <= longest]
             work = sum(needs[band.wavelength].prod() for band in short)
             spared = 1 - math.prod(size) / math.prod(spectrum.size)
             passes = 1 - spared if len(short) == len(bands) else 1.5

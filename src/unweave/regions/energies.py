@@ -17,7 +17,7 @@ from ..filters.spectrum import Spectrum
 from ..filters.support import Support
 from .cells import Grid
 
-_SAMPLES = {2: 3, 3: 2}  # along each side of a cell
+_SAMPLES = {2: 4, 3: 2}  # along each side of a cell
 _LARGE = 2**23  # voxels, from which more of each band's skirt is skipped
 
 
