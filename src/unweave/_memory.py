@@ -36,7 +36,11 @@ def setting() -> int | None:
 
 def budget() -> int:
     """The bytes that the caller may use: the setting, or else a share of what is free."""
-    return _limit.get() or int(_SHARE * free())
+    return _limit.get() or default()
+
+
+def default() -> int:
+    return int(_SHARE * free())
 
 
 def parse(size: str | float) -> int:

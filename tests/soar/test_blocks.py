@@ -153,3 +153,12 @@ def test_blocks_on_a_device(dtype, monkeypatch):
     with unweave.memory("1MB"), unweave.device("torch:cpu"):
         assert (in_blocks(book.assign(lazy, mask=mask)) == wanted).mean() > 0.999
         assert np.allclose(book.synthesize(lazy, mask=mask), painted, atol=0.5, rtol=0.5)
+
+
+def test_an_image_that_threads_could_share_is_still_learned_as_one_block():
+    image = np.random.default_rng(0).integers(0, 255, (1500, 1500), np.uint8)
+    books = []
+    for count in (1, 4):
+        with unweave.threads(count):
+            books.append(soar.learn(image, 4, max_tokens=500))
+    np.testing.assert_array_equal(books[0].assign(image[:99]), books[1].assign(image[:99]))

@@ -93,6 +93,11 @@ class Layout:
             )
         return cls(cuts, tuple(halos), slots, 1 if slots == room.threads else room.threads)
 
+    @classmethod
+    def single(cls, volume: Volume, slots: int) -> "Layout":
+        """One block. Tasks on other boxes of it may run that many at a time."""
+        return cls(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, slots, 1)
+
     @property
     def chunks(self) -> tuple[tuple[int, ...], ...]:
         """The lengths of the cores along each axis."""

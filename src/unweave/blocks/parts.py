@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from .._array import Array, is_lazy
+from .._array import Array, as_array
 from .._input import Scan
 from .graph import Output, lazily
 from .layout import Block, Layout, fits
@@ -22,6 +22,8 @@ class Parts:
 
     @cached_property
     def layout(self) -> Layout:
+        if self.whole:
+            return Layout.single(self.volume, 1)
         return Layout.plan(self.volume, self._halo, self._cost)
 
     def each(
@@ -33,9 +35,9 @@ class Parts:
         halo: bool = False,
     ) -> list[Any]:
         """What ``function(scan, block, *beside)`` gives for each block: something small."""
-        if self.whole and not any(map(is_lazy, beside)):
-            return [function(*self._only, *beside)]
-        return gather(function, self.volume, self._layout(halo), step, beside)
+        if not self.whole:
+            return gather(function, self.volume, self._layout(halo), step, beside)
+        return [function(*self._only, *map(as_array, beside))]
 
     def maps(
         self,

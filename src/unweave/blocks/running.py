@@ -31,7 +31,7 @@ def gather(
 
 def in_boxes(function: Function, volume: Volume, boxes: Sequence[Box], step: str) -> list[Any]:
     """The same for any small `boxes`, which have no halo."""
-    layout = Layout(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, _threads.count(), 1)
+    layout = Layout.single(volume, _threads.count())
     return gather(function, volume, layout, step, blocks=[Block(box, box) for box in boxes])
 
 

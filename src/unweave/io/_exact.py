@@ -15,7 +15,8 @@ def exactly(values: Any, types: str, format_name: str) -> Any:
         return values
     choices.sort(key=lambda choice: (choice.kind == "f") != (values.dtype.kind == "f"))
     for choice in choices:
-        if values.dtype == bool or all(_kept(slab, choice) for slab in slabs(values)):
+        surely = np.can_cast(values.dtype, choice) and values.dtype.itemsize < 8
+        if surely or all(_kept(slab, choice) for slab in slabs(values)):
             return values.astype(choice)
     names = ", ".join(choice.name for choice in choices)
     raise InputError(

@@ -129,8 +129,9 @@ class Source:
         return "float32" if max(-low, high) <= 200 * (high - low) or low == high else "float64"
 
     def _affordable(self, voxels: int, each: float) -> int:
-        with self.settings():
-            return int(min(voxels, _memory.budget() / (each * self.volume.given.channels)))
+        """A fit does not depend on the setting at the time when a part of it is first needed."""
+        room = self.memory or _memory.default()
+        return int(min(voxels, room / (each * self.volume.given.channels)))
 
 
 def centre_of(scan: Scan) -> list[float]:

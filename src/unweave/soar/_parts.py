@@ -36,7 +36,7 @@ class Parts(blocks.Parts):
 
     def rank_tables(self) -> list[RankTable]:
         """A table for each channel, where the scales need ranks and no block has all the values."""
-        count, volume = 1 if self.whole else math.prod(map(len, self.layout.chunks)), self.volume
+        count, volume = math.prod(map(len, self.layout.chunks)), self.volume
         if max(self.scales) == 1 or count == 1:
             return []
         known = rank_table.every_level(_dtype(volume))
