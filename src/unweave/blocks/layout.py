@@ -12,7 +12,7 @@ from .resources import Resources, resources
 from .volume import Box as Box
 from .volume import Volume
 
-_AMPLE = 1 << 27  # voxels: a larger block saves little more halo, and shows no progress
+_AMPLE = 1 << 26  # voxels: a larger block saves some halo, but is slower a voxel
 _ALIGN = 32  # blocks start at multiples of this, so that files can be written in whole chunks
 
 
@@ -67,13 +67,11 @@ class Layout:
         cost: float,
         align: Sequence[int] | int = 1,
         padding: Sequence[int] | int = 0,
-        kept: float = 0,
     ) -> "Layout":
         """The quickest layout for work that takes `cost` bytes for each voxel of a window.
 
         `halo` is in voxels. Cores and windows start at multiples of `align`. The work adds
-        `padding` to the length of a window that has an end of an axis, and takes `kept` more bytes
-        for each voxel of a core.
+        `padding` to the length of a window that has an end of an axis.
         """
         aligns = np.broadcast_to(align, volume.ndim)
         halos = (np.ceil(np.divide(halo, aligns)) * aligns).astype(int).tolist()
@@ -83,7 +81,7 @@ class Layout:
             for n, h, pad, a in zip(volume.shape, halos, pads, aligns, strict=True)
         ]
         room = resources(volume)
-        options = (_quickest(axes, room, cost, kept, slots) for slots in range(room.threads, 0, -1))
+        options = (_quickest(axes, room, cost, slots) for slots in range(room.threads, 0, -1))
         _, cuts, slots = min(options, key=lambda option: option[0])
         if cuts is None:
             least = cost * math.prod(min(w.max() for w in axis.values()) for axis in axes)
@@ -150,19 +148,18 @@ def _cuttings(length: int, halo: int, padding: int, step: int) -> dict[Cuts, np.
 
 
 def _quickest(
-    axes: list[dict[Cuts, np.ndarray]], room: Resources, cost: float, kept: float, slots: int
+    axes: list[dict[Cuts, np.ndarray]], room: Resources, cost: float, slots: int
 ) -> tuple[float, tuple[Cuts, ...] | None, int]:
     """The time, in voxels a thread, and the cuts of the best layout for that many `slots`."""
     largest, total, count = (
         math.prod(np.ix_(*([float(measure(w)) for w in axis.values()] for axis in axes)))
         for measure in (np.max, np.sum, len)
     )
-    core = math.prod(np.ix_(*([float(np.diff(cuts).max()) for cuts in axis] for axis in axes)))
     lanes = slots * room.processes
     speed = (room.threads / slots) ** 0.8  # threads that share a block wait for each other
     time = np.ceil(count / lanes) * (total / count + 1e5) / speed
     time = time * np.maximum(largest / _AMPLE, 1) ** 0.25
-    time = np.where((largest * cost + core * kept) * slots <= room.memory, time, np.inf)
+    time = np.where(largest * cost * slots <= room.memory, time, np.inf)
     best = np.unravel_index(time.argmin(), time.shape)
     cuts = tuple(list(axis)[i] for axis, i in zip(axes, best, strict=True))
     return float(time[best]), cuts if np.isfinite(time[best]) else None, slots

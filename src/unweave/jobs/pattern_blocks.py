@@ -30,7 +30,6 @@ from .pattern_power import Power
 from .pattern_source import Source, cost, positions
 
 _COARSE = 1 << 25  # cells: beyond this many, they are twice as large
-_MAP = 8  # of the bytes a voxel that a map costs, those that only its core takes
 _ALL = 2  # what the coarse copy takes with its padding and its maps, over the cost of one
 
 
@@ -77,12 +76,11 @@ def _layout(
 ) -> Layout:
     channels, long = volume.given.channels, np.greater_equal(volume.shape, LONG)
     held = sum(np.dtype(o.dtype).itemsize * channels**o.channels for o in outputs)
-    each = cost(channels) - _MAP + streak_blocks.cost(channels) * streaks + volume.reading_cost
+    working = cost(channels) + streak_blocks.cost(channels) * streaks
+    each = working + 0.6 * held + volume.reading_cost / 2
     halo = np.max([np.zeros(volume.ndim), *halos], axis=0)
     padding = np.maximum(gaps, halo * long).astype(int).tolist()
-    return Layout.plan(
-        volume, np.where(long, halo, volume.shape).tolist(), each, PERIOD, padding, _MAP + held
-    )
+    return Layout.plan(volume, np.where(long, halo, volume.shape).tolist(), each, PERIOD, padding)
 
 
 def _parts(request: Request) -> list[Request]:
