@@ -12,7 +12,7 @@ from .resources import Resources, resources
 from .volume import Box as Box
 from .volume import Volume
 
-_AMPLE = 1 << 26  # voxels: a larger block saves some halo, but is slower a voxel
+_AMPLE = 1 << 26  # voxels: a larger block saves little more halo, and shows no progress
 _ALIGN = 32  # blocks start at multiples of this, so that files can be written in whole chunks
 
 
