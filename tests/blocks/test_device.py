@@ -12,17 +12,6 @@ from unweave._array import to_host
 from unweave.jobs import pattern_source
 
 
-@pytest.fixture(params=["torch:cpu", "torch:cuda", "cuda"])
-def device(request):
-    if request.param == "torch:cpu":
-        need_module("torch")
-    try:
-        _device.free(request.param)
-    except unweave.InputError as error:
-        pytest.skip(str(error))
-    return request.param
-
-
 def streaked(shape, fading):
     rng = np.random.default_rng(0)
     lines = rng.normal(size=shape[1:]) * np.ones(shape)

@@ -1,0 +1,132 @@
+"""Every job, dtype and way in, on another library's arrays."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from scipy import ndimage
+from weaves import halves
+
+import unweave
+from unweave import _device, cli, soar
+from unweave._array import to_host
+
+DTYPES = ["uint8", "int16", "uint16", "uint32", "float32", "float64"]
+
+
+def woven(shape=(128, 128), dtype="float32"):
+    return (120 + 60 * halves(shape)).astype(dtype)
+
+
+def rock(shape=(96, 96), dtype="float32"):
+    rng = np.random.default_rng(0)
+    field = ndimage.gaussian_filter(rng.normal(size=shape), 3)
+    levels = np.array([50.0, 120, 200])[np.digitize(field, np.quantile(field, [0.3, 0.8]))]
+    return (ndimage.gaussian_filter(levels, 0.6) + rng.normal(0, 6, shape)).astype(dtype)
+
+
+def fetched(values, like):
+    assert type(values) is type(like) and values.device == like.device
+    return to_host(values)
+
+
+def corner_off(shape):
+    return np.indices(shape).sum(0) > 20
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_decompose_takes_every_dtype(device, dtype):
+    image, mask = woven(dtype=dtype), corner_off((128, 128))
+    there = _device.move(image, device)
+    host, found = (unweave.decompose(values, mask=mask) for values in (image, there))
+    np.testing.assert_allclose(fetched(found.residual(), there), host.residual(), atol=0.2)
+    assert [p.share for p in found.patterns] == pytest.approx([p.share for p in host.patterns])
+
+
+def test_the_papers_grouping_and_the_bank(device):
+    image = woven()
+    there = _device.move(image, device)
+    host, found = (unweave.decompose(values, grouping="paper") for values in (image, there))
+    energy = fetched(found.patterns[0].energy(), there)
+    np.testing.assert_allclose(energy, host.patterns[0].energy(), atol=0.005 * energy.max())
+    assert found.bands == host.bands
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+@pytest.mark.parametrize(
+    ("make", "shape", "by"),
+    [
+        (woven, (128, 128), "texture"),
+        (woven, (24, 64, 96), "texture"),
+        (rock, (96, 96), "phase"),
+        (rock, (24, 40, 40), "phase"),
+    ],
+)
+def test_segment_gives_the_hosts_labels(device, make, shape, by, dtype):
+    image, mask = make(shape, dtype), corner_off(shape)
+    there = _device.move(image, device)
+    host = unweave.segment(image, by=by, mask=mask)
+    found = unweave.segment(there, by=by, mask=_device.move(mask, device))
+    assert np.mean(fetched(found.labels, there) == host.labels) > 0.995
+    assert np.abs(fetched(found.confidence, there) - host.confidence).mean() < 0.01
+    assert found.classes[0].mean == pytest.approx(host.classes[0].mean, rel=0.01)
+    assert "img" in found._repr_html_()
+
+
+def test_seeds_and_padding(device):
+    image = rock((128, 128), "uint16")
+    image[np.hypot(*np.indices(image.shape) - 63.5) > 63] = 0
+    seeds = unweave.segment(image).labels.astype(np.uint16) * 300
+    seeds[np.arange(128) % 30 != 20] = 0
+    there = _device.move(image, device)
+    host = unweave.segment(image, seeds=seeds)
+    found = unweave.segment(there, seeds=_device.move(seeds, device))
+    assert found.padding == host.padding > 0.2
+    assert np.mean(fetched(found.labels, there) == host.labels) > 0.995
+
+
+def test_a_cpu_tensor_masks_an_image_on_any_device(device):
+    torch = pytest.importorskip("torch")
+    image, mask = rock(), corner_off((96, 96))
+    found = unweave.segment(_device.move(image, device), by="phase", mask=torch.asarray(mask))
+    np.testing.assert_array_equal(to_host(found.labels) > 0, mask)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+def test_codebooks(device, dtype):
+    image, mask = rock(dtype=dtype), corner_off((96, 96))
+    book, there = soar.learn(image, scales=(1, 2)), _device.move(image, device)
+    for job in book.assign, book.histogram, book.synthesize:
+        found = fetched(job(there, mask=mask), there)
+        assert np.isclose(found, job(image, mask=mask), rtol=0.002, atol=1e-3).mean() > 0.998
+    again = soar.learn(there, scales=(1, 2))
+    assert again.history[-1].similarity == pytest.approx(book.history[-1].similarity, rel=0.01)
+
+
+def test_motion(device):
+    image = rock((64, 70))
+    flow = soar.motion(*(_device.move(image[:, a : a + 64].copy(), device) for a in (2, 0)))
+    assert np.median(to_host(flow)[1]) == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize(("make", "by"), [(woven, "texture"), (rock, "phase")])
+def test_segment_by_blocks(device, make, by):
+    image = make((600, 640), "uint16")
+    host = unweave.segment(image, by=by)
+    with unweave.device(device), unweave.memory("12MB"):
+        labels = host.model.apply(da.from_array(image), match_gain=False).labels
+    assert labels.npartitions > 1
+    assert np.mean(labels.compute() == host.labels) > 0.995
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("decompose", "pattern-1"), ("segment", "labels"), ("soar learn", "classes")],
+)
+def test_commands(device, command, name, tmp_path):
+    np.save(path := tmp_path / "scan.npy", woven(dtype="uint16"))
+    maps = []
+    for place in ("cpu", device):
+        out = tmp_path / f"out-{len(maps)}"
+        assert cli.run([*command.split(), str(path), "-o", str(out), "--device", place]) == 0
+        maps.append(np.load(out / f"{name}.npy"))
+    assert np.isclose(*maps, atol=0.005 * maps[0].max()).mean() > 0.99
