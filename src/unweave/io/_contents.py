@@ -45,6 +45,8 @@ class Contents:
     """Whether the last channel is opacity."""
     mask: np.ndarray | None = None
     """Shaped as `data` is, with length 1 along axes where it does not vary."""
+    no_data: Sequence[tuple[float, float]] = ()
+    """The first and last value of each range that stands for no measurement."""
     levels: Sequence[Any] = ()
     """Smaller copies of `data`, the largest first."""
     format: str | None = None

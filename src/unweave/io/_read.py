@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from .. import _units
-from .._sliced import derived
 from ..errors import InputError
 from ..image import Image, Source
-from . import _frame, formats
+from . import _frame, _masks, formats
 from ._contents import Contents, Request
 from ._lazy import LazyArray, blaming
 from ._unpacking import Unpacking
@@ -96,16 +95,11 @@ def _arrange(
     data: Any = LazyArray.of(source, tuple(fixed), order, path, contents.levels)
     if not lazy or (alpha and data.nbytes <= _ALPHA_AT_ONCE):
         data = np.require(data[...], requirements=("W", "O") if "t" in where else ("W",))
-    mask = None
-    if alpha:
-        mask = derived(_opaque, [data], len(spatial), bool)
-        data = _less_alpha(data)
-    if contents.mask is not None:
-        whole = np.broadcast_to(contents.mask, shape)
-        mask = whole[tuple(slice(None) if a in spatial else i for a, i in enumerate(fixed))]
-        mask = mask.transpose(np.argsort(np.argsort(spatial)))
+    data, mask = _masks.split(data, contents, fixed, spatial, alpha)
 
     notes = list(contents.notes)
+    if contents.no_data and mask is not None:
+        notes.append("Values that it marks as no data are masked.")
     spacing, unit = _spacing(contents, spatial, notes)
     oriented = spacing is not None and all(axis in contents.directions for axis in spatial)
     orientation = tuple(_vector(contents.directions[a]) for a in spatial) if oriented else None
@@ -116,7 +110,7 @@ def _arrange(
         spacing=spacing,
         unit=unit,
         channel_axis=len(spatial) if data.ndim > len(spatial) else None,
-        mask=None if isinstance(mask, np.ndarray) and mask.all() else mask,
+        mask=mask,
         origin=_vector(contents.origin) if placed else None,
         orientation=orientation,
     )
@@ -125,19 +119,6 @@ def _arrange(
     return replace(
         image, source=Source(path, name, letters, shape, tuple(notes), thickness, header)
     )
-
-
-def _opaque(values: np.ndarray) -> np.ndarray:
-    return values[..., -1] > 0
-
-
-def _less_alpha(data: Any) -> Any:
-    grey = data.shape[-1] == 2
-    if isinstance(data, np.ndarray):
-        return data[..., 0] if grey else data[..., :-1]
-    if grey:
-        return replace(data, order=data.order[:-1], shape=data.shape[:-1], levels=())
-    return replace(data, shape=(*data.shape[:-1], data.shape[-1] - 1), levels=())
 
 
 def _check_values(shape: tuple[int, ...], dtype: np.dtype) -> None:

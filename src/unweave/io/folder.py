@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,13 +13,50 @@ from ..errors import InputError
 from . import formats
 from ._contents import Contents, Request
 from ._lazy import Planes, blaming, moved
+from ._scanner import Log, log_of
 from ._series import Stack, choose_stack
 
-_PICTURES = ("tiff", "png", "jpeg")
+_PICTURES = ("tiff", "png", "jpeg", "bmp")
 _NUMBER = re.compile(r"(\d+)")
 
 
 def read(path: Path, request: Request) -> Contents:
+    files, name, held = _survey(path)
+    if name == "dicom":
+        return formats.module(name).read_files(held, request)
+    if name != "folder":
+        return replace(formats.module(name).read(held[0], request), format=name)
+
+    stacks = _stacks(held)
+    logs = {stack: log_of(stack, files) for stack in stacks}
+    notes: list[str] = []
+    if request.series is None:
+        request = replace(request, series=_reconstruction(path, logs, notes))
+    if strays := sorted(set(held).difference(*(stack.slices for stack in stacks))):
+        more = f" and {len(strays) - 1} more" if strays[1:] else ""
+        notes.append(f"Left out {strays[0].name}{more}, outside the slices' numbering.")
+    stack = choose_stack(stacks, request, notes)
+    contents = _stacked(stack.slices, notes)
+    if (log := log_of(stack, files)) and log.steps:
+        steps = zip(map(contents.axes.index, "zyx"), (*log.steps, log.steps[1]), strict=True)
+        contents.spacing = {axis: (step, "um") for axis, step in steps}
+    return contents
+
+
+def companions(path: Path) -> Iterator[Path]:
+    """The files in a folder that reading it may use."""
+    files, name, held = _survey(path)
+    if name != "folder":
+        yield from held
+        return
+    for stack in _stacks(held):
+        yield from stack.slices
+        if log := log_of(stack, files):
+            yield log.path
+
+
+def _survey(path: Path) -> tuple[list[Path], str, list[Path]]:
+    """A folder's files, the format to read it in, and the files that have that format."""
     files = sorted(f for f in path.iterdir() if not f.name.startswith(".") and f.is_file())
     pictures = [f for f in files if _format(f) in _PICTURES]
     others = files
@@ -29,19 +66,33 @@ def read(path: Path, request: Request) -> Contents:
         )
     scans = [f for f in others if _format(f) == "dicom" or (not _format(f) and _is_dicom(f))]
     if len(scans) > (len(pictures) > 1):  # one DICOM file among slices is a stray
-        return formats.module("dicom").read_files(scans, request)
+        return files, "dicom", scans
     if not pictures:
-        raise InputError("it holds no TIFF, PNG, JPEG or DICOM slices: name the file to read")
-    if len(pictures) == 1 or _is_one_set(pictures):
-        name = formats.identify(pictures[0])
-        return replace(formats.module(name).read(pictures[0], request), format=name)
+        raise InputError("it holds no TIFF, PNG, JPEG, BMP or DICOM slices: name the file to read")
+    if len(pictures) == 1:
+        return files, formats.identify(pictures[0]), pictures
+    if members := _one_set(pictures):
+        return files, "tiff", [pictures[0], *members]
+    return files, "folder", pictures
 
-    stacks = _stacks(pictures)
-    notes = []
-    if strays := sorted(set(pictures).difference(*(stack.slices for stack in stacks))):
-        more = f" and {len(strays) - 1} more" if strays[1:] else ""
-        notes.append(f"Left out {strays[0].name}{more}, outside the slices' numbering.")
-    slices = choose_stack(stacks, request, notes).slices
+
+def _reconstruction(path: Path, logs: Mapping[Stack, Log | None], notes: list[str]) -> int | None:
+    """The number of the one stack that a scanner's log calls its reconstruction, if there is."""
+    found = [(i, stack, log) for i, (stack, log) in enumerate(logs.items()) if log and log.steps]
+    if len(found) == 1 and len(logs) > 1:
+        index, stack, log = found[0]
+        notes.append(f"Read {stack.name}, which {log.path.name} describes; --series has the rest.")
+        return index
+    if len(logs) == 1 and not found and any(logs.values()):
+        inner = next((f" ({f.name})" for f in sorted(path.glob("*[Rr]ec*")) if f.is_dir()), "")
+        raise InputError(
+            f"it holds a scanner's projections, not slices: name the reconstruction{inner}, or "
+            "give --series 0 for the projections"
+        )
+    return None
+
+
+def _stacked(slices: Sequence[Path], notes: list[str]) -> Contents:
     first = _slice(slices[0])
     if sum(n > 1 for a, n in zip(first.axes, first.data.shape, strict=True) if a != "c") > 2:
         raise InputError(f"{slices[0].name} is a volume, not a slice: name the files to read")
@@ -55,6 +106,7 @@ def read(path: Path, request: Request) -> Contents:
         "z" + first.axes.replace("z", "?"),
         spacing,
         alpha=first.alpha,
+        no_data=first.no_data,
         notes=notes,
         header=first.header,
     )
@@ -68,13 +120,14 @@ def _is_dicom(file: Path) -> bool:
     return formats.sniff(file) == "dicom"
 
 
-def _is_one_set(pictures: list[Path]) -> bool:
-    """Whether the first file's OME metadata speaks for the others too."""
+def _one_set(pictures: list[Path]) -> list[Path]:
+    """The files of the first one's OME set, if its metadata speaks for the others too."""
     if formats.sniff(pictures[0]) != "tiff":
-        return False
+        return []
     with blaming(pictures[0]):
-        members = formats.module("tiff").members(pictures[0])
-    return len(members) > 1 and members >= {f.name for f in pictures if ".ome." in f.name.lower()}
+        members = formats.module("tiff").companions(pictures[0])
+    whole = set(members) >= {f for f in pictures if ".ome." in f.name.lower()}
+    return members if whole and len(members) > 1 else []
 
 
 def _slice(file: Path) -> Contents:

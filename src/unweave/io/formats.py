@@ -24,11 +24,13 @@ _WRITTEN = {
 }
 _ONLY_READ = {
     "jpeg": (".jpg", ".jpeg"),
+    "bmp": (".bmp",),
     "nifti": (".hdr", ".img"),
     "nrrd": (".nhdr",),
     "mrc": (".mrc.gz", ".map.gz", ".mrcs", ".ccp4"),
     "dicom": (".dcm", ".dicom", ".ima"),
     "hdf5": (".nxs",),
+    "metaimage": (".mha", ".mhd"),
     "raw": (".raw", ".vol", ".bin"),
 }
 WRITTEN = {suffix: name for name, suffixes in _WRITTEN.items() for suffix in suffixes}

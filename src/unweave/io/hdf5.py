@@ -15,6 +15,7 @@ from ..image import Image
 from . import _frame
 from ._contents import Contents, Request, named_axes
 from ._flat import Mapped
+from ._hdf5_links import companions as companions
 from ._series import choose_dataset
 
 

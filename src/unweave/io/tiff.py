@@ -25,6 +25,7 @@ from ._series import choose
 _LETTERS = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "c", "E": "c"}
 _CLASSIC_BYTES = (1 << 32) - (1 << 25)  # what 32-bit offsets reach, less room for the tags
 _MAX_PLANES = 10_000_000
+_FLOAT_END = 3.4e38
 _IMAGEJ_TYPES = "u1 u2 i2 f4"
 
 
@@ -54,6 +55,11 @@ def read(path: Path, request: Request) -> Contents:
         _tiff_geometry.read(file, series, contents)
         if palette is not None:
             contents.header["palette numbers"] = numbers
+        for low, high in _no_data(page):
+            if palette is None:
+                contents.no_data = [(low, high)]
+            else:
+                contents.mask = (numbers != low).reshape(numbers.shape + (1,) * (palette.ndim - 1))
     opacity = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     contents.alpha = bool(page.extrasamples) and page.extrasamples[-1] in opacity
     return contents
@@ -70,10 +76,11 @@ def read_slice(path: Path) -> Any:
         return Planes((), page.shape, np.dtype(page.dtype), pages, pages.chunks)
 
 
-def members(path: Path) -> set[str]:
-    """The names of the files in the OME set that `path` belongs to."""
+def companions(path: Path) -> list[Path]:
+    """The files of the OME set that `path` belongs to."""
     with tifffile.TiffFile(path) as file:
-        return set(map(html.unescape, re.findall(r'FileName="([^"]*)"', file.ome_metadata or "")))
+        names = set(re.findall(r'FileName="([^"]*)"', file.ome_metadata or ""))
+    return [path.parent / html.unescape(name) for name in sorted(names)]
 
 
 def _images(file: tifffile.TiffFile) -> list[Any]:
@@ -158,6 +165,16 @@ def _default_channels(series: Any) -> bool:
     """Whether it may be a bare stack, whose slices tifffile labels as channels for ImageJ."""
     marks = _fields(series).get("ImageJ"), _fields(series).get("mode")
     return series.axes == "CYX" and marks == ("1.11a", "grayscale")
+
+
+def _no_data(page: Any) -> list[tuple[float, float]]:
+    """GDAL's tag. Programs write the ends of float32, a usual choice, to various digits."""
+    if not (text := page.tags.valueof("GDAL_NODATA", "").strip()):
+        return []
+    value = float(text.replace(",", "."))
+    if abs(value) > _FLOAT_END:
+        return [(_FLOAT_END, math.inf) if value > 0 else (-math.inf, -_FLOAT_END)]
+    return [(value, value)]
 
 
 def _palette(file: tifffile.TiffFile, page: Any) -> np.ndarray | None:

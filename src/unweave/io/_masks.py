@@ -1,0 +1,60 @@
+"""What a file hides of itself: by opacity, by values that mean no data, or by a region."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._sliced import derived
+from ._contents import Contents
+
+
+def split(
+    data: Any, contents: Contents, fixed: Sequence[int], spatial: Sequence[int], alpha: bool
+) -> tuple[Any, Any]:
+    """`data` without its opacity, and its mask or None. The mask is lazy if it needs lazy values.
+
+    `data` has the `spatial` axes of `contents`, then any channels; the others are `fixed`.
+    """
+    ndim, masks = len(spatial), []
+    if alpha:
+        masks.append(derived(_opaque, [data], ndim, bool))
+        data = _less_alpha(data)
+    if contents.no_data:
+        masks.append(derived(partial(_measured, contents.no_data, ndim), [data], ndim, bool))
+    if contents.mask is not None:
+        whole = np.broadcast_to(contents.mask, contents.data.shape)
+        own = whole[tuple(slice(None) if a in spatial else i for a, i in enumerate(fixed))]
+        masks.append(own.transpose(np.argsort(np.argsort(spatial))))
+    masks = [mask for mask in masks if not (isinstance(mask, np.ndarray) and mask.all())]
+    return data, derived(_all, masks, ndim, bool) if masks[1:] else next(iter(masks), None)
+
+
+def _all(*masks: np.ndarray) -> np.ndarray:
+    return np.logical_and.reduce(masks)
+
+
+def _opaque(values: np.ndarray) -> np.ndarray:
+    return values[..., -1] > 0
+
+
+def _less_alpha(data: Any) -> Any:
+    grey = data.shape[-1] == 2
+    if isinstance(data, np.ndarray):
+        return data[..., 0] if grey else data[..., :-1]
+    if grey:
+        return replace(data, order=data.order[:-1], shape=data.shape[:-1], levels=())
+    return replace(data, shape=(*data.shape[:-1], data.shape[-1] - 1), levels=())
+
+
+def _measured(no_data: Sequence[tuple[float, float]], ndim: int, values: np.ndarray) -> np.ndarray:
+    """Where every channel has data. In 8-bit colour one is enough: pure red has a green of 0."""
+    known = values == values
+    with np.errstate(over="ignore"):
+        for low, high in no_data:
+            known &= values != low if low == high else ~((values >= low) & (values <= high))
+    if values.ndim == ndim:
+        return known
+    return known.any(axis=-1) if values.dtype == np.uint8 else known.all(axis=-1)
