@@ -146,7 +146,9 @@ def _compare_grids(overlay: Image, image: Image, name: str) -> None:
     scale = _units.factor(overlay.unit, image.unit)
     if not np.allclose(np.multiply(overlay.spacing, scale), image.spacing, rtol=0.01, atol=0):
         raise _elsewhere(name, f"its spacing is {overlay.spacing} {overlay.unit or ''}".strip())
-    if overlay.origin is not None and image.origin is not None:
+    # An OME-Zarr without a translation lies at 0, but only another of its kind shares its world.
+    zarrs = all(i.source and i.source.format == "zarr" for i in (overlay, image))
+    if zarrs or (overlay.origin is not None and image.origin is not None):
         shift = (origin(overlay) * scale - origin(image)) @ np.linalg.pinv(steps(image))
         if (voxels := np.abs(shift).max()) > _TOLERANCE:
             raise _elsewhere(name, f"it is shifted by {voxels:.3g} voxels")

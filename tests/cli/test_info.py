@@ -54,3 +54,14 @@ print({"numpy", "numba"} & set(sys.modules))
     shown = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "unweave info" in shown
     assert shown.endswith("set()\n")
+
+
+def test_masked_values_are_left_out_and_a_masks_remarks_are_shown(tmp_path, capsys):
+    values = np.array([[-9999, 2], [3, 4]], np.float32)
+    tifffile.imwrite(tmp_path / "a.tif", values, extratags=[(42113, "s", 0, "-9999")])
+    tifffile.imwrite(tmp_path / "mask.tif", values < 4, photometric="miniswhite")
+    assert cli.run(["info", str(tmp_path / "a.tif"), "--mask", str(tmp_path / "mask.tif")]) == 0
+    shown = capsys.readouterr()
+    assert "2 to 3, mean 2.5" in shown.out
+    assert "a.tif: Values that it marks as no data" in shown.err
+    assert "mask.tif: It is marked to show 0 as white" in shown.err

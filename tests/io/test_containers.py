@@ -1,14 +1,19 @@
 """HDF5 and Zarr."""
 
 import json
+import pickle
+import shutil
+from pathlib import Path
 
 import h5py
+import hdf5plugin
 import ngff_zarr
 import numpy as np
 import pytest
 import zarr
 
 import unweave
+from unweave._placement import lay_on
 
 
 def test_hdf5_datasets(here, volume, refused):
@@ -94,3 +99,126 @@ def test_a_zarr_is_replaced_whole_and_another_folder_never(here, volume):
     (here / "b.zarr" / "thesis.tex").write_text("mine")
     with pytest.raises(unweave.InputError, match="other files"):
         unweave.write(here / "b.zarr", volume)
+
+
+def write_nexus(folder, volume, **marks):
+    """A detector's frames in a file of their own, and beside the link to them its corrections."""
+    (folder / "frames").mkdir(exist_ok=True)
+    with h5py.File(folder / "frames" / "1.h5", "w") as file:
+        file.create_dataset("entry/data/data", data=volume, **hdf5plugin.Bitshuffle())
+    with h5py.File(folder / "a.nxs", "w") as file:
+        file["entry/detector/pixel_mask"] = volume[0]
+        file["entry/data/frames"] = h5py.ExternalLink("frames/1.h5", "/entry/data/data")
+        file["entry/data"].attrs.update(marks)
+        if marks:
+            file["entry/detector/dark"] = volume[1]
+
+
+@pytest.mark.parametrize("marks", [{}, {"signal": "frames"}, {"NX_class": np.bytes_("NXdata")}])
+def test_nexus_links_are_followed(here, volume, refused, marks):
+    write_nexus(here, volume, **marks)
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(unweave.read(here / "a.nxs", lazy=True))), volume
+    )
+    (here / "frames" / "1.h5").unlink()
+    refused(here / "a.nxs", "frames/1.h5", "missing")
+    assert unweave.read(here / "a.nxs", dataset="entry/detector/pixel_mask").shape == (6, 7)
+
+
+def test_the_default_of_nexus_chooses_among_signals(here, volume, refused):
+    with h5py.File(here / "b.h5", "w") as file:
+        file.create_dataset("result/counts", data=volume + 1, chunks=True)
+        file["result"].attrs["signal"] = "counts"
+    with h5py.File(here / "a.nxs", "w") as file:
+        file["entry/raw/counts"], file["entry/raw/errors"] = volume, volume / 9
+        file["entry/raw"].attrs["NX_class"] = "NXdata"
+        file["entry/raw/counts"].attrs["signal"] = 1
+        file["entry/fitted"] = h5py.ExternalLink("b.h5", "result")
+    refused(here / "a.nxs", "2 arrays", "entry/raw/counts", "entry/fitted/counts")
+    with h5py.File(here / "a.nxs", "a") as file:
+        file.attrs["default"], file["entry"].attrs["default"] = "entry", "fitted"
+    assert np.array_equal(unweave.read(here / "a.nxs"), volume + 1)
+
+
+def test_a_virtual_dataset_needs_all_its_sources(here, volume, refused):
+    layout = h5py.VirtualLayout((2, *volume.shape[1:]), volume.dtype)
+    for z in range(2):
+        unweave.write(here / f"{z}.h5", volume[z])
+        layout[z] = h5py.VirtualSource(f"{z}.h5", "data", volume.shape[1:])
+    with h5py.File(here / "a.h5", "w") as file:
+        file.create_virtual_dataset("all", layout)
+    assert np.array_equal(unweave.read(here / "a.h5"), volume[:2])
+    h5py.File(here / "1.h5", "w").close()
+    refused(here / "a.h5", "data in 1.h5", lazy=True)
+    (here / "1.h5").unlink()
+    refused(here / "a.h5", "data in 1.h5", lazy=True)
+
+
+def test_external_storage_lies_beside_its_file(here, volume, refused):
+    with h5py.File(here / "a.h5", "w") as file:
+        file.create_dataset("data", volume.shape, volume.dtype, external="a.raw")
+    volume.tofile(here / "a.raw")
+    assert np.array_equal(unweave.read(here / "a.h5"), volume)
+    volume[:3].tofile(here / "a.raw")
+    refused(here / "a.h5", "cut off")
+
+
+def test_a_filter_that_is_missing_is_named(here, refused):
+    with h5py.File(here / "a.h5", "w") as file:
+        file.create_dataset("data", (4, 4), "u1", compression=511, allow_unknown_filter=True)
+    refused(here / "a.h5", "filter 511", "hdf5plugin")
+
+
+@pytest.mark.parametrize("within", [".", "a.ome.zarr"])
+def test_a_zipped_store(here, oblique, refused, within):
+    unweave.write(here / "a.ome.zarr", oblique)
+    root = here / "a.ome.zarr" if within == "." else here
+    path = Path(shutil.make_archive(here / "b.zarr", "zip", root, within))
+    image = pickle.loads(pickle.dumps(unweave.read(path, lazy=True)))
+    assert np.array_equal(image, oblique)
+    assert image.spacing == oblique.spacing
+    path.write_bytes(path.read_bytes()[:-200])
+    refused(path, "cut off")
+
+
+def test_a_zip_of_other_files(here, volume, refused):
+    unweave.write(here / "a.tif", volume)
+    refused(Path(shutil.make_archive(here / "b", "zip", here, "a.tif")), "no Zarr", "unzip")
+
+
+@pytest.mark.parametrize("separator", "/.")
+def test_chunks_that_are_not_where_the_metadata_says(here, volume, refused, separator):
+    keys = {"name": "v2", "separator": separator}
+    zarr.create_array(here / "a.zarr", data=volume, zarr_format=2, chunk_key_encoding=keys)
+    fields = json.loads((here / "a.zarr" / ".zarray").read_text())
+    del fields["dimension_separator"]
+    fields |= {"dimension_separator": "/"} if separator == "." else {}
+    (here / "a.zarr" / ".zarray").write_text(json.dumps(fields))
+    refused(here / "a.zarr", f'"dimension_separator": "{separator}"')
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_an_ome_zarr_mask_at_0_is_not_on_an_image_elsewhere(here, volume, stated):
+    for name, origin in (("a", (40, 0, 0)), ("mask", (0, 0, 0))):
+        unweave.write(here / f"{name}.zarr", unweave.Image(volume, (2, 1, 1), "um", origin=origin))
+    (multiscale,) = zarr.open(here / "mask.zarr").attrs["multiscales"]
+    del multiscale["datasets"][0]["coordinateTransformations"][1 + stated :]
+    zarr.open(here / "mask.zarr").attrs.put({"multiscales": [multiscale]})
+    mask = unweave.read(here / "mask.zarr")
+    assert mask.origin == ((0, 0, 0) if stated else None)
+    with pytest.raises(unweave.InputError, match="shifted by 40"):
+        lay_on(mask, unweave.read(here / "a.zarr"))
+
+
+@pytest.mark.parametrize("version", ["0.4", "0.5"])
+def test_labels_are_marked_for_viewers(here, volume, version):
+    ngff_zarr.to_ngff_zarr(here / "a.zarr", ngff_zarr.to_multiscales(volume, []), version=version)
+    like = unweave.read(here / "a.zarr")
+    for labels in (False, True):
+        unweave.write(here / "b.zarr", volume % 3, like, labels=labels)
+        fields = dict(zarr.open(here / "b.zarr").attrs)
+        assert ("image-label" in fields.get("ome", fields)) == labels
+    for model in ("image", "label"):
+        ngff_zarr.validate(fields, version, model)
+    with pytest.raises(unweave.InputError, match="integers"):
+        unweave.write(here / "b.zarr", volume / 3, labels=True)

@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate
 
 import unweave
@@ -152,3 +152,53 @@ def test_a_cut_off_slice_is_named(here, volume, refused, lost):
 def test_an_absurd_size_is_refused(here, volume, refused):
     scan(volume, NumberOfFrames=2_000_000_000).save_as(here / "a.dcm", enforce_file_format=True)
     refused(here / "a.dcm", "2000000000")
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("slopes", [[1] * 5, [0.1, 0.2, 0.3, 0.4, 0.5]])
+@pytest.mark.parametrize(("kind", "value"), [("SS", -2000), ("US", 63536)])
+def test_padding_is_masked(here, volume, kind, value, slopes, lazy):
+    inside = np.broadcast_to(np.arange(7) > 1, volume.shape)
+    stored = np.where(inside, volume.astype("i2"), -2000)
+    for z, slope in enumerate(slopes):
+        save_slice(here / f"{z}.dcm", stored[z], z, RescaleSlope=slope, RescaleIntercept=-1024)
+        file = dcmread(here / f"{z}.dcm")
+        file.add_new("PixelPaddingValue", kind, value)
+        file.save_as(here / f"{z}.dcm")
+    image = unweave.read(here, lazy=lazy)
+    assert np.array_equal(image.mask, inside)
+    assert np.allclose(image.data[..., 2:], stored[..., 2:] * np.reshape(slopes, (5, 1, 1)) - 1024)
+
+
+def test_a_range_of_padding(here, volume):
+    save_slice(here / "a.dcm", volume[0], 0, PixelPaddingValue=0, PixelPaddingRangeLimit=900)
+    assert np.array_equal(unweave.read(here / "a.dcm").mask, volume[0] > 900)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"SpacingBetweenSlices": 2.5},
+        *(
+            {
+                "SOPClassUID": uid.RTDoseStorage,
+                "Modality": "RTDOSE",
+                "FrameIncrementPointer": 0x3004000C,
+                "GridFrameOffsetVector": [step * z for z in range(5)],
+            }
+            for step in (2.5, -2.5)
+        ),
+    ],
+)
+def test_frames_with_one_position_lie_where_itk_has_them(tmp_path, volume, attributes):
+    save_slice(tmp_path / "a.dcm", volume, 0, **attributes)
+    image = unweave.read(tmp_path / "a.dcm")
+    assert image.spacing == pytest.approx((2.5, 0.75, 0.5))
+    unweave.write(tmp_path / "a.nrrd", image)
+    found = sitk.Resample(sitk.ReadImage(tmp_path / "a.nrrd"), sitk.ReadImage(tmp_path / "a.dcm"))
+    assert np.abs(sitk.GetArrayFromImage(found) - volume.astype(int)).max() <= 1
+
+
+def test_frames_with_one_position_and_a_frame_time_are_a_movie(here, volume, refused):
+    save_slice(here / "a.dcm", volume, 0, FrameIncrementPointer=0x00181063, FrameTime=40)
+    refused(here / "a.dcm", "5 time points")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image as Pillow
 
 import unweave
 
@@ -80,3 +81,44 @@ def test_colour_slices(here, volume):
     image = unweave.read(here)
     assert np.array_equal(image, stack)
     assert image.channel_axis == 3
+
+
+SCAN = "[System]\nScanner=SkyScan1272\n[Acquisition]\nImage Pixel Size (um)=4.45\n"
+
+
+def write_skyscan(folder, volume, step=1, more=""):
+    (folder / "core_rec.log").write_text(f"{SCAN}[Reconstruction]\nPixel Size (um)=8.9\n{more}")
+    for z, plane in enumerate(volume.astype(np.uint8)):
+        Pillow.fromarray(plane).save(folder / f"core_rec{100 + step * z:08}.bmp")
+    Pillow.new("L", (9, 9)).save(folder / "core_rec_spr.bmp")
+
+
+@pytest.mark.parametrize(
+    ("step", "more", "between"), [(1, "", 8.9), (4, "", 35.6), (2, "Undersampling factor=2", 8.9)]
+)
+def test_a_scanners_reconstruction_among_its_projections(here, volume, step, more, between):
+    write_skyscan(here, volume, step, more)
+    (here / "core.log").write_text(SCAN)
+    projections = write_slices(here, [f"core{n:08}.tif" for n in range(9)])
+    image = unweave.read(here, lazy=True)
+    assert np.array_equal(image, volume.astype(np.uint8))
+    assert (image.spacing, image.unit) == (pytest.approx((between, 8.9, 8.9)), "um")
+    other = unweave.read(here, series=0)
+    assert np.array_equal(other, projections)
+    assert other.spacing is None
+
+
+def test_without_a_log_it_asks(here, volume, refused):
+    write_skyscan(here, volume)
+    (here / "core_rec.log").unlink()
+    write_slices(here, [f"core{n:08}.tif" for n in range(9)])
+    refused(here, "2 series", "core_rec00000100.bmp")
+
+
+@pytest.mark.parametrize("record", ["core.log", "core.xtekct", "core.pca"])
+def test_projections_alone_are_not_slices(here, refused, record):
+    (here / record).write_text(SCAN)
+    (here / "core_Rec").mkdir()
+    projections = write_slices(here, [f"core_{n:04}.tif" for n in range(9)])
+    refused(here, "projections", "core_Rec", "--series 0")
+    assert np.array_equal(unweave.read(here, series=0), projections)

@@ -2,6 +2,7 @@
 
 import pickle
 
+import h5py
 import numpy as np
 import pytest
 import tifffile
@@ -51,3 +52,35 @@ def test_a_place_in_a_palette(here):
     numbers, colours = np.eye(4, dtype="u1"), np.arange(768, dtype="u2").reshape(3, 256) * 80
     image = unweave.read(geotiff(here / "a.tif", numbers, "0", colormap=colours))
     assert np.array_equal(image.mask, numbers)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize(
+    ("fields", "hidden"),
+    [
+        ({"_FillValue": [-7]}, [-7]),
+        ({"missing_value": [-7, 2]}, [-7, 2]),
+        ({"valid_range": [-6, 1]}, [-7, 2, 3]),
+        ({"valid_max": [2]}, [3]),
+    ],
+)
+def test_netcdf(here, fields, hidden, lazy):
+    stored = np.arange(-7, 4, dtype="i2")[None].repeat(3, axis=0)
+    with h5py.File(here / "a.nc", "w") as file:
+        file["sst"] = stored
+        file["sst"].attrs.update({key: np.array(value, "i2") for key, value in fields.items()})
+        file["sst"].attrs.update(scale_factor=[-0.1], add_offset=[273.15])
+    image = pickle.loads(pickle.dumps(unweave.read(here / "a.nc", lazy=lazy)))
+    assert np.allclose(image, 273.15 - 0.1 * stored)
+    assert np.array_equal(image.mask, ~np.isin(stored, hidden))
+
+
+def test_netcdf_bytes_without_a_sign_and_floats_never_written(here):
+    with h5py.File(here / "a.nc", "w") as file:
+        file["bytes"] = np.array([[1, -2], [-1, 3]], "i1")
+        file["bytes"].attrs.update(_Unsigned=np.bytes_("true"), _FillValue=np.int8(-1))
+        file.create_dataset("floats", (2, 2), "f4", chunks=(1, 2), fillvalue=9.969209968386869e36)
+        file["floats"][0] = 5
+    image = unweave.read(here / "a.nc", dataset="bytes")
+    assert (image.data.tolist(), image.mask.tolist()) == ([[1, 254], [255, 3]], [[1, 1], [0, 1]])
+    assert unweave.read(here / "a.nc", dataset="floats").mask.tolist() == [[1, 1], [0, 0]]

@@ -73,3 +73,25 @@ def test_a_cut_off_jpeg_is_refused(here, refused):
     noise = np.random.default_rng(0).integers(0, 255, (64, 64), np.uint8)
     (here / "a.jpg").write_bytes(imagecodecs.jpeg_encode(noise)[:1500])
     refused(here / "a.jpg", "cut off")
+
+
+@pytest.mark.parametrize(
+    "palette", [None, [0, 0, 0, 255, 255, 255], [9, 9, 9, 70, 70, 70], [0, 0, 0, 255, 0, 0]]
+)
+@pytest.mark.parametrize("mode", ["1", "L", "RGB"])
+def test_bmp(here, volume, mode, palette):
+    picture = Pillow.fromarray((volume[0] % 2).astype(np.uint8))
+    if palette:
+        picture.putpalette(palette)
+    picture = picture if mode == "L" else picture.convert(mode)
+    picture.save(here / "a.bmp")
+    values = np.atleast_3d(unweave.read(here / "a.bmp"))
+    assert (values * (255 if values.dtype == bool else 1) == np.array(picture.convert("RGB"))).all()
+
+
+def test_a_bmp_that_is_cut_off_or_claims_too_much(here, refused):
+    Pillow.new("L", (64, 64)).save(here / "a.bmp")
+    whole = (here / "a.bmp").read_bytes()
+    for stream in (whole[:-900], whole[:18] + struct.pack("<ii", 60000, 60000) + whole[26:]):
+        (here / "a.bmp").write_bytes(stream)
+        refused(here / "a.bmp", "cut off")

@@ -66,3 +66,44 @@ def test_a_cut_off_survey_is_refused(here, volume, refused):
     write_survey(here / "a.sgy", volume, BY_INLINE)
     (here / "a.sgy").write_bytes((here / "a.sgy").read_bytes()[:-9])
     refused(here / "a.sgy", "cut off")
+
+
+def write_numbered(path, cube, inline, crossline, offsets=False):
+    """A survey whose line numbers are at those bytes."""
+    write_survey(path, cube, BY_INLINE)
+    traces = np.memmap(path, np.uint8, "r+", 3600).reshape(len(BY_INLINE), -1)
+    numbers = traces[:, 188:196].copy()
+    traces[:, 180:196] = 0
+    traces[:, inline - 1 : inline + 3], traces[:, crossline - 1 : crossline + 3] = np.hsplit(
+        numbers, 2
+    )
+    traces[:, 39] = np.arange(len(traces)) % 6 * offsets
+    traces.flush()
+
+
+@pytest.mark.parametrize("pair", [(9, 21), (5, 21), (221, 21), (17, 13), (181, 185)])
+def test_line_numbers_at_the_other_usual_bytes(here, volume, pair):
+    write_numbered(here / "a.sgy", volume, *pair)
+    image = unweave.read(here / "a.sgy")
+    assert np.array_equal(image, volume)
+    assert f"inline (byte {pair[0]})" in image.source.notes[0]
+
+
+def test_line_numbers_at_any_bytes(here, volume, refused):
+    write_numbered(here / "a.sgy", volume, 73, 202)
+    assert "--inline-byte" in unweave.read(here / "a.sgy").source.notes[0]
+    assert np.array_equal(unweave.read(here / "a.sgy", inline_byte=73, crossline_byte=202), volume)
+    refused(here / "a.sgy", "73 and 193 give no grid", inline_byte=73)
+    refused(here / "a.sgy", "1 to 237", inline_byte=239)
+
+
+def test_shots_and_midpoints_are_no_cube(here, volume):
+    write_numbered(here / "a.sgy", volume, 9, 21, offsets=True)
+    assert unweave.read(here / "a.sgy").shape == (30, 7)
+
+
+@pytest.mark.parametrize("code", [0, 4, 7, 15])
+def test_a_sample_format_that_segyio_would_guess_is_refused(here, volume, refused, code):
+    write_survey(here / "a.sgy", volume, BY_INLINE)
+    np.memmap(here / "a.sgy", ">i2", "r+", 3224, 1)[0] = code
+    refused(here / "a.sgy", f"sample format is {code}")

@@ -100,6 +100,24 @@ def test_mrc_of_imod_has_unsigned_bytes(here, volume):
     assert np.array_equal(unweave.read(here / "a.rec"), values)
 
 
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ({"dmin": 0, "dmax": 255, "nversion": 0}, [128, 129, 0, 127]),
+        ({"dmin": 0, "dmax": 0, "nversion": 0}, [128, 129, 0, 127]),
+        ({"dmin": -128, "dmax": 127, "nversion": 0}, [-128, -127, 0, 127]),
+        ({"dmin": 0, "dmax": -1}, [-128, -127, 0, 127]),
+        ({"extra2": bytes(40) + struct.pack("<ii36x", 1146047817, 1)}, [0, 1, 128, 255]),
+    ],
+)
+def test_the_sign_of_mrc_bytes(here, header, values, lazy):
+    with mrcfile.new(here / "a.mrc", np.array([[-128, -127], [0, 127]], "i1")) as file:
+        for key, value in header.items():
+            file.header[key] = value
+    assert np.ravel(unweave.read(here / "a.mrc", lazy=lazy)).tolist() == values
+
+
 @pytest.mark.parametrize("packed", ["", ".gz"])
 @pytest.mark.parametrize(("suffix", "layout", "at"), [(".nii", "<3h", 42), (".mrc", "<3i", 0)])
 def test_a_header_that_claims_too_much(here, volume, refused, suffix, layout, at, packed):

@@ -51,8 +51,10 @@ def _values(image: "Image") -> str:
     import numpy as np
 
     values, step = _sample(image.data)
+    if image.mask is not None:
+        values = values[image.mask[::step]]
     known = values[np.isfinite(values)] if values.dtype.kind == "f" else values
-    text = "none is finite"
+    text = "none is finite" if values.size else "all are masked"
     if known.size:
         text = f"{known.min():.6g} to {known.max():.6g}, mean {known.mean(dtype=float):.6g}"
         if known.size < values.size:

@@ -57,6 +57,8 @@ class Opening:
             "--ignore-gaps", help="Stack slices as if evenly spaced.", rich_help_panel="Reading"
         ),
     ] = False
+    inline_byte: Annotated[int | None, _flag("N", "Byte of a SEG-Y file's inline number.")] = None
+    crossline_byte: Annotated[int | None, _flag("N", "Byte of its crossline number.")] = None
 
     def open(self, path: Path, *, lazy: bool = False) -> "Image":
         """The image at `path`, as the flags describe it."""
@@ -78,10 +80,10 @@ class Opening:
                 dtype=self.dtype,
                 offset=self.offset,
                 ignore_gaps=self.ignore_gaps,
+                inline_byte=self.inline_byte,
+                crossline_byte=self.crossline_byte,
             )
-        for line in image.source.notes if image.source else ():
-            if self.spacing is None or "--spacing" not in line:
-                note_at_end(f"{path.name}: {line}")
+        _remark(path, image, on_spacing=self.spacing is None)
         return image
 
     def _calibrate(self, image: "Image") -> "Image":
@@ -151,11 +153,21 @@ class Reading(Opening):
         if image.source and formats.suffix(path) == formats.suffix(image.source.path):
             # A file of the input's kind is laid out as the input is, less time and channels.
             options["axes"] = self.axes and "".join(a for a in self.axes.lower() if a in "zyx")
+            options |= {"inline_byte": self.inline_byte, "crossline_byte": self.crossline_byte}
         if formats.READ.get(formats.suffix(path)) == "raw" and image.source:
             sizes = zip(image.source.axes, image.source.shape, strict=True)
             options |= {"shape": [n for a, n in sizes if a in "zyx" and n > 1], "dtype": "uint8"}
         with _hushed():
-            return lay_on(read(path, **options), image, name)
+            overlay = read(path, **options)
+            _remark(path, overlay, on_spacing=False)
+            return lay_on(overlay, image, name)
+
+
+def _remark(path: Path, image: "Image", on_spacing: bool) -> None:
+    """Pass on what the user should know about how a file was read."""
+    for line in image.source.notes if image.source else ():
+        if on_spacing or "--spacing" not in line:
+            note_at_end(f"{path.name}: {line}")
 
 
 def _inside(values: Any, own: Any = True) -> Any:

@@ -26,6 +26,8 @@ class Request:
     dtype: Any = None
     offset: int = 0
     ignore_gaps: bool = False
+    inline_byte: int | None = None
+    crossline_byte: int | None = None
 
 
 @dataclass(eq=False)
@@ -43,8 +45,8 @@ class Contents:
     """In the unit of the x axis."""
     alpha: bool = False
     """Whether the last channel is opacity."""
-    mask: np.ndarray | None = None
-    """Shaped as `data` is, with length 1 along axes where it does not vary."""
+    mask: Any = None
+    """Shaped as `data` is. One in memory may have length 1 along axes where it does not vary."""
     no_data: Sequence[tuple[float, float]] = ()
     """The first and last value of each range that stands for no measurement."""
     levels: Sequence[Any] = ()

@@ -1,10 +1,15 @@
 """Values that a NRRD or MetaImage header keeps in other files: one, a list, or a numbered run."""
 
 import itertools
+import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ._lazy import stacked
 
 _FIELD = re.compile(r"\s*(?:data ?file *:(?!=)|ElementDataFile\s*=)\s*(.*)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*%\d*d\S*)((?:\s+-?\d+)*)")
@@ -23,6 +28,21 @@ def data_files(header: Path) -> Iterator[Path]:
             yield from _numbered(header.parent, numbered[1], [*map(int, numbered[2].split())])
         elif value.upper() != "LOCAL":
             yield header.parent / value
+
+
+def joined(
+    files: Sequence[Path], shape: tuple[int, ...], values: Callable[[Path, tuple[int, ...]], Any]
+) -> Any:
+    """An array of `shape` from the `values` of each file, which has a slice, a volume or all."""
+    if len(files) == 1:
+        return values(files[0], shape)
+    for outer in range(1, len(shape)):
+        if math.prod(shape[:outer]) == len(files):
+            return stacked(shape[:outer], [values(file, shape[outer:]) for file in files])
+    raise InputError(
+        f"its {len(files)} data files are not one for each slice of shape {shape}: restore those "
+        "that are missing"
+    )
 
 
 def _numbered(folder: Path, pattern: str, limits: list[int]) -> Iterator[Path]:

@@ -26,6 +26,7 @@ _CODECS = {
     uid.HTJ2KLossless: "jpeg2k_decode",
     uid.HTJ2KLosslessRPCL: "jpeg2k_decode",
 }
+_PADDED = ("Pixel", "FloatPixel", "DoubleFloatPixel")
 
 
 def check_size(path: Path, file: Dataset, frames: int) -> None:
@@ -57,9 +58,35 @@ class Pixels:
             self.dtype = self.first.dtype.newbyteorder("=")
         elif self.first.itemsize <= 2 and not (rescales % 1).any() and rescales[:, 0].max() < 128:
             self.dtype = np.dtype(np.float32)  # exact for these
+        # Where the frames' padding has different values, it becomes NaN, which is one value.
+        self.padding = [self._padding(number) for number in range(len(frames))]
+        self.uniform = len(set(self.padding)) == 1
+        self.no_data = [*filter(None, self.padding[:1])] if self.uniform else [(np.nan, np.nan)]
+        if not self.uniform:
+            self.dtype = np.promote_types(self.dtype, np.float32)
 
     def __call__(self, number: int, box: Box) -> np.ndarray:
-        values = (self._stored(number) if number else self.first)[box]
+        values = self._rescaled(number, (self._stored(number) if number else self.first)[box])
+        if self.uniform or not (ends := self.padding[number]):
+            return values
+        return np.where((values >= ends[0]) & (values <= ends[1]), np.nan, values)
+
+    def _padding(self, number: int) -> tuple[float, float] | None:
+        """The least and the greatest value that pads a frame out to its rectangle."""
+        file = self.frames[number][1]
+        kind = next((k for k in _PADDED if file.get(f"{k}PaddingValue") is not None), None)
+        if kind is None or self.first.ndim > 2:
+            return None
+        value, limit = file.get(f"{kind}PaddingValue"), file.get(f"{kind}PaddingRangeLimit")
+        ends = np.array([value, value if limit is None else limit])
+        if kind == "Pixel":  # whose sign is that of the pixels, whatever its own type says
+            ends = ends.astype("i2" if file.PixelRepresentation else "u2")
+        if "ModalityLUTSequence" in file:
+            ends = apply_modality_lut(ends, file)
+        low, high = sorted(self._rescaled(number, ends).tolist())
+        return None if np.isnan(low) else (low, high)
+
+    def _rescaled(self, number: int, values: np.ndarray) -> np.ndarray:
         slope, intercept = self.frames[number][3:]
         if (slope, intercept) == (1, 0):
             return values

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -100,8 +101,8 @@ class Planes(Sliced):
     counts: Sequence[int]
     plane_shape: Sequence[int]
     dtype: np.dtype
-    plane: Callable[[int, Box], np.ndarray]
-    """Gives that part of a plane, by its number in C order."""
+    plane: Callable[..., np.ndarray]
+    """Takes a plane's number in C order and a box, and gives that part of it."""
     plane_chunks: Sequence[int] | None
 
     @property
@@ -126,3 +127,27 @@ class Planes(Sliced):
         large = block[:1].nbytes >= 1 << 19
         list((parallel if large else map)(fill, range(numbers.size)))
         return block.reshape(extent(box))
+
+
+@dataclass(frozen=True, eq=False)
+class PlanesOfFile(Planes):
+    """Planes that a library reads. Each read opens their file, and hands it to `plane` first."""
+
+    opened: Callable[[], AbstractContextManager[Any]]
+
+    def read(self, box: Box) -> np.ndarray:
+        with self.opened() as file:
+            plane = partial(self.plane, file)
+            block = Planes(self.counts, self.plane_shape, self.dtype, plane, None).read(box)
+            return np.require(block, requirements="W")  # not a view of the file's own pages
+
+
+def stacked(counts: Sequence[int], arrays: Sequence[Any]) -> Planes:
+    """`arrays` of one shape and type as one array, whose first axes have those `counts`."""
+    first = arrays[0]
+    chunks = getattr(first, "chunks", None)
+    return Planes(counts, first.shape, first.dtype, partial(_part_of, arrays), chunks)
+
+
+def _part_of(arrays: Sequence[Any], number: int, box: Box) -> np.ndarray:
+    return arrays[number][box]

@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._array import is_lazy
 from .._sliced import derived
 from ._contents import Contents
+from ._lazy import LazyArray
 
 
 def split(
-    data: Any, contents: Contents, fixed: Sequence[int], spatial: Sequence[int], alpha: bool
+    data: Any,
+    contents: Contents,
+    path: Path,
+    fixed: tuple[int, ...],
+    spatial: tuple[int, ...],
+    alpha: bool,
 ) -> tuple[Any, Any]:
     """`data` without its opacity, and its mask or None. The mask is lazy if it needs lazy values.
 
@@ -24,11 +32,14 @@ def split(
         data = _less_alpha(data)
     if contents.no_data:
         masks.append(derived(partial(_measured, contents.no_data, ndim), [data], ndim, bool))
-    if contents.mask is not None:
+    if is_lazy(contents.mask):
+        own = LazyArray.of(contents.mask, fixed, spatial, path)
+        masks.append(own if is_lazy(data) else own[...])
+    masks = [mask for mask in masks if is_lazy(mask) or not mask.all()]
+    if isinstance(contents.mask, np.ndarray) and not contents.mask.all():
         whole = np.broadcast_to(contents.mask, contents.data.shape)
-        own = whole[tuple(slice(None) if a in spatial else i for a, i in enumerate(fixed))]
-        masks.append(own.transpose(np.argsort(np.argsort(spatial))))
-    masks = [mask for mask in masks if not (isinstance(mask, np.ndarray) and mask.all())]
+        part = whole[tuple(slice(None) if a in spatial else i for a, i in enumerate(fixed))]
+        masks.append(part.transpose(np.argsort(np.argsort(spatial))))
     return data, derived(_all, masks, ndim, bool) if masks[1:] else next(iter(masks), None)
 
 

@@ -18,6 +18,7 @@ from ._contents import Contents, Request
 from ._lazy import LazyArray, blaming
 from ._unpacking import Unpacking
 
+_WITH_SERIES = ("tiff", "dicom", "zarr", "segy", "folder", "czi", "nd2", "lif", "dm")
 _MAX_VALUES = 1 << 46
 _ALPHA_AT_ONCE = 1 << 26  # bytes: a smaller image is read, to see whether it hides anything
 
@@ -34,6 +35,8 @@ def read(
     dtype: Any = None,
     offset: int = 0,
     ignore_gaps: bool = False,
+    inline_byte: int | None = None,
+    crossline_byte: int | None = None,
 ) -> Image:
     """Read an image or a volume, ordered ``(z,) y, x (, channel)``, with its geometry.
 
@@ -57,6 +60,9 @@ def read(
         otherwise, as ">u2" does), and the bytes before its data.
     ignore_gaps
         Stack slices as if they were evenly spaced, though their numbers or positions are not.
+    inline_byte, crossline_byte
+        Where a SEG-Y file's trace headers have the line numbers, counted from 1. By default the
+        usual places are tried.
     """
     file = Path(path).expanduser()
     with blaming(file):
@@ -64,11 +70,14 @@ def read(
             raise InputError("it is empty; copy or export it again")
         described = shape is not None or dtype is not None or offset
         name = "raw" if described else formats.identify(file)
-        request = Request(series, lazy, dataset, shape, dtype, offset, ignore_gaps)
+        lines = inline_byte, crossline_byte
+        request = Request(series, lazy, dataset, shape, dtype, offset, ignore_gaps, *lines)
         reader = formats.module(name)
         if dataset is not None and name not in ("hdf5", "zarr"):
             raise InputError("--dataset is for HDF5 and Zarr: leave it out")
-        if str(series or 0) != "0" and name not in ("tiff", "dicom", "zarr", "segy", "folder"):
+        if lines != (None, None) and name != "segy":
+            raise InputError("--inline-byte and --crossline-byte are for SEG-Y: leave them out")
+        if str(series or 0) != "0" and name not in _WITH_SERIES:
             raise InputError("it holds one image: leave out --series")
         contents = reader.read(file.absolute(), request)
         return _arrange(contents, file.absolute(), contents.format or name, axes, time, lazy)
@@ -95,10 +104,10 @@ def _arrange(
     data: Any = LazyArray.of(source, tuple(fixed), order, path, contents.levels)
     if not lazy or (alpha and data.nbytes <= _ALPHA_AT_ONCE):
         data = np.require(data[...], requirements=("W", "O") if "t" in where else ("W",))
-    data, mask = _masks.split(data, contents, fixed, spatial, alpha)
+    data, mask = _masks.split(data, contents, path, tuple(fixed), tuple(spatial), alpha)
 
     notes = list(contents.notes)
-    if contents.no_data and mask is not None:
+    if contents.no_data and contents.mask is None and mask is not None:
         notes.append("Values that it marks as no data are masked.")
     spacing, unit = _spacing(contents, spatial, notes)
     oriented = spacing is not None and all(axis in contents.directions for axis in spatial)

@@ -76,9 +76,13 @@ def choose_stack(stacks: Sequence[Stack], request: Request, notes: list[str]) ->
     return stacks[index]
 
 
+def is_image(shape: Sequence[int] | None) -> bool:
+    return sum(n > 1 for n in shape or ()) >= 2
+
+
 def choose_dataset(shapes: Mapping[str, tuple[int, ...]], missing: str | None) -> str:
     """The only array that can be an image. `missing` is a name that was asked for in vain."""
-    images = [name for name, shape in shapes.items() if sum(n > 1 for n in shape) >= 2]
+    images = [name for name, shape in shapes.items() if is_image(shape)]
     if len(images) == 1 and missing is None:
         return images[0]
     if not images:

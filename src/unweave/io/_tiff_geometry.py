@@ -9,7 +9,7 @@ from tifffile import RESUNIT
 
 from .. import _units
 from ..image import Image
-from . import _frame
+from . import _frame, _tiff_vendors
 from ._contents import Contents
 
 _MARK = "unweave:"  # starts our record of an origin and an orientation, which TIFF has no tags for
@@ -38,7 +38,7 @@ def read(file: tifffile.TiffFile, series: Any, contents: Contents) -> None:
         axes = "z" + axes[1:]
     contents.spacing = {axes.index(a): step for a, step in steps.items() if a in axes}
     contents.origin = origin
-    if "z" in steps and (series.kind == "ome" or "spacing" in contents.header["imagej"]):
+    if "z" in steps and (series.kind == "ome" or "spacing" in contents.header.get("imagej", ())):
         contents.header["slice step"] = steps["z"]  # for a folder of such slices
     if record.startswith(_MARK):
         _frame.complete(json.loads(record[len(_MARK) :].split("\n")[0]), contents)
@@ -66,7 +66,7 @@ def _read_imagej(fields: dict[str, Any], page: Any) -> tuple[dict[str, Any], Any
     x, y = (1 / r if r else 0 for r in page.resolution)
     z = fields.get("spacing", 1)  # ImageJ leaves out a step of 1
     if unit is None and ("unit" not in fields or x == y == z == 1):
-        return {}, None
+        return _tiff_vendors.steps(page) or {}, None
     if unit in ("inch", "cm") and "spacing" not in fields:  # ImageJ took these from the tags
         return _read_tags(page), None
     steps = {
@@ -82,7 +82,9 @@ def _read_imagej(fields: dict[str, Any], page: Any) -> tuple[dict[str, Any], Any
 
 
 def _read_tags(page: Any) -> dict[str, Any]:
-    """The resolution tags, unless they are about paper or a screen."""
+    """An instrument's own tags, or else the resolution, unless that is of paper or a screen."""
+    if (steps := _tiff_vendors.steps(page)) is not None:
+        return steps
     (x, y), unit = page.resolution, page.resolutionunit
     if not (x and y) or (x, y) == (1, 1):
         return {}

@@ -1,6 +1,6 @@
 """Maps of one image, written so that shared work is done once and none is lost to a kill."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,16 @@ _SLOW = (".nii.gz", ".sgy", ".segy")  # to read back, so their blocks are kept
 
 
 def write_together(
-    files: Mapping[Path, Any], like: Image, blocks: Callable[[Path], Path]
+    files: Mapping[Path, Any],
+    like: Image,
+    blocks: Callable[[Path], Path],
+    labels: Container[Path] = (),
 ) -> list[Any]:
     """Write each array to its path, and give it back in a form that is cheap to slice.
 
     Lazy ones are first worked out together, each into the folder ``blocks(path)``. A file or a
-    block of theirs that is there already is taken to be right.
+    block of theirs that is there already is taken to be right. The files among `labels` are
+    marked as such.
     """
     lazy = {
         path: placed(array, like, formats.suffix(path))
@@ -43,7 +47,7 @@ def write_together(
             array = Pieces.like(lazy[path].data, blocks(path))
         if path not in lazy or not path.exists():
             report(f"Writing {path.name}")
-            write(path, array, like=like)
+            write(path, array, like=like, labels=path in labels)
         if path in lazy and path not in slow:
             remove(array.folder)
             array = _read_back(path, lazy[path])

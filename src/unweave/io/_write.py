@@ -21,7 +21,9 @@ from . import formats
 from ._pieces import spool
 
 
-def write(path: str | os.PathLike[str], array: Any, like: Image | None = None) -> None:
+def write(
+    path: str | os.PathLike[str], array: Any, like: Image | None = None, *, labels: bool = False
+) -> None:
     """Write `array` in the format that the suffix of `path` names, so that it lies on `like`.
 
     The values are written exactly or refused: nothing is taken from the dtype or scaling of
@@ -36,6 +38,8 @@ def write(path: str | os.PathLike[str], array: Any, like: Image | None = None) -
     like
         Gives the spacing, unit, origin and orientation. Without it, a 3D array is a volume,
         except in a PNG.
+    labels
+        Whether the values number classes or objects. An OME-Zarr then says so to viewers.
     """
     target = Path(path).expanduser()
     suffix = formats.suffix(target)
@@ -49,8 +53,12 @@ def write(path: str | os.PathLike[str], array: Any, like: Image | None = None) -
     if not target.parent.is_dir():
         raise InputError(f"cannot write {target}: there is no folder {target.parent}")
     image = placed(array, like, suffix)
+    if labels and image.dtype.kind == "f":
+        raise InputError(f"cannot write {target}: labels are integers, not {image.dtype}")
+    name = formats.WRITTEN[suffix]
+    options = {"labels": labels} if name == "zarr" else {}
     with atomic(target) as partial, _at_hand(image.data, partial) as values, _naming(target):
-        formats.module(formats.WRITTEN[suffix]).write(partial, replace(image, data=values), suffix)
+        formats.module(name).write(partial, replace(image, data=values), suffix, **options)
 
 
 def _naming(target: Path) -> AbstractContextManager[None]:

@@ -42,7 +42,23 @@ class _Frame:
 
     @cached_property
     def position(self) -> Any:
-        return self.vector("PlanePositionSequence", "ImagePositionPatient")
+        """A file of frames without functional groups gives only that of its first."""
+        stated = self.vector("PlanePositionSequence", "ImagePositionPatient")
+        file, count = self.file, int(self.file.get("NumberOfFrames") or 1)
+        if count == 1 or "PerFrameFunctionalGroupsSequence" in file or _timed(file):
+            return stated
+        if stated is None or self.cosines is None:
+            return None
+        normal = np.cross(self.cosines[:3], self.cosines[3:])
+        if len(offsets := file.get("GridFrameOffsetVector") or []) == count:
+            return stated + normal * (offsets[self.index] - offsets[0])
+        return stated + normal * self.index * float(self.step) if self.step else None
+
+    @property
+    def step(self) -> Any:
+        """Between slices, where no positions tell."""
+        keywords = ("SpacingBetweenSlices", "SliceThickness")
+        return next(filter(None, (self.get("PixelMeasuresSequence", k) for k in keywords)), None)
 
     @cached_property
     def cosines(self) -> Any:
@@ -61,6 +77,11 @@ class _Frame:
         moment = self.get("FrameContentSequence", "TemporalPositionIndex")
         moment = moment or self.file.get("TemporalPositionIdentifier")
         return int(moment or 0), int(self.file.get("InstanceNumber") or 0), self.index
+
+
+def _timed(file: pydicom.Dataset) -> bool:
+    """Whether its frames follow each other in time."""
+    return bool(np.isin(file.get("FrameIncrementPointer") or 0, _FRAME_TIME).any())
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -84,10 +105,11 @@ def read_files(paths: Sequence[Path], request: Request) -> Contents:
     frames = [frame for moment in zip(*stack.slices, strict=True) for frame in moment]
     pixels = _dicom_pixels.Pixels([(f.path, f.file, f.index, *f.rescale) for f in frames])
     counts = [len(stack.slices[0]), len(stack.slices)]
-    if first.position is None and first.file.get("FrameIncrementPointer") in _FRAME_TIME:
+    if first.position is None and _timed(first.file):
         counts.reverse()
     data = Planes(counts, pixels.shape, pixels.dtype, pixels, pixels.shape)
     contents = Contents(data, "tzyxc"[: len(data.shape)], format="dicom", notes=notes)
+    contents.no_data = pixels.no_data
     vars(contents).update(_geometry(stack, notes))
     return contents
 
@@ -140,8 +162,6 @@ def _stack(frames: list[_Frame]) -> Stack:
         return Stack(name, [[f] for f in frames], numbers, 1, "its instance numbers have a gap")
 
     heights = np.array(positions) @ np.cross(cosines[:3], cosines[3:])
-    if "GridFrameOffsetVector" in file and len(file.GridFrameOffsetVector) == len(frames):
-        heights += np.array(file.GridFrameOffsetVector, float)
     order = np.argsort(heights, kind="stable")
     places = np.split(order, np.flatnonzero(np.diff(heights[order]) > _SAME_PLACE) + 1)
     slices = [_without_copies([frames[i] for i in sorted(place)]) for place in places]
@@ -167,8 +187,7 @@ def _geometry(stack: Stack, notes: list[str]) -> dict[str, Any]:
     cosines, origin = first.cosines, first.position
     between = first.get(measures, "SpacingBetweenSlices")
     if cosines is None or origin is None:
-        between = between or first.get(measures, "SliceThickness")
-        return {"spacing": {1: (between, "mm"), 2: (pixel[0], "mm"), 3: (pixel[1], "mm")}}
+        return {"spacing": {1: (first.step, "mm"), 2: (pixel[0], "mm"), 3: (pixel[1], "mm")}}
     normal = np.cross(cosines[:3], cosines[3:])
     across = normal * (abs(float(between or 1)) if first is last else stack.step)
     if (span := last.position - origin).any():

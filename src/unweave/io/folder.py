@@ -106,8 +106,9 @@ def _stacked(slices: Sequence[Path], notes: list[str]) -> Contents:
         "z" + first.axes.replace("z", "?"),
         spacing,
         alpha=first.alpha,
+        mask=None if first.mask is None else first.mask[None],
         no_data=first.no_data,
-        notes=notes,
+        notes=notes + first.notes,
         header=first.header,
     )
 

@@ -23,20 +23,28 @@ _WRITTEN = {
     "segy": (".sgy", ".segy"),
 }
 _ONLY_READ = {
+    "tiff": (".svs",),
     "jpeg": (".jpg", ".jpeg"),
     "bmp": (".bmp",),
     "nifti": (".hdr", ".img"),
     "nrrd": (".nhdr",),
     "mrc": (".mrc.gz", ".map.gz", ".mrcs", ".ccp4"),
     "dicom": (".dcm", ".dicom", ".ima"),
-    "hdf5": (".nxs",),
+    "hdf5": (".nxs", ".ims"),
+    "zarr": (".ome.zarr.zip", ".zarr.zip", ".zip", ".ozx"),
+    "czi": (".czi",),
+    "nd2": (".nd2",),
+    "lif": (".lif",),
+    "dm": (".dm3", ".dm4"),
     "metaimage": (".mha", ".mhd"),
     "raw": (".raw", ".vol", ".bin"),
 }
 WRITTEN = {suffix: name for name, suffixes in _WRITTEN.items() for suffix in suffixes}
 READ = WRITTEN | {suffix: name for name, suffixes in _ONLY_READ.items() for suffix in suffixes}
+ZARR_NODES = ("zarr.json", ".zgroup", ".zarray")
 
-_EXTRAS = {"hdf5": "h5py", "segy": "segyio"}
+_EXTRAS = {"hdf5": "h5py", "segy": "segyio", "metaimage": "SimpleITK"}
+_EXTRAS |= {"czi": "pylibCZIrw", "nd2": "nd2", "dm": "RosettaSciIO"}
 _USUAL = {"tiff": ".tif", "nifti": ".nii.gz", "dicom": ".nii.gz", "nrrd": ".nrrd", "mrc": ".mrc"}
 _USUAL |= {"bigtiff": ".btf", "npy": ".npy", "hdf5": ".h5", "zarr": ".ome.zarr", "segy": ".sgy"}
 _SIGNATURES = {
@@ -60,7 +68,7 @@ def stem(path: Path) -> str:
 
 
 def is_zarr(path: Path) -> bool:
-    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+    return any((path / name).is_file() for name in ZARR_NODES)
 
 
 def sniff(path: Path) -> str | None:
@@ -119,6 +127,8 @@ def map_suffix(like: "Image", asked: str | None = None) -> str:
         if WRITTEN[chosen] == "mrc" and like.channel_axis is not None:
             raise InputError("MRC has no channels, but the input has: change --format")
         return chosen
+    if name == "metaimage":  # NRRD is the format that keeps all of ITK's geometry
+        return ".nrrd"
     if like.source and WRITTEN.get(own := suffix(like.source.path)) == name != "png":
         return ".ome.zarr" if name == "zarr" else own
     return _USUAL.get(name, ".tif")

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import mrcfile.utils
 import numpy as np
 
 from .. import _placement, _units
+from .._sliced import derived
 from ..errors import InputError
 from ..image import Image
 from . import _frame
@@ -21,6 +23,7 @@ from ._flat import Gzipped, Mapped, slabs
 _PLACING = "nxstart nystart nzstart mx my mz cella cellb mapc mapr maps origin"
 _MARK = "unweave axis "  # starts a label with one axis's direction, which MRC has no field for
 _IMOD_STAMP = 1146047817
+_STANDARD = range(20140, 21000)  # a year and a version
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -32,9 +35,9 @@ def read(path: Path, request: Request) -> Contents:
     dtype = mrcfile.utils.data_dtype_from_header(header)
     size, start = path.stat().st_size, header.nbytes + int(header.nsymbt)
     check_held(shape, dtype, size * DEFLATE_RATIO if packed else size - start)
-    stamp, flags = struct.unpack_from(header.mode.dtype.str[0] + "ii", header.tobytes(), 152)
-    if header.mode == 0 and stamp == _IMOD_STAMP and not flags & 1:  # IMOD's unsigned bytes
-        dtype = np.dtype(np.uint8)
+    offset = 0
+    if header.mode == 0:
+        dtype, offset = _bytes(header)
     shape = (1, 1, *shape)[-4:]
     data: Any
     if request.lazy and packed == gzipped:
@@ -45,12 +48,28 @@ def read(path: Path, request: Request) -> Contents:
             if file.data is None:
                 raise ValueError("less data than the header says")
             data = file.data.view(dtype).reshape(shape)
+    if offset:
+        data = derived(partial(np.add, np.uint8(offset)), [data], data.ndim, dtype)
 
     order = [int(header[key]) - 1 for key in ("maps", "mapr", "mapc")]
     order = order if sorted(order) == [0, 1, 2] else [2, 1, 0]
     axes = "t" + "".join("xyz"[axis] for axis in order)
     kept = {key: header[key] for key in _PLACING.split()}
     return Contents(data, axes, header={"fields": kept}, **_geometry(header, order, axes))
+
+
+def _bytes(header: Any) -> tuple[np.dtype, int]:
+    """The type of mode 0, and what to add to the values, modulo 256.
+
+    The standard has signed bytes only since 2014. IMOD says which it wrote, and means 0 to 255 by
+    either. Otherwise the header's range decides, as it does in IMOD.
+    """
+    stamp, flags = struct.unpack_from(header.mode.dtype.str[0] + "ii", header.tobytes(), 152)
+    if stamp == _IMOD_STAMP:
+        return np.dtype(np.uint8), 128 * (flags & 1)
+    low, high = float(header.dmin), float(header.dmax)
+    unsigned = high - 128 >= -min(low, 0) or (low >= 0 and header.nversion not in _STANDARD)
+    return np.dtype(np.uint8 if unsigned else np.int8), 0
 
 
 def _geometry(header: Any, order: list[int], axes: str) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """NIfTI-1 and NIfTI-2. The file's axes i, j, k are the image's x, y, z."""
 
 import gzip
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from .. import _placement, _units
-from .._sliced import derived
 from ..image import Image
 from . import _frame, formats
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
 from ._flat import Gzipped, Mapped, stream
+from ._values import scaled
 
 _FLIP = np.array([-1.0, -1.0, 1.0])  # NIfTI's world runs to the right and the front
 _UNIT_NAMES = {"m": "meter", "mm": "mm", "um": "micron"}
@@ -37,9 +36,7 @@ def read(path: Path, request: Request) -> Contents:
         data = structured_to_unstructured(proxy.get_unscaled().T)
     else:
         data = (Gzipped if packed else Mapped)(holder, proxy.dtype, proxy.offset, proxy.shape[::-1])
-        if (proxy.slope, proxy.inter) != (1, 0):
-            scaled = partial(_scaled, float(proxy.slope), float(proxy.inter))
-            data = derived(scaled, [data], data.ndim, np.float64)
+        data = scaled(data, float(proxy.slope), float(proxy.inter))
 
     unit = _UNIT_CODES.get(int(header["xyzt_units"]) % 8) if "xyzt_units" in header else "mm"
     codes = [int(header[key]) if key in header else 0 for key in ("sform_code", "qform_code")]
@@ -61,10 +58,6 @@ def companions(path: Path) -> list[Path]:
         return []
     files = nibabel.Spm2AnalyzeImage.filespec_to_file_map(path).values()
     return [Path(str(file.filename)) for file in files if Path(str(file.filename)).exists()]
-
-
-def _scaled(slope: float, intercept: float, values: np.ndarray) -> np.ndarray:
-    return np.multiply(values, slope, dtype=np.float64) + intercept
 
 
 def write(path: Path, image: Image, suffix: str) -> None:

@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections.abc import Iterator
+from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import nrrd
 import numpy as np
@@ -12,7 +14,7 @@ from nrrd.reader import _determine_datatype
 
 from .. import _placement
 from ..image import Image
-from . import _frame
+from . import _detached, _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
 from ._flat import Gzipped, Mapped, stream
@@ -23,33 +25,47 @@ _TO_LPS = {
     "left-anterior-superior": (1, -1, 1),
     "las": (1, -1, 1),
 }
+_DATA_FILE = re.compile(rb"data ?file *:(?!=) *(LIST\s)?")
 _SPATIAL = ("domain", "space", "???", "none")
 
 
 def read(path: Path, request: Request) -> Contents:
-    with path.open("rb") as file:
-        header = nrrd.read_header(file)
-        shape, dtype = tuple(map(int, header["sizes"][::-1])), _determine_datatype(header)
-        detached = header.get("data file", header.get("datafile"))
-        holder, start = (path.parent / detached, 0) if detached else (path, file.tell())
-        size = holder.stat().st_size
-        raw = header["encoding"] == "raw"
-        packed = header["encoding"] in ("gzip", "gz")
-        skips = any(header.get(f"{a}{gap}skip") for a in ("line", "byte") for gap in ("", " "))
-        if raw or packed:
-            check_held(shape, dtype, (size - start) * (1 if raw else DEFLATE_RATIO))
-        data: Any
-        spare = size - start - math.prod(shape) * dtype.itemsize
-        if request.lazy and raw and spare in (0, header.get("byte skip"), header.get("byteskip")):
-            data = Mapped(holder, dtype, start + spare, shape)
-        elif request.lazy and packed and not skips:
-            data = Gzipped(holder, dtype, 0, shape, start)
-        else:
-            check_memory(shape, dtype)
-            data = nrrd.read_data(header, file, str(path), index_order="C")
+    with path.open("rb") as file:  # pynrrd knows only a single data file, with a name in ASCII
+        header = nrrd.read_header(_fields(file))
+        end = file.tell()
+    shape, files = tuple(map(int, header["sizes"][::-1])), list(_detached.data_files(path))
+    values = partial(_values, header, request.lazy or len(files) > 1, 0 if files else end)
+    data = _detached.joined(files or [path], shape, values)
     kinds = [kind.lower() for kind in header.get("kinds", ["domain"] * len(shape))][::-1]
     axes = _axes(header, kinds)
     return Contents(data, axes, alpha="rgba-color" in kinds, **_geometry(header, axes))
+
+
+def _fields(file: IO[bytes]) -> Iterator[bytes]:
+    """The header's lines, less those that name data files. A list of them comes last."""
+    for line in file:
+        if not (named := _DATA_FILE.match(line)):
+            yield line
+        elif named[1]:
+            return
+
+
+def _values(header: Any, lazy: bool, start: int, holder: Path, shape: tuple[int, ...]) -> Any:
+    dtype, size = _determine_datatype(header), holder.stat().st_size - start
+    raw, packed = header["encoding"] == "raw", header["encoding"] in ("gzip", "gz")
+    skips = any(header.get(f"{a}{gap}skip") for a in ("line", "byte") for gap in ("", " "))
+    if raw or packed:
+        check_held(shape, dtype, size * (1 if raw else DEFLATE_RATIO))
+    spare = size - math.prod(shape) * dtype.itemsize
+    if lazy and raw and spare in (0, header.get("byte skip"), header.get("byteskip")):
+        return Mapped(holder, dtype, start + spare, shape)
+    if lazy and packed and not skips:
+        return Gzipped(holder, dtype, 0, shape, start)
+    check_memory(shape, dtype)
+    with holder.open("rb") as file:
+        file.seek(start)
+        own = header | {"sizes": np.array(shape[::-1]), "dimension": len(shape)}
+        return nrrd.read_data(own, file, index_order="C")
 
 
 def _steps(header: Any) -> list[Any]:

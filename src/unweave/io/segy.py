@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +18,33 @@ from ..image import Image
 from . import _frame
 from ._contents import Contents, Request, check_memory
 from ._exact import within
+from ._flat import Mapped
 from ._series import choose
 
 _FORMAT_AT, _FILE_HEADERS, _TEXT_HEADER, _TRACE_HEADER = 3224, 3600, 3200, 240
 _IEEE_FLOAT, _DEAD = 5, 2
+_FORMATS = (1, 2, 3, 5, 6, 8, 9, 10, 11, 12, 16)
+_STANDARD = (189, 193)  # the bytes of the inline and the crossline number, since revision 1
+_USUAL = ((9, 21), (5, 21), (221, 21), (17, 13), (17, 25), (181, 185))
 _SPARSEST = 20  # places on a survey's grid for each trace
 
 
-def _endian(path: Path) -> str:
+def _open(path: Path) -> Any:
     """The sample format is a small number, which shows the byte order."""
     with path.open("rb") as file:
         file.seek(_FORMAT_AT)
-        return "little" if file.read(1) != b"\0" else "big"
+        first, second = file.read(2)
+    if (code := first or second) not in _FORMATS:  # segyio would take it for IBM floats
+        raise InputError(
+            f"its sample format is {code}, which segyio cannot read, or it is not SEG-Y: export it "
+            "with 4-byte floats"
+        )
+    return segyio.open(str(path), ignore_geometry=True, endian="little" if first else "big")
 
 
-def _open(path: Path) -> Any:
-    return segyio.open(str(path), ignore_geometry=True, endian=_endian(path))
+def _start(file: Any) -> int:
+    """Where the first trace is."""
+    return _FILE_HEADERS + _TEXT_HEADER * file.ext_headers
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +82,7 @@ def read(path: Path, request: Request) -> Contents:
     with _open(path) as file:
         if not request.lazy:  # mapped pages count as memory
             file.mmap()
-        grid, note = _grid(file, request)
+        grid, note = _grid(path, file, request)
         shape = (*grid.shape, len(file.samples))
         data: Any
         if request.lazy:
@@ -92,33 +104,56 @@ def read(path: Path, request: Request) -> Contents:
     return Contents(data, "zyx"[-len(shape) :], mask=mask, notes=[note], header=header)
 
 
-def _grid(file: Any, request: Request) -> tuple[np.ndarray, str]:
+def _grid(path: Path, file: Any, request: Request) -> tuple[np.ndarray, str]:
     """The number of the trace at each place, -1 where there is none, and what the axes are."""
     samples = "; traces and time cannot be compared, so without --spacing lengths are in samples."
-    numbers = np.arange(file.tracecount)
-    fields = (TraceField.INLINE_3D, TraceField.CROSSLINE_3D)
-    rows, columns = (_steps(file.attributes(field)[:]) for field in fields)
-    shape = (int(rows.max()) + 1, int(columns.max()) + 1)
-    places = rows * shape[1] + columns
-    if min(shape) > 1 and shape[0] * shape[1] <= _SPARSEST * len(numbers):
+    given = request.inline_byte, request.crossline_byte
+    first = tuple(
+        usual if byte is None else byte for byte, usual in zip(given, _STANDARD, strict=True)
+    )
+    numbers = cache(partial(_line_numbers, path, file))
+    for pair in (first, *(_USUAL if given == (None, None) else ())):
+        rows, columns = map(numbers, pair)
+        shape = (int(rows.max()) + 1, int(columns.max()) + 1)
+        if min(shape) < 2 or math.prod(shape) > _SPARSEST * len(rows):
+            continue
+        places, traces = rows * shape[1] + columns, np.arange(len(rows))
         filled = np.count_nonzero(np.bincount(places))
-        if filled >= sum(shape):  # else a line that crosses the survey
-            if filled < len(numbers):
-                offsets = file.attributes(TraceField.offset)[:]
-                kinds = np.unique(offsets)
-                index = choose([f"offset {kind}" for kind in kinds], request.series, "offsets")
-                numbers = numbers[offsets == kinds[index]]
-                if np.bincount(places[numbers]).max() > 1:
-                    raise InputError("several traces share an inline and crossline: stack it first")
-            grid = np.full(shape, -1)
-            grid.flat[places[numbers]] = numbers
-            return grid, "Its axes z, y, x are inline, crossline and sample" + samples
+        if filled < sum(shape):  # a line that crosses the survey
+            continue
+        if filled < len(rows) or pair is not first:
+            offsets = file.attributes(TraceField.offset)[:]
+            kinds = np.unique(offsets)
+            if pair is not first and (filled < len(rows) or len(kinds) > 1):
+                continue  # before stacking, these bytes count shots, channels and midpoints
+            index = choose([f"offset {kind}" for kind in kinds], request.series, "offsets")
+            traces = traces[offsets == kinds[index]]
+            if np.bincount(places[traces]).max() > 1:
+                raise InputError("several traces share an inline and crossline: stack it first")
+        grid = np.full(shape, -1)
+        grid.flat[places[traces]] = traces
+        axes = f"inline (byte {pair[0]}), crossline (byte {pair[1]}) and sample"
+        return grid, f"Its axes z, y, x are {axes}{samples}"
+    if given != (None, None):
+        raise InputError(
+            f"bytes {first[0]} and {first[1]} give no grid: look up --inline-byte and "
+            "--crossline-byte in its text header"
+        )
     choose(["a line"], request.series)
-    return numbers, "Bytes 189 and 193 give no grid: its axes y, x are trace and sample" + samples
+    note = "The usual bytes give no grid (see --inline-byte): its axes y, x are trace and sample"
+    return np.arange(file.tracecount), note + samples
 
 
-def _steps(lines: np.ndarray) -> np.ndarray:
-    """Line numbers counted from 0 in steps of 1, so that a missing line keeps its place."""
+def _line_numbers(path: Path, file: Any, byte: int) -> np.ndarray:
+    """The numbers at `byte`, counted from 0 in steps of 1, so a missing line keeps its place."""
+    if not 1 <= byte <= _TRACE_HEADER - 3:
+        raise InputError(f"a trace header has no number at byte {byte}: give one from 1 to 237")
+    if byte in segyio.tracefield.keys.values():
+        lines = file.attributes(byte)[:]
+    else:  # segyio reads only where a field of the standard starts
+        shape = (file.tracecount, (path.stat().st_size - _start(file)) // file.tracecount)
+        stored = Mapped(path, np.dtype(np.uint8), _start(file), shape)[:, byte - 1 : byte + 3]
+        lines = stored.view(np.dtype(np.int32).newbyteorder(file.endian))[:, 0]
     lines = lines.astype(np.int64) - lines.min()
     return lines // max(1, np.gcd.reduce(lines))
 
@@ -136,9 +171,8 @@ def write(path: Path, image: Image, suffix: str) -> None:
     if image.data.dtype.kind != "f" and not within(image.data, -(1 << 24), 1 << 24):
         raise InputError("SEG-Y's floats cannot hold these integers exactly: write NRRD")
     values, shape = _frame.in_stored_order(image.data, image)
-    endian = _endian(source.path)
     with _open(source.path) as file:
-        start = _FILE_HEADERS + _TEXT_HEADER * file.ext_headers
+        start, endian = _start(file), file.endian
         count, length = file.tracecount, len(file.samples)
     if count != source.header["traces"] or shape != (*grid.shape, length):
         raise InputError(f"{source.path} no longer has the traces of this array: read it again")

@@ -4,6 +4,7 @@ import html
 import math
 import re
 import struct
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,14 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from .._threads import count
 from ..errors import InputError
 from ..image import Image
-from . import _tiff_geometry, _tiff_pages
+from . import _imagej_calibration, _tiff_geometry, _tiff_pages, _tiff_vendors
 from ._contents import Contents, Request, check_held, check_memory
 from ._exact import exactly, within
 from ._flat import slabs
 from ._lazy import Planes
 from ._picture import is_grey
 from ._series import choose
+from ._values import looked_up
 
 _LETTERS = {"T": "t", "Z": "z", "Y": "y", "X": "x", "C": "c", "S": "c", "E": "c"}
 _CLASSIC_BYTES = (1 << 32) - (1 << 25)  # what 32-bit offsets reach, less room for the tags
@@ -44,32 +46,39 @@ def read(path: Path, request: Request) -> Contents:
         else:
             check_memory(series.shape, series.dtype)
             data = series.asarray(maxworkers=count() if count() == 1 else None)
-        numbers = data
-        if palette is not None:
-            data, axes = palette[data], axes + "c" * (palette.ndim - 1)
-        contents = Contents(data, axes)
+        if (table := _imagej_calibration.table(_fields(series), series.dtype)) is not None:
+            data = looked_up(data, table)
+        contents = Contents(data, axes, no_data=_no_data(page))
+        _tiff_vendors.mask_annotations(page, contents)
+        _tiff_geometry.read(file, series, contents)
         if series.axes == "SYX" and axes == "zyx":
             contents.notes.append("Its planes are read as slices; for colour, give --axes cyx.")
         if _default_channels(series) and axes == "cyx":
             contents.notes.append("Its planes are marked as channels; for slices, give --axes zyx.")
-        _tiff_geometry.read(file, series, contents)
-        if palette is not None:
-            contents.header["palette numbers"] = numbers
-        for low, high in _no_data(page):
-            if palette is None:
-                contents.no_data = [(low, high)]
-            else:
-                contents.mask = (numbers != low).reshape(numbers.shape + (1,) * (palette.ndim - 1))
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        contents.notes.append("It is marked to show 0 as white; its values are read as stored.")
     opacity = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     contents.alpha = bool(page.extrasamples) and page.extrasamples[-1] in opacity
-    return contents
+    return contents if palette is None else _coloured(contents, palette)
+
+
+def _coloured(contents: Contents, palette: np.ndarray) -> Contents:
+    """The colours that the numbers of `contents` stand for."""
+    numbers, channels = contents.data, palette.ndim - 1
+    contents.header["palette numbers"] = numbers
+    mask = numbers != contents.no_data[0][0] if contents.no_data else contents.mask
+    if mask is not None:
+        mask = mask.reshape(mask.shape + (1,) * channels)
+    axes = contents.axes + "c" * channels
+    return replace(contents, data=palette[numbers], axes=axes, mask=mask, no_data=())
 
 
 def read_slice(path: Path) -> Any:
     """Only the values, unread: for one slice of thousands, working out its series takes longest."""
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
-        if file.pages.is_multipage or page.photometric == PHOTOMETRIC.PALETTE:
+        mapped = page.photometric == PHOTOMETRIC.PALETTE or "\ncf=" in page.description
+        if file.pages.is_multipage or mapped:
             return read(path, Request()).data
         _check_page(page)
         pages = _tiff_pages.Pages.of(page, [page], page.shape)
@@ -93,6 +102,10 @@ def _images(file: tifffile.TiffFile) -> list[Any]:
             raise InputError(f"its header claims {planes} planes, past the limit of {_MAX_PLANES}")
     found = [series for series in file.series if not series.keyframe.is_reduced] or file.series
     first = found[0]
+    if (
+        first.kind == "svs"
+    ):  # the others are a thumbnail, and photographs of the slide and its label
+        return [first]
     alike = all((s.shape, s.dtype, len(s)) == (first.shape, first.dtype, 1) for s in found)
     if len(found) > 1 and alike and first.kind == "shaped" and first.shape == first.keyframe.shape:
         pages = [series.keyframe for series in found]
@@ -178,8 +191,8 @@ def _no_data(page: Any) -> list[tuple[float, float]]:
 
 
 def _palette(file: tifffile.TiffFile, page: Any) -> np.ndarray | None:
-    """A picture's palette. That of ImageJ or OME is only how the data were displayed."""
-    if page.photometric != PHOTOMETRIC.PALETTE or file.is_imagej or file.is_ome:
+    """A picture's palette. That of ImageJ, OME or a Zeiss SEM is only for display."""
+    if page.photometric != PHOTOMETRIC.PALETTE or file.is_imagej or file.is_ome or page.is_sem:
         return None
     colours = page.colormap.T
     if colours.max() < 256:

@@ -1,25 +1,61 @@
 """Zarr arrays and groups, and OME-Zarr 0.4 and 0.5."""
 
+import re
+import zipfile
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 import zarr
 import zarr.codecs
+from zarr.storage import ZipStore
 
 from .. import _units
 from ..errors import InputError
 from ..image import Image
-from . import _frame, _pyramid
+from . import _frame, _pyramid, formats
 from ._contents import Contents, Request, named_axes
 from ._series import choose, choose_dataset
 
+_CHUNK = re.compile(r"\d+(\.\d+)*")
 _BY_TYPE = {"time": "t", "channel": "c"}
 
 
 def read(path: Path, request: Request) -> Contents:
-    node: Any = zarr.open(path, mode="r")
+    root, node = _open(path)
+    contents = _contents(node, request)
+    for array in (contents.data, *contents.levels):
+        _check_separator(root / array.path, array)
+    return contents
+
+
+def _open(path: Path) -> tuple[Any, Any]:
+    """The store as a folder, and its top node. In a zip file that may lie within folders."""
+    if path.is_dir():
+        return path, zarr.open(path, mode="r")
+    with zipfile.ZipFile(path) as archive:
+        names = map(PurePosixPath, archive.namelist())
+        tops = [name.parent for name in names if name.name in formats.ZARR_NODES]
+        if not tops:
+            raise InputError("it holds no Zarr store: unzip it, and name what is in it")
+        top = "/".join(min(tops, key=lambda folder: len(folder.parts)).parts)
+        return zipfile.Path(archive), zarr.open(ZipStore(path, mode="r"), mode="r", path=top)
+
+
+def _check_separator(folder: Any, array: Any) -> None:
+    """Refuse chunks that are not where the metadata says, which Zarr would read as empty."""
+    if array.metadata.zarr_format == 2 and array.ndim > 1:
+        chunk = next((entry for entry in folder.iterdir() if _CHUNK.fullmatch(entry.name)), None)
+        found = chunk and ("." if "." in chunk.name else "/")
+        if found and found != array.metadata.dimension_separator:
+            raise InputError(
+                "its chunks are not where its .zarray files say: give those the entry "
+                f'"dimension_separator": "{found}"'
+            )
+
+
+def _contents(node: Any, request: Request) -> Contents:
     if request.dataset is not None and isinstance(node, zarr.Group):
         name = request.dataset
         node = node[name if name in node else choose_dataset(_arrays(node), name)]
@@ -60,7 +96,8 @@ def _read_ome(group: Any, lazy: bool) -> Contents:
     axes = named_axes([_BY_TYPE.get(a.get("type", ""), a["name"]) for a in described], array.shape)
     scale, shift = np.ones(array.ndim), np.zeros(array.ndim)
     key = "coordinateTransformations"
-    for step in (*finest.get(key, ()), *multiscale.get(key, ())):
+    steps = (*finest.get(key, ()), *multiscale.get(key, ()))
+    for step in steps:
         scale, shift = scale * step.get("scale", 1), shift * step.get("scale", 1)
         shift += step.get("translation", 0)
     units = [axis.get("unit") for axis in described]
@@ -68,19 +105,20 @@ def _read_ome(group: Any, lazy: bool) -> Contents:
     smaller = (group.get(level["path"]) for level in multiscale["datasets"][1:] if lazy)
     contents.levels = [level for level in smaller if level is not None]
     contents.spacing = dict(enumerate(zip(scale, units, strict=True)))
-    if shift.any():
+    ours = "unweave" in group.attrs  # whose record says whether a translation of 0 was meant
+    if shift.any() or (not ours and any("translation" in step for step in steps)):
         x, places = axes.find("x"), map(axes.find, "xyz")
         contents.origin = [
             shift[i] * _units.factor(units[i], units[x]) if i >= 0 else 0 for i in places
         ]
-    if "unweave" in group.attrs:
+    if ours:
         _frame.complete(group.attrs["unweave"], contents)
         if group.attrs["unweave"]["spacing"] is None and (scale == 1).all():
             contents.spacing = {}  # the ones were written only as the format demands a scale
     return contents
 
 
-def write(path: Path, image: Image, suffix: str) -> None:
+def write(path: Path, image: Image, suffix: str, labels: bool = False) -> None:
     """Write OME-Zarr 0.4, which the most viewers open, or 0.5 if the source is."""
     ndim, values = len(image.spatial_shape), image.data
     values = values.astype(np.uint8) if values.dtype == bool else values
@@ -104,10 +142,12 @@ def write(path: Path, image: Image, suffix: str) -> None:
     layout: dict[str, Any]
     if image.source and image.source.header.get("zarr format") == 3:
         attributes: dict[str, Any] = {"ome": {"version": "0.5", "multiscales": [multiscale]}}
+        attributes["ome"] |= {"image-label": {}} if labels else {}
         layout = {"dimension_names": [axis["name"] for axis in axes]}
         layout["compressors"] = zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle")
     else:
         attributes = {"multiscales": [{"version": "0.4", **multiscale}]}
+        attributes |= {"image-label": {"version": "0.4"}} if labels else {}
         layout = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
         layout["compressors"] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
     group: Any = zarr.create_group(path.absolute(), zarr_format=3 if "ome" in attributes else 2)

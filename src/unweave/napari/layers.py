@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Layer
+from napari.utils.transforms import Affine
 
 from .. import _units
 from .._array import is_lazy
@@ -23,13 +24,15 @@ _SAMPLE = 1 << 22  # values
 
 
 def image_of(layer: Layer) -> Image:
-    """A layer at full resolution, not yet loaded. Its scale is the spacing, unless it is all 1."""
+    """A layer at full resolution, not yet loaded. Its steps are the spacing, unless all are 1."""
     if layer.ndim > 3:
         raise InputError(f"{layer.name} has {layer.ndim} axes: split it into images or volumes")
     names = [str(unit) for unit in layer.units]
     unit = _units.canonical(names[-1])
-    steps = zip(layer.scale, names, strict=True)
-    spacing = tuple(abs(float(step)) * _units.factor(name, unit) for step, name in steps)
+    own = Affine(layer.scale, rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim)
+    factors = np.diag([_units.factor(name, unit) for name in names])
+    steps = np.linalg.norm(factors @ layer.affine.linear_matrix @ own.linear_matrix, axis=0)
+    spacing = tuple(float(f"{step:.12g}") for step in steps)  # a turn leaves a step of 1 as it is
     known = unit is not None or set(spacing) != {1}
     return Image(_data(layer), spacing if known else None, unit, -1 if layer.rgb else None)
 
