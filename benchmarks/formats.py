@@ -9,6 +9,8 @@ DATA holds `formats/` with its `expected.json`, and `scans/`. The exit status is
 import argparse
 import json
 import logging
+import runpy
+import shutil
 import sys
 import tempfile
 import timeit
@@ -19,8 +21,11 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin
 import imagecodecs
+import liffile
 import mrcfile
+import nd2
 import nibabel
 import nrrd
 import numpy as np
@@ -31,6 +36,8 @@ import tifffile
 import zarr
 from PIL import Image as Pillow
 from PIL import ImageOps
+from pylibCZIrw import czi
+from rsciio import digitalmicrograph
 from scipy import ndimage
 
 import unweave
@@ -199,6 +206,43 @@ def timed_files(data: Path, scratch: Path, size: int) -> Iterator[tuple[Path, Ca
     yield scratch / "a.png", lambda p: imagecodecs.png_decode(p.read_bytes())
     photo = data / "formats" / "jpeg" / "Landscape_6.jpg"
     yield photo, lambda p: np.array(ImageOps.exif_transpose(Pillow.open(p)))
+    yield from instrument_files(volume.astype(np.uint16), scratch)
+
+
+def czi_planes(path: Path) -> np.ndarray:
+    with czi.open_czi(str(path)) as file:
+        planes = range(*file.total_bounding_box["Z"])
+        return np.stack([file.read(plane={"Z": z})[..., 0] for z in planes])
+
+
+def instrument_files(
+    volume: np.ndarray, scratch: Path
+) -> Iterator[tuple[Path, Callable[..., Any]]]:
+    """The same for instruments' formats, which the tests' own writers make."""
+    writers = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "io" / "vendor_files.py"))
+    finest = "DataSet/ResolutionLevel 0/TimePoint 0/Channel 0/Data"
+    cases: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+        "a.czi": (writers["czi"], czi_planes),
+        "a.nd2": (writers["nd2"], nd2.imread),
+        "a.lif": (writers["lif"], liffile.imread),
+        "a.dm4": (writers["dm"], lambda p: digitalmicrograph.file_reader(p)[0]["data"]),
+        "a.ims": (partial(writers["imaris"], chunk=64), lambda p: h5py.File(p)[finest][...]),
+        "a.mha": (writers["metaimage"], sitk.ReadImage),
+        "zlib.mha": (partial(writers["metaimage"], compressed=True), sitk.ReadImage),
+    }
+    for name, (writer, reader) in cases.items():
+        writer(scratch / name, volume[None, ..., None])
+        yield scratch / name, reader
+    with h5py.File(scratch / "bitshuffle.h5", "w") as file:
+        chunks = (1, *volume.shape[1:])
+        file.create_dataset("data", data=volume, chunks=chunks, **hdf5plugin.Bitshuffle())
+    yield scratch / "bitshuffle.h5", lambda p: h5py.File(p)["data"][...]
+    packed = shutil.make_archive(str(scratch / "a.zarr"), "zip", scratch / "a.ome.zarr")
+    yield Path(packed), lambda p: zarr.open(zarr.storage.ZipStore(p), mode="r")["0"][...]
+    (scratch / "bmp").mkdir()
+    for z, plane in enumerate(volume):
+        Pillow.fromarray((plane >> 4).astype(np.uint8)).save(scratch / "bmp" / f"s{z:04}.bmp")
+    yield scratch / "bmp", lambda p: np.stack([Pillow.open(f) for f in sorted(p.iterdir())])
 
 
 def time_reading(data: Path, scratch: Path, size: int, repeat: int) -> bool:

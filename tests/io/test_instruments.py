@@ -158,6 +158,14 @@ def test_an_nd2_that_was_stopped(here, movie, refused):
     refused(here / "a.nd2", "3 of its 10 frames")
 
 
+def test_an_nd2_whose_metadata_claims_too_much(here, still, refused):
+    files.nd2(here / "a.nd2", still)
+    stream = bytearray((here / "a.nd2").read_bytes())
+    stream[stream.index(b"ImageAttributesLV!") - 1] = 0x7F  # the top byte of its length
+    (here / "a.nd2").write_bytes(stream)
+    refused(here / "a.nd2", "damaged")
+
+
 def test_the_third_axis_of_a_dm_file_follows_its_unit(here, still, refused):
     files.dm(here / "a.dm4", still, units=("eV", "nm", "nm"))
     image = unweave.read(here / "a.dm4")

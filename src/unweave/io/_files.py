@@ -9,7 +9,7 @@ from pathlib import Path
 from . import formats
 
 _IN_STORE = re.compile(r"zarr\.json|\.z(array|attrs|group|metadata)|(c|\d+)(\.\d+)*")
-_WITH_COMPANIONS = ("folder", "tiff", "nifti", "hdf5")
+_WITH_COMPANIONS = ("folder", "tiff", "hdf5")
 
 
 def files_of(path: Path) -> Iterator[Path]:
@@ -36,7 +36,7 @@ def _companions(path: Path, name: str) -> Iterator[Path]:
         from ._detached import data_files
 
         yield from data_files(path)
-    elif name in _WITH_COMPANIONS:
+    elif name in _WITH_COMPANIONS or formats.suffix(path) in (".hdr", ".img"):
         yield from formats.module(name).companions(path)
 
 

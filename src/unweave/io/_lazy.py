@@ -38,6 +38,15 @@ def blaming(path: Path) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def header_only() -> Iterator[None]:
+    """For a library that believes a header's lengths: if it runs out of memory, one is false."""
+    try:
+        yield
+    except MemoryError as error:
+        raise ValueError("a length in its header is too large") from error
+
+
 def moved(items: Sequence[Any], own: Sequence[int], other: Sequence[int], filler: Any) -> Any:
     """An item for each axis of shape `other`, which differs from `own` by axes of length 1."""
     long = (item for item, n in zip(items, own, strict=True) if n > 1)

@@ -16,19 +16,20 @@ _UNWRITTEN = 9.969209968386869e36  # fills a variable of floats that names no va
 
 def unpack(array: Any, contents: Contents) -> None:
     """Give `contents`, which holds the numbers of the dataset `array`, its values and gaps."""
-    fields, dtype = array.attrs, array.dtype
-    if dtype.kind == "i" and fields.get("_Unsigned") in ("true", b"true"):
+    data, dtype = contents.data, array.dtype
+    if dtype.kind == "i" and array.attrs.get("_Unsigned") in ("true", b"true"):
         dtype = np.dtype(f"u{dtype.itemsize}")
-        contents.data = derived(
-            partial(np.asarray, dtype=dtype), [contents.data], array.ndim, dtype
-        )
-    line = [
-        float(np.ravel(fields.get(k, v))[0]) for k, v in (("scale_factor", 1), ("add_offset", 0))
-    ]
-    contents.data = scaled(contents.data, *line)
-    for ends in _gaps(array, dtype):
-        low, high = sorted(scaled(np.array(ends), *line).tolist())
-        contents.no_data = [*contents.no_data, (low, high)]
+        data = derived(partial(np.asarray, dtype=dtype), [data], data.ndim, dtype)
+    line = _scalar(array, "scale_factor", 1), _scalar(array, "add_offset", 0)
+    contents.data = scaled(data, *line)
+    gaps = (scaled(np.array(ends), *line).tolist() for ends in _gaps(array, dtype))
+    contents.no_data = [(min(ends), max(ends)) for ends in gaps]
+
+
+def _scalar(array: Any, key: str, default: float) -> float:
+    """Other programs use these names too, as for a factor along each axis."""
+    stated = np.ravel(array.attrs.get(key, default))
+    return float(stated[0]) if stated.size == 1 and stated.dtype.kind in "iuf" else default
 
 
 def _gaps(array: Any, dtype: np.dtype) -> Iterator[tuple[float, float]]:

@@ -14,7 +14,7 @@ from pylibCZIrw.czi import open_czi
 from .._sliced import Box, extent, overlap
 from ..errors import InputError
 from ._contents import Contents, Request, check_held, check_memory
-from ._lazy import Planes, PlanesOfFile
+from ._lazy import Planes, PlanesOfFile, header_only
 from ._series import choose
 
 _RATIO = 1 << 15  # the most that Zstandard can shrink anything
@@ -34,7 +34,7 @@ class _Tile(NamedTuple):
 
 
 def read(path: Path, request: Request) -> Contents:
-    with open_czi(str(path)) as file:
+    with header_only(), open_czi(str(path)) as file:
         tiles, scaling = _tiles(file), ElementTree.fromstring(file.raw_metadata)
     size = path.stat().st_size
     for tile in tiles:

@@ -98,6 +98,7 @@ def _stacked(slices: Sequence[Path], notes: list[str]) -> Contents:
         raise InputError(f"{slices[0].name} is a volume, not a slice: name the files to read")
     shape, dtype = first.data.shape, first.data.dtype.newbyteorder("=")
     chunks = getattr(first.data, "chunks", shape)
+    barred = first.mask is not None and first.mask.shape[first.axes.index("x")] == 1  # by rows
     spacing = {axis + 1: step for axis, step in first.spacing.items()}
     if "slice step" in first.header:
         spacing[0] = first.header["slice step"]
@@ -106,7 +107,7 @@ def _stacked(slices: Sequence[Path], notes: list[str]) -> Contents:
         "z" + first.axes.replace("z", "?"),
         spacing,
         alpha=first.alpha,
-        mask=None if first.mask is None else first.mask[None],
+        mask=first.mask[None] if barred else None,
         no_data=first.no_data,
         notes=notes + first.notes,
         header=first.header,

@@ -1,6 +1,7 @@
 """Which format a path has, and which one its maps get. Nothing heavy is imported here."""
 
 import importlib
+import re
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from ..image import Image
 
-# A format is named as its module is. Compound suffixes come before their last part.
+# A format is named as its module is.
 _WRITTEN = {
     "tiff": (".ome.tif", ".ome.tiff", ".tif", ".tiff", ".btf", ".tf8"),
     "png": (".png",),
@@ -41,6 +42,7 @@ _ONLY_READ = {
 }
 WRITTEN = {suffix: name for name, suffixes in _WRITTEN.items() for suffix in suffixes}
 READ = WRITTEN | {suffix: name for name, suffixes in _ONLY_READ.items() for suffix in suffixes}
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, READ))})$")
 ZARR_NODES = ("zarr.json", ".zgroup", ".zarray")
 
 _EXTRAS = {"hdf5": "h5py", "segy": "segyio", "metaimage": "SimpleITK"}
@@ -59,7 +61,8 @@ _SIGNATURES = {
 
 def suffix(path: Path) -> str:
     """The known suffix that `path` ends in, in lower case, or ""."""
-    return next((known for known in READ if path.name.lower().endswith(known)), "")
+    known = _SUFFIX.search(path.name.lower())
+    return known[0] if known else ""
 
 
 def stem(path: Path) -> str:

@@ -10,14 +10,14 @@ import numpy as np
 from .._sliced import Box
 from ..errors import InputError
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
-from ._lazy import PlanesOfFile
+from ._lazy import PlanesOfFile, header_only
 from ._series import choose
 
 _LETTERS = {"T": "t", "Z": "z"}
 
 
 def read(path: Path, request: Request) -> Contents:
-    with nd2.ND2File(path) as file:
+    with header_only(), nd2.ND2File(path) as file:
         about, dtype = file.attributes, file.dtype
         shape = (about.heightPx, about.widthPx or 0, about.componentCount)
         ratio = DEFLATE_RATIO if about.compressionType or file.is_legacy else 1

@@ -10,7 +10,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from .. import _placement, _units
 from ..image import Image
-from . import _frame, formats
+from . import _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
 from ._flat import Gzipped, Mapped, stream
@@ -54,8 +54,6 @@ def read(path: Path, request: Request) -> Contents:
 
 def companions(path: Path) -> list[Path]:
     """The header and the values of a pair, and the transform that SPM keeps beside an old one."""
-    if formats.suffix(path) not in (".hdr", ".img"):
-        return []
     files = nibabel.Spm2AnalyzeImage.filespec_to_file_map(path).values()
     return [Path(str(file.filename)) for file in files if Path(str(file.filename)).exists()]
 

@@ -18,7 +18,7 @@ from ..image import Image
 from . import _imagej_calibration, _tiff_geometry, _tiff_pages, _tiff_vendors
 from ._contents import Contents, Request, check_held, check_memory
 from ._exact import exactly, within
-from ._flat import slabs
+from ._flat import Mapped, slabs
 from ._lazy import Planes
 from ._picture import is_grey
 from ._series import choose
@@ -81,6 +81,9 @@ def read_slice(path: Path) -> Any:
         if file.pages.is_multipage or mapped:
             return read(path, Request()).data
         _check_page(page)
+        if page.is_final and all(page.databytecounts):
+            dtype = np.dtype(page.dtype).newbyteorder(file.byteorder)
+            return Mapped(path, dtype, page.dataoffsets[0], page.shape)
         pages = _tiff_pages.Pages.of(page, [page], page.shape)
         return Planes((), page.shape, np.dtype(page.dtype), pages, pages.chunks)
 
