@@ -88,3 +88,13 @@ def test_a_failed_save_keeps_the_earlier_model(path):
     with pytest.raises(TypeError):
         store.save(path, "bank", 3, {}, {"w": np.array([object()])})
     assert store.load(path).version == 2
+
+
+def test_any_bit_of_the_header_changed_is_one_error(tmp_path):
+    store.save(path := tmp_path / "model", "kind", 1, {"a": 1}, {"x": np.ones(3), "n": np.eye(2) > 0})
+    whole = path.read_bytes()
+    for place in range(whole.index(b"]]]}") + 5):
+        for bit in range(8):
+            path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << bit]) + whole[place + 1 :])
+            with pytest.raises(InputError, match=r"altered|not an unweave model"):
+                store.load(path)

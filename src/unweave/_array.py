@@ -48,6 +48,13 @@ def fits_float32(array: Array) -> bool:
     return array.dtype in (xp.bool, xp.uint8, xp.int8, xp.uint16, xp.int16, xp.float32)
 
 
+def copied(array: Array) -> Array:
+    """A copy of an array in memory, with its mask if it has one. A lazy array stays itself."""
+    if is_lazy(array):
+        return array
+    return array.copy() if is_numpy(array) else namespace(array).asarray(array, copy=True)
+
+
 def to_host(array: Array) -> np.ndarray:
     """`array` as a NumPy array."""
     if is_numpy(array):
@@ -63,7 +70,7 @@ def to_device(values: Any, like: Array) -> Array:
     """`values` in the library, and on the device, of `like`."""
     if is_numpy(like):
         return to_host(as_array(values))
-    if type(values) is type(like):
+    if type(values) is type(like) and values.device == like.device:
         return values
     host = np.array(to_host(as_array(values)))
     return namespace(like).asarray(host, device=array_api_compat.device(like))

@@ -7,8 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _units
-from ._array import Array, as_array, is_lazy, is_numpy, namespace, to_device, to_host
+from . import _device, _units
+from ._array import (
+    Array,
+    as_array,
+    copied,
+    is_dask,
+    is_lazy,
+    is_numpy,
+    namespace,
+    to_device,
+    to_host,
+)
 from ._placement import lay_on
 from .errors import InputError
 from .image import Image
@@ -16,7 +26,7 @@ from .image import Image
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A checked input. Its values are the caller's own, in their dtype, and are never changed."""
+    """A checked input. Its values may be the caller's own, and are never changed."""
 
     data: Array
     """Ordered ``channel, (z,) y, x``: a grey image has one channel."""
@@ -29,6 +39,8 @@ class Scan:
     unit: str | None
     channel_axis: int | None
     """Where the caller's array has its channels."""
+    original: Array | None = None
+    """The caller's values, if `data` is not those."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -45,18 +57,24 @@ class Scan:
 
     def copy(self) -> "Scan":
         """A scan for work that is done later, by when the caller may have written over its own."""
-        xp = namespace(self.data)
-        inside = None if self.inside is None else xp.asarray(self.inside, copy=True)
-        return replace(self, data=xp.asarray(self.data, copy=True), inside=inside)
+        inside = None if self.inside is None else copied(self.inside)
+        if self.original is not None:
+            return replace(self, original=copied(self.original), inside=inside)
+        return replace(self, data=copied(self.data), inside=inside)
 
     def part(self, box: tuple[slice, ...]) -> "Scan":
         inside = None if self.inside is None else self.inside[box]
-        return replace(self, data=self.data[(..., *box)], inside=inside)
+        return replace(self, data=self.data[(..., *box)], inside=inside, original=None)
 
     def on_host(self) -> "Scan":
         """The same scan as NumPy arrays."""
         inside = None if self.inside is None else to_host(self.inside)
-        return replace(self, data=to_host(self.data), inside=inside)
+        return replace(self, data=to_host(self.data), inside=inside, original=None)
+
+    @property
+    def given(self) -> Array:
+        """The caller's values, of a scan that is no part of another."""
+        return self.data if self.original is None else self.original
 
     def like_input(self, channels: Array) -> Array:
         """An array ordered as `data` is, put in the order of the caller's."""
@@ -106,19 +124,23 @@ class Given:
             data, masks, tuple(shape), channels, steps, spacing is not None, given.unit, axis
         )
 
-    def scan(self, values: Any, masks: Sequence[Any]) -> Scan:
-        """The scan of all or part of `data`, and the same part of the `masks`. It may be empty."""
+    def scan(self, values: Any, masks: Sequence[Any], device: str = "cpu") -> Scan:
+        """The scan of all or part of `data`, and the same part of the `masks`. It may be empty.
+
+        Values that are on the host go to `device`.
+        """
+        values = values.compute() if is_dask(values) else values[...] if is_lazy(values) else values
 
         def ordered(array: Array) -> Array:
             axis = self.channel_axis
             return array[None, ...] if axis is None else namespace(array).moveaxis(array, axis, 0)
 
-        data, masks = as_array(values), list(map(as_array, masks))
+        data, masks = as_array(values), [as_array(unmasked(mask)) for mask in masks]
         if is_numpy(data) and not data.dtype.isnative:
             data = data.astype(data.dtype.newbyteorder("="))
         if isinstance(values, np.ma.MaskedArray):
             masks.append(~ordered(np.ma.getmaskarray(values)).any(axis=0))
-        data = ordered(data)
+        data = ordered(_device.move(data, device) if is_numpy(data) else data)
         inside = _inside(data, masks)
         return Scan(data, inside, self.spacing, self.calibrated, self.unit, self.channel_axis)
 
@@ -128,6 +150,10 @@ class Given:
         if scan.empty:
             raise self.nothing_inside()
         return scan
+
+    def copy(self) -> "Given":
+        """With arrays of its own, if they are in memory."""
+        return replace(self, data=copied(self.data), masks=tuple(map(copied, self.masks)))
 
     def in_terms_of(
         self, spacing: tuple[float, ...], calibrated: bool, unit: str | None
@@ -154,6 +180,12 @@ def check(
 ) -> Scan:
     """Check an array or an `Image`, and read it if it is lazy."""
     return Given.of(image, spacing, mask, channel_axis).whole()
+
+
+def unmasked(values: Any) -> Any:
+    """A mask or seeds, read if they are Dask's, with 0 for what a masked array hides."""
+    values = values.compute() if is_dask(values) else values
+    return values.filled(0) if np.ma.isMaskedArray(values) else values
 
 
 def _real_array(values: Any, name: str) -> Any:
@@ -189,7 +221,7 @@ def _channels_first(shape: tuple[int, ...], channel_axis: int | None) -> list[in
 def _inside(data: Array, masks: Sequence[Array]) -> Array | None:
     xp, inside = namespace(data), None
     for mask in masks:
-        if namespace(mask) is not xp:
+        if namespace(mask) is not xp or mask.device != data.device:
             mask = to_device(np.abs(to_host(mask)) > 0, data)
         if xp.isdtype(mask.dtype, "real floating"):
             mask = xp.abs(mask) > 0  # NaN is outside

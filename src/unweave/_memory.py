@@ -1,12 +1,13 @@
 """One setting for how much memory a job may take."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, TooLittleMemory
 
 _SHARE = 0.7  # of what is free, by default
 _LEAST = 10**6
@@ -39,6 +40,23 @@ def budget() -> int:
     return _limit.get() or default()
 
 
+def require(needed: float, step: str) -> None:
+    """Refuse a `step` that takes more than the caller may use. A smaller one would give less."""
+    if (setting() or needed > 1e8) and needed > (room := budget()):
+        raise too_little(room, needed, step)
+
+
+def too_little(room: float, needed: float, step: str) -> TooLittleMemory:
+    message = f"{text(room)} of memory is too little {step}: allow {text(rounded_up(needed))}"
+    return TooLittleMemory(message, needed, step)
+
+
+def rounded_up(size: float) -> float:
+    """To two digits, with a little to spare."""
+    unit = 10 ** max(math.floor(math.log10(size)) - 1, 6)
+    return math.ceil(1.02 * size / unit) * unit
+
+
 def default() -> int:
     return int(_SHARE * free())
 
@@ -56,7 +74,7 @@ def parse(size: str | float) -> int:
 
 def text(size: float) -> str:
     """`size` bytes as `parse` reads them."""
-    return f"{size / 1e9:.1f}GB" if size >= 1e9 else f"{size / 1e6:.0f}MB"
+    return f"{size / 1e9:.3g}GB" if 1e9 <= size < 1e12 else f"{size / 1e6:.0f}MB"
 
 
 def free() -> int:

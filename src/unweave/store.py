@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,12 +86,18 @@ def load(path: str | os.PathLike[str]) -> Stored:
     raise InputError(f"{path} is not an unweave model: give a file that unweave saved as one")
 
 
+def _dtype(text: str) -> np.dtype:
+    if not re.fullmatch(rf"[<>|][{_NUMBERS}]\d+", text):  # NumPy would parse far more than that
+        raise ValueError("no type of number")
+    return np.dtype(text)
+
+
 def _parse(file: BinaryIO, size: int) -> Stored:
     line = file.readline(_MAX_HEADER_BYTES)
     header = json.loads(line)
-    layout = [(str(n), np.dtype(str(t)), tuple(map(int, s))) for n, t, s in header["arrays"]]
-    if any(t.kind not in _NUMBERS or min(s, default=0) < 0 for _, t, s in layout):
-        raise ValueError("not arrays of numbers")
+    layout = [(str(n), _dtype(t), tuple(map(int, s))) for n, t, s in header["arrays"]]
+    if any(min(shape, default=0) < 0 for *_, shape in layout):
+        raise ValueError("no shape")
     claimed = sum(dtype.itemsize * math.prod(shape) for _, dtype, shape in layout)
     if size > _MAX_BYTES or size != file.tell() + claimed + _DIGEST_BYTES:
         raise ValueError("the size is not the one that the header gives")

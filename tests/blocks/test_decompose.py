@@ -89,13 +89,13 @@ def test_streaks_that_run_the_whole_length(slope):
     assert whole < 0.04 and abs(20 * np.log10(parts / whole)) < 0.2
 
 
-def test_a_sample_finds_a_corner_and_waves_longer_than_its_tiles():
+def test_a_sample_finds_a_corner_and_waves_longer_than_its_tiles(monkeypatch):
     shape = (1500, 1400)
     image = waves(shape, 9, 1, 1) + 0.8 * waves(shape, 130, 1, -0.2) + 0.3 * noise(shape)
     image[-200:, :200] += 3 * waves((200, 200), 6, 0, 1)
-    with unweave.memory("8MB"):
-        sampled = unweave.decompose(zarr.array(image))
     whole = unweave.decompose(image)
+    monkeypatch.setattr("unweave.jobs.pattern_source._SAMPLE", {2: 333_000})
+    sampled = unweave.decompose(zarr.array(image))
     assert [round(p.wavelength) for p in whole.patterns] == [9, 130, 6]
     for one, other in zip(whole.patterns, sampled.patterns, strict=True):
         assert other.wavelength == pytest.approx(one.wavelength, rel=0.02)

@@ -9,7 +9,7 @@ from weaves import halves
 import unweave
 from unweave import _device
 from unweave._array import to_host
-from unweave.jobs import pattern_source
+from unweave.jobs import pattern_source, screening
 
 
 def streaked(shape, fading):
@@ -30,7 +30,7 @@ def test_maps_match_and_stay_on_the_device(device, shape, fading):
     image, mask = streaked(shape, fading), np.indices(shape).sum(0) > 20
     tensor = _device.move(image, device)
     host, found = (unweave.decompose(values, mask=mask) for values in (image, tensor))
-    assert any(t.streaks and t.streaks().whole != fading for t in found.model.templates)
+    assert any(t.streaks and t.streaks.whole != fading for t in found.model.templates)
     for one, other in zip(host.patterns[:3], found.patterns[:3], strict=True):
         for name in ("energy", "layer"):
             values = getattr(other, name)()
@@ -55,6 +55,7 @@ def test_a_large_tensor_is_never_on_the_host_whole(monkeypatch):
 
     fetched, fetch = [], torch.Tensor.numpy
     monkeypatch.setattr(pattern_source, "_SAMPLE", {2: 1 << 17})
+    monkeypatch.setattr(screening, "_WHOLE", 1 << 17)
     monkeypatch.setattr(torch.Tensor, "numpy", lambda t: fetched.append(t.numel()) or fetch(t))
     monkeypatch.setattr(torch.Tensor, "__array__", None)
     image = halves((900, 1000)).astype(np.float32)

@@ -39,10 +39,12 @@ def test_cores_tile_the_volume_and_windows_fit_in_memory(shape, halo, megabytes,
     assert 30 * np.prod(widest) * layout.slots <= megabytes * 1e6
 
 
-def test_too_little_memory_says_how_much_more():
+def test_too_little_memory_says_how_much_would_do():
     volume = blocks.Volume.of(da.zeros((900,) * 3, dtype="u1"))
-    with unweave.memory("50MB"), pytest.raises(unweave.InputError, match=r"allow \d+MB more"):
+    with unweave.memory("50MB"), pytest.raises(unweave.InputError, match="^50MB") as refusal:
         blocks.Layout.plan(volume, 64, 30)
+    with unweave.memory(str(refusal.value).split()[-1]):
+        assert len(blocks.Layout.plan(volume, 64, 30).blocks) > 1
 
 
 def smooth(scan, block, extra):

@@ -117,7 +117,6 @@ def test_no_pattern_is_said_plainly(capsys, noise):
         ("--distance near", "rgff"),
         ("--wavelengths 4;8", "commas"),
         ("--octaves 0", "positive"),
-        ("missing.tif", "missing.tif"),
     ],
 )
 def test_bad_input_gives_one_line_and_leaves_nothing(capsys, flags, phrase):

@@ -27,7 +27,7 @@ def double(monkeypatch, tmp_path, capsys):
     @command
     def _double(inputs: Inputs, output: Output, reading: Reading, maps: int = 1) -> None:
         with output.open(inputs, writes=["map-*"]) as results:
-            for path, folder in zip(inputs, results.folders, strict=True):
+            for path, folder in results.batch:
                 image = reading.open(path)
                 run.opened.append(image)
                 for n in range(maps):
@@ -147,12 +147,14 @@ def test_nothing_is_overwritten_without_force(double):
     assert tree()["map-0.tif"] == earlier["map-0.tif"]
 
 
-def test_force_clears_the_earlier_run_and_nothing_else(double):
+def test_force_clears_the_same_scans_files_and_nothing_else(double):
     double("a.tif", "a.tif", "-o", "out", "--format", "zarr")
     double("a.tif", "-o", "out", "--maps", "3", "--force")
     Path("out/map-7.tif").write_text("mine")
     assert double("out/map-2.tif", "-o", "out", "--force") == (0, [])
     assert {p.name for p in Path("out").iterdir()} == {
+        "a",
+        "a-2",
         "map-0.tif",
         "map-2.tif",
         "map-7.tif",

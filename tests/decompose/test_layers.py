@@ -54,6 +54,21 @@ def test_another_results_pattern_is_refused():
         decompose(image).without(decompose(image).patterns[0])
 
 
+@pytest.mark.parametrize("flip", [1, -1])
+@pytest.mark.parametrize("strength", [0.003, 0.02, 0.1])
+def test_the_table_describes_the_layer_of_streaks(flip, strength):
+    """A sinogram's specimen runs along its streaks, and its power is none of theirs."""
+    y, x = np.indices((256, 200))
+    path = np.sqrt(np.maximum(1 - ((x - 100) / (70 + 8 * np.sin(y / 40))) ** 2, 0))
+    rng = np.random.default_rng(0)
+    image = np.exp(-2 * path) + strength * rng.normal(size=200) + rng.normal(0, 0.002, x.shape)
+    image = image[:, ::flip]
+    pattern = decompose(image).patterns[0]
+    layer = pattern.layer()
+    assert 0.5 < layer.var() / image.var() / pattern.share < 2
+    assert 0.5 < decompose(layer).patterns[0].wavelength / pattern.wavelength < 2
+
+
 def gain(clean, streaks, direction, **options):
     streaks = (streaks - streaks.mean()) / streaks.std() * np.ptp(clean) * 10 ** (-17 / 20)
     found = decompose(clean + streaks, **options)

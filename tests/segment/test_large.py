@@ -10,7 +10,7 @@ from needs import need_module
 
 import unweave
 from unweave.datasets import mosaics, solids
-from unweave.jobs import segment_fit, segment_model, segment_padding
+from unweave.jobs import padding, screening, segment_fit, segment_model
 
 
 def ball(shape, radius):
@@ -91,7 +91,8 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "numpy", lambda t: fetched.append(t.numel()) or fetch(t))
     monkeypatch.setattr(torch.Tensor, "__array__", None)
     monkeypatch.setattr(segment_model, "_SAMPLE", (result.labels.size // 3,) * 2)
-    monkeypatch.setattr(segment_padding, "_VOXELS", result.labels.size // 3)
+    monkeypatch.setattr(padding, "_VOXELS", result.labels.size // 3)
+    monkeypatch.setattr(screening, "_WHOLE", result.labels.size // 3)
     found = result.model.apply(torch.asarray(image.copy()), **options, match_gain=False)
     assert max(fetched) < image.size / 2
     result = result.model.apply(image, **options, match_gain=False)  # on the same sample
@@ -102,7 +103,7 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "lazy"), [("texture, masked", True), ("phase, colour", False)])
-def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy):
+def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy, monkeypatch):
     need_module("torch")
     import torch
 
@@ -110,6 +111,7 @@ def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy):
     seeds = unweave.segment(image, **options).labels.astype(np.uint16) * 300
     seeds[np.arange(len(seeds)) % 60 != 40] = 0
     result = unweave.segment(image, seeds=seeds, **options)
+    monkeypatch.setattr("unweave._memory.require", lambda *_: None)  # small blocks, the same fit
     with unweave.memory(2 * unweave._memory.parse(memory)), unweave.device("torch:cpu"):
         if lazy:
             found = unweave.segment(zarr.array(image), seeds=zarr.array(seeds), **options)
@@ -121,7 +123,7 @@ def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy):
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(segment_fit, "_SAMPLE", (2**17, 2**17))
+    monkeypatch.setattr(segment_fit, "_SAMPLE", 2**17)
     monkeypatch.setattr(segment_model, "_SAMPLE", (2**17, 2**17))
 
 
@@ -144,7 +146,7 @@ def test_a_sample_finds_a_texture_in_a_corner_and_orders_the_classes():
 
 @pytest.mark.parametrize("turned", [False, True])
 def test_a_thin_stack_is_sampled_whichever_axis_is_thin(turned, monkeypatch):
-    monkeypatch.setattr(segment_fit, "_SAMPLE", (2**18, 2**18))
+    monkeypatch.setattr(segment_fit, "_SAMPLE", 2**18)
     _, y, x = np.indices((5, 500, 500))
     truth = x + 6 * np.sin(y / 20) > 300
     image = np.sin(0.8 * np.where(truth, y, x)) + np.random.default_rng(0).normal(0, 0.3, x.shape)
@@ -186,7 +188,7 @@ def test_showing_a_lazy_result_reads_nothing():
 
 
 def test_the_padding_of_a_wide_image_is_found_in_a_subsample(monkeypatch):
-    monkeypatch.setattr(segment_padding, "_VOXELS", 2**15)
+    monkeypatch.setattr(padding, "_VOXELS", 2**15)
     inside = ball((500, 500), 0.5)
     image = (solids.porous((500, 500))[0] + 2) * inside
     labels = unweave.segment(image, by="phase").labels

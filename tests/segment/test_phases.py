@@ -56,6 +56,30 @@ def test_one_model_measures_other_scans(fractions, gain, tmp_path):
     assert result.gain == pytest.approx(gain, rel=0.1)
 
 
+@pytest.mark.parametrize("gain", [0.5, 0.9, 1.1, 2])
+@pytest.mark.parametrize("offset", [0, 0.3])
+def test_a_true_gain_is_matched_in_another_mix(gain, offset):
+    model, other = unweave.segment(scan((0.2, 0.3, 0.5))[0]).model, scan((0.6, 0.3, 0.1), 1)[0]
+    result = model.apply(gain * other + offset)
+    assert [found.fraction for found in result.classes] == pytest.approx((0.6, 0.3, 0.1), abs=0.01)
+    assert result.gain == pytest.approx(gain, rel=0.03)
+
+
+@pytest.mark.parametrize("by", ["phase", "texture"])
+def test_slices_of_one_scan_are_left_alone(by):
+    """Cut through their caps, balls are grey; some slices also meet a bright inclusion."""
+    rng, points = np.random.default_rng(0), np.moveaxis(np.indices((48, 128, 128)), 0, -1)
+    volume = np.full(points.shape[:-1], 100.0)
+    balls = [*((rng.uniform(1.5, 7), 25) for _ in range(200)), (9, 145), (8, 145)]
+    for radius, level in balls:
+        volume[np.linalg.norm(points - rng.random(3) * volume.shape, axis=-1) < radius] = level
+    volume = ndimage.gaussian_filter(volume, 1.2) + rng.normal(0, 2.5, volume.shape)
+    model = unweave.segment(volume[0], 3, by).model
+    assert [model.apply(plane).gain for plane in volume[::2]] == [1] * 24
+    for gain in (0.5, 1.04, 1.3):
+        assert np.mean(model.apply(gain * volume[0]).labels == model.apply(volume[0]).labels) > 0.97
+
+
 def test_seeds_name_phases():
     image, truth = scan((0.3, 0.7))
     numbers, seeds = np.array([0, 9, 4]), np.zeros_like(truth)

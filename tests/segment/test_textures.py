@@ -183,7 +183,8 @@ def test_noise_and_constants_are_one_class(shape, by):
         ({"seeds": np.eye(40) / 2}, "whole numbers"),
         ({"seeds": np.eye(40) + 1, "n_classes": 3}, "name 2 classes"),
         ({"seeds": np.eye(40) + 1, "mask": np.eye(40)}, "masked"),
-        ({"n_classes": 3, "mask": np.arange(1600).reshape(40, 40) < 2}, "fewer"),
+        ({"n_classes": 3, "by": "phase", "mask": np.arange(1600).reshape(40, 40) < 2}, "fewer"),
+        ({"mask": np.random.default_rng(0).random((40, 40)) < 0.01}, "scattered"),
     ],
 )
 def test_bad_options(options, message):

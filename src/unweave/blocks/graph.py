@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import _progress, _threads
-from .._array import Array, is_dask, is_lazy, namespace, to_host
+from .._array import Array, copied, is_dask, is_lazy, namespace, to_host
 from .layout import Block, Layout
 from .volume import Box, Volume, with_channels
 
@@ -199,7 +199,7 @@ def _overlaps(part: slice, chunks: Sequence[int]) -> list[tuple[int, slice]]:
 def _copy_of(array: Array, index: Box) -> Array:
     """A part that does not keep the rest in memory."""
     part = array[index]
-    return part if part.shape == array.shape else namespace(part).asarray(part, copy=True)
+    return part if part.shape == array.shape else copied(part)
 
 
 @dataclass(frozen=True)
@@ -211,7 +211,8 @@ class _Window:
 
     def read(self) -> Array:
         parts = [array[index] for array, index in self.pieces]
-        join = np.ma.concatenate if np.ma.isMaskedArray(parts[0]) else namespace(parts[0]).concat
+        masked = any(map(np.ma.isMaskedArray, parts))
+        join = np.ma.concatenate if masked else namespace(parts[0]).concat
         for axis, n in reversed(list(enumerate(self.counts))):
             if n > 1:
                 parts = [join(parts[i : i + n], axis=axis) for i in range(0, len(parts), n)]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _memory
-from ..errors import InputError
 from .resources import Resources, resources
 from .volume import Box as Box
 from .volume import Volume
@@ -85,10 +84,7 @@ class Layout:
         _, cuts, slots = min(options, key=lambda option: option[0])
         if cuts is None:
             least = cost * math.prod(min(w.max() for w in axis.values()) for axis in axes)
-            raise InputError(
-                f"{_memory.text(room.memory)} of memory is too little for one block with its halo: "
-                f"allow {_memory.text(max(1.3 * least - room.memory, 0.2 * least))} more"
-            )
+            raise _memory.too_little(room.memory, 1.3 * least, "for one block with its halo")
         return cls(cuts, tuple(halos), slots, 1 if slots == room.threads else room.threads)
 
     @classmethod

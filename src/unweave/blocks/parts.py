@@ -55,7 +55,7 @@ class Parts:
 
     @cached_property
     def _only(self) -> tuple[Scan, Block]:
-        return self.volume.given.whole(), Block(self.volume.box, self.volume.box)
+        return self.volume.whole(), Block(self.volume.box, self.volume.box)
 
     def _layout(self, halo: bool) -> Layout:
         return self.layout if halo else replace(self.layout, halo=(0,) * self.volume.ndim)

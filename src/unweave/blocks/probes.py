@@ -3,11 +3,13 @@
 import itertools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._input import Scan
 from .boxes import around, shrunk
+from .graph import Function
 from .layout import Block, Layout
 from .running import gather, in_boxes
 from .volume import Box, Volume
@@ -29,8 +31,6 @@ class Probes:
     means: np.ndarray
     """Of each channel."""
     variances: np.ndarray
-    limits: np.ndarray
-    """The least and the greatest value."""
     changes: np.ndarray
     """How much the values change over each of several steps and directions."""
     moments: np.ndarray
@@ -38,23 +38,8 @@ class Probes:
 
     @classmethod
     def of(cls, volume: Volume) -> "Probes":
-        side = _SIDE[volume.ndim]
-        counts = shrunk([-(-n // side) for n in volume.shape], _COUNT)
-        size = [min(-(-n // k), side) for n, k in zip(volume.shape, counts, strict=True)]
-        marks = [
-            np.linspace(m / 2, n - m / 2, k) if k > 1 else [n / 2]
-            for n, m, k in zip(volume.shape, size, counts, strict=True)
-        ]
-
-        def look(centres: np.ndarray) -> tuple[list[Box], list[np.ndarray]]:
-            boxes = [around(centre, size, volume.shape) for centre in centres]
-            rows = in_boxes(_measure, volume, boxes, "Looking around")
-            return boxes, list(map(np.array, zip(*rows, strict=True)))
-
-        boxes, columns = look(np.array(list(itertools.product(*marks))))
-        if np.count_nonzero(columns[0]) <= min(32, len(columns[0]) // 8):
-            boxes, columns = look(_spread_over_mask(volume))
-        *rows, moments = columns
+        boxes, found = visit(_measure, volume)
+        *rows, moments = map(np.array, zip(*found, strict=True))
         used = rows[0] >= 0.25 * rows[0].max()
         columns = [*(row[used] for row in rows), moments.sum(0)]
         return cls(list(itertools.compress(boxes, used)), *columns)
@@ -78,6 +63,25 @@ class Probes:
         long = np.diag(covariance) > 1.5  # an axis of under five voxels has no slope
         slopes = np.linalg.lstsq(covariance[:, :ndim] * long, covariance[:, ndim:], 1e-9)[0]
         return np.vstack([means[ndim:] - means[:ndim] @ slopes, slopes])
+
+
+def visit(function: Function, volume: Volume) -> tuple[list[Box], list[Any]]:
+    """The probes' boxes, and what `function` gives for each: first, the share that is inside."""
+    side = _SIDE[volume.ndim]
+    counts = shrunk([-(-n // side) for n in volume.shape], _COUNT)
+    size = [min(-(-n // k), side) for n, k in zip(volume.shape, counts, strict=True)]
+    marks = [
+        np.linspace(m / 2, n - m / 2, k) if k > 1 else [n / 2]
+        for n, m, k in zip(volume.shape, size, counts, strict=True)
+    ]
+
+    def look(centres: np.ndarray) -> tuple[list[Box], list[Any]]:
+        boxes = [around(centre, size, volume.shape) for centre in centres]
+        return boxes, in_boxes(function, volume, boxes, "Looking around")
+
+    boxes, rows = look(np.array(list(itertools.product(*marks))))
+    missed = sum(row[0] > 0 for row in rows) <= min(32, len(rows) // 8)
+    return look(_spread_over_mask(volume)) if missed else (boxes, rows)
 
 
 def _measure(scan: Scan, block: Block) -> tuple[object, ...]:
@@ -104,8 +108,8 @@ def _measure(scan: Scan, block: Block) -> tuple[object, ...]:
     places = [at + part.start for at, part in zip(np.nonzero(inside), block.window, strict=True)]
     terms = np.vstack([np.ones(len(places[0])), *places, known[:, : len(places[0])]])
     moments = terms[: 1 + scan.ndim] @ terms.T
-    centre, limits = moments[0, 1 : 1 + scan.ndim] / known.shape[1], (known.min(), known.max())
-    return inside.mean(), centre, known.mean(1), known.var(1), limits, changes, moments
+    centre = moments[0, 1 : 1 + scan.ndim] / known.shape[1]
+    return inside.mean(), centre, known.mean(1), known.var(1), changes, moments
 
 
 def _spread_over_mask(volume: Volume) -> np.ndarray:

@@ -1,7 +1,9 @@
 """What there is to work with: this machine, its GPU, or the caller's Dask cluster."""
 
+import logging
 import sys
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +15,10 @@ from .volume import Volume
 
 _WORKER = 0.55  # of a worker's memory: from 0.6 on, Dask spills to disk and then pauses it
 _ON_DEVICE = 0.3  # of a GPU's memory: array code holds more temporaries than the kernels do
+
+
+class ClusterLost(ConnectionError):
+    """No input is at fault, and what is finished is worth keeping."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ def connected(address: str | None) -> Iterator[None]:
         yield
         return
     from distributed import Client
+    from distributed.utils import silence_logging_cmgr
 
     try:
         cluster = Client(address, timeout=15, set_as_default=False)
@@ -61,5 +68,29 @@ def connected(address: str | None) -> Iterator[None]:
         raise InputError(
             f"no Dask scheduler answers at {address}: give the one that `dask scheduler` printed"
         ) from error
-    with cluster, cluster.as_current():
+    # Dask logs each lost connection with its traceback, and `reachable` says it in a line.
+    with silence_logging_cmgr(logging.CRITICAL + 1), cluster, cluster.as_current():
+        with reachable(cluster):
+            yield
+
+
+@contextmanager
+def reachable(cluster: Any) -> Iterator[None]:
+    """Say so in one line if the work inside the ``with`` block loses its scheduler or workers."""
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
         yield
+    except KilledWorker as error:
+        raise ClusterLost(
+            "one block has killed several workers in turn: give them more memory, or plan for less"
+        ) from error
+    except ClusterLost:
+        raise
+    except Exception as error:
+        if cluster.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise ClusterLost(
+            "the Dask scheduler has stopped answering: start it, and run the same again"
+        ) from error

@@ -1,6 +1,8 @@
 """Run the tasks of a graph on local threads or on the caller's cluster, and report progress."""
 
+import logging
 from collections.abc import Sequence
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from .. import _threads
@@ -8,8 +10,11 @@ from .._array import Array, namespace
 from .._progress import report
 from .graph import Function, tasks
 from .layout import Block, Layout
-from .resources import client
+from .resources import client, reachable
 from .volume import Box, Volume
+
+_PATIENCE = 5.0  # seconds without a result, after which a cluster is asked for its workers
+_log = logging.getLogger("unweave")
 
 
 def gather(
@@ -31,6 +36,9 @@ def gather(
 
 def in_boxes(function: Function, volume: Volume, boxes: Sequence[Box], step: str) -> list[Any]:
     """The same for any small `boxes`, which have no halo."""
+    if not volume.lazy or not boxes:  # a graph would take longer than the work
+        report(step)
+        return _threads.parallel(lambda box: function(volume.part(box), Block(box, box)), boxes)
     layout = Layout.single(volume, _threads.count())
     return gather(function, volume, layout, step, blocks=[Block(box, box) for box in boxes])
 
@@ -59,17 +67,32 @@ def run(graph: Any, keys: Sequence[Any], step: str, *, local: bool = False) -> l
     cluster = None if local else client()
     if cluster is None:
         return _on_threads(graph, list(keys), step)
-    from distributed import as_completed
+    with reachable(cluster):
+        return _on_cluster(cluster, graph, keys, step)
 
+
+def _on_cluster(cluster: Any, graph: Any, keys: Sequence[Any], step: str) -> list[Any]:
     # A result that stayed on its worker would be worked out again if that worker were lost.
-    waiting, values = as_completed(cluster.get(graph, list(keys), sync=False)), {}
+    futures, values = cluster.get(graph, list(keys), sync=False), {}
+    done: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(done.put)
+    alone = False
     try:
-        for future in waiting:
-            values[future.key] = future.result()
+        while len(values) < len(keys):
+            try:
+                future = done.get(timeout=_PATIENCE)
+            except Empty:
+                before, alone = alone, not cluster.nthreads()
+                if alone and not before:
+                    _log.warning("Waiting for a worker to join %s", cluster.scheduler.address)
+                continue
+            values[future.key], alone = future.result(), False
             future.release()
             report(step, len(values), len(keys))
     finally:
-        cluster.cancel(list(waiting.futures))
+        if cluster.status == "running":
+            cluster.cancel([future for future in futures if future.key not in values])
     return [values[key] for key in keys]
 
 

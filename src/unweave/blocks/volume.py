@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _device
-from .._array import Array, as_array, is_lazy, is_numpy
+from .._array import Array, is_lazy
 from .._input import Given, Scan
 
 Box = tuple[slice, ...]
@@ -76,7 +76,7 @@ class Volume:
         shape = tuple(-(-n // step) for n, step in zip(self.shape, steps, strict=True))
         spacing = tuple(np.multiply(self.given.spacing, steps).tolist())
         given = replace(self.given, data=data, masks=(), shape=shape, spacing=spacing)
-        return replace(self, given=given)
+        return Volume(given, self.device)
 
     def channels_first(self, array: Any) -> Any:
         """A lazy array that is ordered as the input is, or has no channels, to go beside it."""
@@ -97,12 +97,16 @@ class Volume:
             data[with_channels(box, self.given.channel_axis)], *(m[box] for m in masks)
         )
 
+    def whole(self) -> Scan:
+        """The scan of all of it, which is not empty."""
+        scan = self.part(self.box)
+        if scan.empty:
+            raise self.given.nothing_inside()
+        return scan
+
     def scan(self, data: Array, *masks: Array) -> Scan:
         """The scan that one box of each of the `arrays` makes. It may have no voxel inside."""
-        data = as_array(data)
-        if self.device != "cpu" and is_numpy(data):
-            data = _device.move(np.asarray(data, data.dtype.newbyteorder("=")), self.device)
-        return self.given.scan(data, masks)
+        return self.given.scan(data, masks, self.device)
 
 
 def with_channels(box: Box, axis: int | None) -> Box:

@@ -11,7 +11,7 @@ from .. import __version__
 from ..errors import InputError
 from . import decompose, demo, info, segment, soar, study
 from .results import command_line
-from .terminal import printable
+from .terminal import complain
 
 app = typer.Typer(
     name="unweave",
@@ -47,15 +47,14 @@ def run(arguments: Sequence[str] | None = None) -> int:
         problem = str(error)
     except typer.TyperException as error:
         problem = error.format_message()
-        if not problem:  # a group without its subcommand, which has shown its help
-            return 2
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError:
         problem = (
             "out of memory: set a lower --memory, crop or bin the input, or use a larger machine"
         )
-    print(f"unweave: {printable(' '.join(problem.splitlines()))}", file=sys.stderr)
+    if problem:  # else it has been said, or a group without its subcommand has shown its help
+        complain(problem)
     return 2
 
 

@@ -12,7 +12,7 @@ from .._threads import spans
 from ..errors import InputError
 from . import terminal
 from .inputs import numbers
-from .options import Folder, Inputs, Output, Reading, blockwise
+from .options import Folder, Inputs, KeepPadding, Output, Reading, blockwise
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -53,7 +53,7 @@ class Fitting:
     octaves: Annotated[float | None, _flag("WIDTH", "A filter's radial width.", "2")] = None
     angular_sigma: Annotated[float | None, _flag("DEGREES", "Its angular width.", "25")] = None
 
-    def fit(self, image: "Image") -> "Decomposition":
+    def fit(self, image: "Image", keep_padding: bool = False) -> "Decomposition":
         from ..filters.bank import FilterBank
         from ..jobs.decompose import decompose
 
@@ -65,7 +65,14 @@ class Fitting:
         widths = _given(octaves=self.octaves, angular_sigma=self.angular_sigma)
         bank = FilterBank(lengths, **_given(n_orientations=self.orientations), **widths)
         method = _given(distance=self.distance, grouping=self.grouping)
-        return decompose(image, self.patterns, bank=bank, squared=self.squared, **method)
+        return decompose(
+            image,
+            self.patterns,
+            bank=bank,
+            squared=self.squared,
+            keep_padding=keep_padding,
+            **method,
+        )
 
 
 def _given(**flags: Any) -> dict[str, Any]:
@@ -91,6 +98,7 @@ def decompose(
         Path | None,
         typer.Option(metavar="FILE", help="Apply a saved model instead of fitting one."),
     ] = None,
+    keep_padding: KeepPadding = False,
 ) -> None:
     """Find the stripes, sheets, fibres and grains of a scan, and map each alone."""
     if model and (given := _given(**asdict(fitting))):
@@ -101,25 +109,35 @@ def decompose(
         from ..jobs.pattern_model import PatternModel
         from ..jobs.pattern_source import whole_cost
 
-        for path in inputs:
-            path.stat()  # a misspelt last input is found before the work on the first
         kept = results.kept(MODEL)  # by a run that was killed
-        shared = PatternModel.load(model or kept) if model or kept.exists() else None
+        shared = PatternModel.load(model) if model else None
         tables = []
-        for path, folder in zip(inputs, results.folders, strict=True):
+
+        def one(path: Path, folder: Folder) -> PatternModel:
             image = reading.open(path, cost=whole_cost(1))
             folder.suffix(image)
-            found = fitting.fit(image) if shared is None else shared.apply(image)
-            if path == inputs[0] and model is None:
-                for target in (kept, results.path(MODEL)):
-                    found.model.save(target)
-                results.summary({"fitted_on": path})
-            shared = found.model
-            results.summary({}, **_settings(shared))
-            tables.append(write(found, image, path, folder, layers, remove or ()))
-            del image, found  # before the next is read
-    for path, table in zip(inputs, tables, strict=True):
+            if known := shared or (PatternModel.load(kept) if kept.exists() else None):
+                found = known.apply(image, keep_padding=keep_padding)
+            else:
+                found = fitting.fit(image, keep_padding)
+                found.model.save(kept)
+            tables.append((path, write(found, image, path, folder, layers, remove or ())))
+            return found.model
+
+        results.batch.check(reading)
+        for path, folder in results.batch:
+            with results.batch.attempt(path):
+                used = one(path, folder)
+                if shared is None:
+                    used.save(results.path(MODEL))
+                    results.summary({"fitted_on": path})
+                shared = used
+                results.summary({}, **_settings(shared))
+            if shared is None:
+                kept.unlink(missing_ok=True)  # the next input is fitted in its place
+    for path, table in tables:
         terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
+    results.batch.finish()
 
 
 def write(
@@ -164,8 +182,9 @@ def write(
         write_some(list(requests)[part])
     report("Drawing the report")
     picture(view.gallery).save(folder.path("patterns.png"))
-    folder.report(path, view.page)
-    folder.summary({"input": path, "patterns": _patterns(found)}, **_settings(found.model))
+    folder.report(path, image, view.page)
+    facts = {"input": path, "padding": found.padding, "outliers": found.outliers}
+    folder.summary(facts | {"patterns": _patterns(found)}, **_settings(found.model))
     return view.table
 
 

@@ -118,14 +118,19 @@ class Reading(Opening):
         For a job that takes `cost` bytes a value, it is read only if that job fits in memory and
         has no cluster. Otherwise it is lazy, and cheap to read in windows.
         """
-        from .._sliced import derived
+        from .._sliced import derived, part, tiles
         from .loading import for_job
 
         image = self._read(path, lazy or cost is not None)
         if self.mask is not None:
-            masks = [self._overlay(self.mask, image, "the mask"), image.mask]
-            masks = [mask for mask in masks if mask is not None]
+            given = self._overlay(self.mask, image, "the mask")
+            masks = [mask for mask in (given, image.mask) if mask is not None]
             image = replace(image, mask=derived(_inside, masks, len(image.spatial_shape), bool))
+            if image.source and all(_inside(part(given, box)).all() for box in tiles(given)):
+                idle = f"The mask {self.mask.name} hides nothing, as only 0 is outside."
+                note_at_end(f"{path.name}: {idle}")
+                source = replace(image.source, notes=(*image.source.notes, idle))
+                image = replace(image, source=source)
         image = self._calibrate(image)
         with _hushed():
             return image if cost is None else for_job(image, path, cost)

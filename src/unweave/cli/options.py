@@ -5,10 +5,13 @@ A command takes a group of flags as one parameter, and `command` spells it out f
     @command
     def sharpen(inputs: Inputs, output: Output, reading: Reading, gain: float = 1.0) -> None:
         with output.open(inputs, writes=["sharp.*"]) as results:
-            for path, folder in zip(inputs, results.folders, strict=True):
-                image = reading.open(path)
-                folder.write("sharp", ..., like=image)
+            results.batch.check(reading)
+            for path, folder in results.batch:
+                with results.batch.attempt(path):
+                    image = reading.open(path)
+                    folder.write("sharp", ..., like=image)
             results.summary({"peak": ...})
+        results.batch.finish()
 
 Every command also gets ``--threads`` and ``--quiet``, already in force when it starts. One that is
 `blockwise` gets ``--memory``, ``--scheduler`` and ``--device`` in the same way.
@@ -17,6 +20,7 @@ Every command also gets ``--threads`` and ``--quiet``, already in force when it 
 import dataclasses
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
@@ -24,12 +28,14 @@ from typing import Annotated, Any, get_type_hints
 import typer
 
 from .._threads import threads
+from ..errors import InputError
 from .inputs import Opening as Opening
 from .inputs import Reading as Reading
 from .output import Output as Output
 from .resources import Resources
 from .results import Folder as Folder
 from .results import Results as Results
+from .results import command_line
 from .terminal import showing_progress
 
 Input = Annotated[
@@ -38,6 +44,10 @@ Input = Annotated[
 Inputs = Annotated[
     list[Path],
     typer.Argument(metavar="INPUT...", help="Images or volumes: files, or folders of slices."),
+]
+KeepPadding = Annotated[
+    bool,
+    typer.Option("--keep-padding", help="Do not mask a constant around a CT circle or a picture."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]
 
@@ -72,7 +82,8 @@ def _spelled_out(function: Callable[..., None], *common: type) -> Callable[..., 
     ]
 
     @functools.wraps(function)
-    def run(**flags: Any) -> None:
+    def run(context: typer.Context, **flags: Any) -> None:
+        _refuse_repeats(context)
         arguments = {parameter.name: flags[parameter.name] for parameter in own}
         for name, group in groups.items():
             arguments[name] = group(**{flag.name: flags[flag.name] for flag in _flags(group)})
@@ -82,10 +93,23 @@ def _spelled_out(function: Callable[..., None], *common: type) -> Callable[..., 
         with threads(flags["threads"]), showing_progress(flags["quiet"]), resources.in_force():
             function(**arguments)
 
-    parameters = own + [flag for group in (*groups.values(), *common) for flag in _flags(group)]
+    context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    shared = [flag for group in (*groups.values(), *common) for flag in _flags(group)]
+    parameters = [context, *own, *shared]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _refuse_repeats(context: typer.Context) -> None:
+    """The parser would drop all but the last value of a flag, without a word."""
+    *_, given = context.command.make_parser(context).parse_args(list(command_line.get()))
+    for flag, count in Counter(given).items():
+        if count > 1 and not flag.multiple and not getattr(flag, "is_flag", True):
+            raise InputError(
+                f"{flag.opts[0]} is given {count} times, but takes one value for the whole run: "
+                "give it once, or make a run for each"
+            )
 
 
 def _flags(group: type) -> list[inspect.Parameter]:

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..io import formats
 from .records import write_csv as write_csv
 from .results import Results
-from .stage import staged
+from .stage import recover, staged
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Output:
         work rather than after it.
         """
         results = Results(self, inputs)
+        recover(self.output)
         results.check(writes)
         created = [folder for folder in (self.output, *self.output.parents) if not folder.exists()]
         try:

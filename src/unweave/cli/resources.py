@@ -4,13 +4,14 @@ import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
 from .. import _memory
-from ..errors import InputError
+from ..errors import InputError, TooLittleMemory
 
 _OWN = 450_000_000  # bytes: the interpreter, the libraries, and Numba while it compiles
 _LEAST = 40_000_000  # for the work itself
@@ -56,24 +57,54 @@ class Resources:
             before = _resident()
             if self.scheduler is None:  # a cluster's GPUs are not this machine's
                 _device.free(_device.setting())
-            room = self._room(_OWN + _resident() - before)
-            with _memory.memory(room), connected(self.scheduler):
-                yield
+            limit = self.memory and _Limit(self, _OWN + _resident() - before)
+            token = _limit.set(limit or None)
+            try:
+                with _memory.memory(limit.room() if limit else None), connected(self.scheduler):
+                    yield
+            except TooLittleMemory as error:
+                raise InputError(in_users_terms(error)) from error
+            finally:
+                _limit.reset(token)
 
-    def _room(self, own: int) -> int | None:
-        """The bytes that are left for a job's arrays, in a process that takes its `own` anyway."""
-        if self.memory is None:
-            return None
-        total = _memory.parse(self.memory)
-        if total < own + _LEAST:
+
+@dataclass(frozen=True)
+class _Limit:
+    """``--memory``, in a process that takes its `own` bytes anyway."""
+
+    flags: Resources
+    own: int
+
+    def room(self) -> int:
+        """The bytes that are left for a job's arrays."""
+        total = _memory.parse(self.flags.memory or 0)
+        if total < self.own + _LEAST:
             raise InputError(
-                f"--memory {self.memory} is too little, as unweave and its libraries take "
-                f"{_memory.text(own)} themselves: allow {_memory.text(own + 3 * _LEAST)} or more"
+                f"--memory {self.flags.memory} is too little, as unweave and its libraries take "
+                f"{_memory.text(self.own)} themselves: allow {_memory.text(self.own + 3 * _LEAST)} "
+                "for a small image, and 2GB for a large scan"
             )
-        if self.scheduler:  # Dask pauses a worker well before its limit
-            return min(total - own, total // 2)
+        if self.flags.scheduler:  # Dask pauses a worker well before its limit
+            return min(total - self.own, total // 2)
         _share_heaps()
-        return int((total - own) * (1 - _LOOSE))
+        return int((total - self.own) * (1 - _LOOSE))
+
+    def total(self, room: float) -> float:
+        """What the flag must be to leave that much."""
+        if self.flags.scheduler:
+            return max(room + self.own, 2 * room)
+        return self.own + room / (1 - _LOOSE)
+
+
+_limit: ContextVar[_Limit | None] = ContextVar("limit", default=None)
+
+
+def in_users_terms(error: TooLittleMemory) -> str:
+    """Its message with the figure that ``--memory`` was given, and one that would do."""
+    if (limit := _limit.get()) is None:
+        return str(error)
+    enough = _memory.text(_memory.rounded_up(limit.total(error.needed)))
+    return f"--memory {limit.flags.memory} is too little {error.step}: allow {enough}"
 
 
 def _resident() -> int:

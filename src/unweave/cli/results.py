@@ -11,18 +11,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__, _threads
-from .._atomic import atomic, move, remove
+from .._atomic import remove
 from ..errors import InputError
 from ..io import formats
+from .batch import Batch
 from .records import as_json
 from .stage import Stage
+from .swap import rename_all
 
 if TYPE_CHECKING:
     from ..image import Image
     from .output import Output
 
 _SUMMARY = "summary.json"
-_JOURNAL = ".unweave-files.json"  # stands in for the summary's list of files while they move
 
 command_line: ContextVar[Sequence[str]] = ContextVar("command_line", default=())
 """The arguments that the run was given."""
@@ -52,25 +53,38 @@ class Folder:
         self.write_all({stem: array}, like)
         return stem + self.suffix(like)
 
-    def write_all(self, maps: Mapping[str, Any], like: "Image") -> dict[str, Any]:
+    def write_all(self, maps: Mapping[str, Any], like: "Image", labels: Iterable[str] = ()) -> dict[str, Any]:
         """Write maps, by their stems, and give them back in a form that is cheap to slice.
 
+        Those among `labels` are marked as label maps, where the format can say so.
         Lazy ones are worked out together, block by block, going on from where a killed run was.
         What is given back for those reads the stage, and so lasts until the run ends.
         """
         from ..io._together import write_together
 
         stage = self._results.stage
-        files = {self.path(stem + self.suffix(like)): array for stem, array in maps.items()}
+        paths = {stem: self.path(stem + self.suffix(like)) for stem in maps}
         written = write_together(
-            files, like, lambda path: stage.blocks(path.relative_to(stage.files).as_posix())
+            {paths[stem]: array for stem, array in maps.items()},
+            like,
+            lambda path: stage.blocks(path.relative_to(stage.files).as_posix()),
+            [paths[stem] for stem in labels],
         )
         return dict(zip(maps, written, strict=True))
 
-    def report(self, source: Path, page: Callable[[str, str], str]) -> None:
-        """Write ``page(name, command)``, the report on the input `source`."""
+    def discard(self) -> None:
+        """Drop what has been written for an input that proved bad."""
+        self._results.drop(self.name)
+
+    def report(self, source: Path, image: "Image", page: Callable[..., str]) -> None:
+        """Write ``page(name, command, notes)``, the report on `image`, which is from `source`.
+
+        The notes say how the file was read, and go in the summary too.
+        """
+        notes = list(image.source.notes) if image.source else []
+        self.summary({"notes": notes})
         command = shlex.join(["unweave", *command_line.get()])
-        text = page(source.absolute().name, command)
+        text = page(source.absolute().name, command, notes)
         self.path("report.html").write_text(text, encoding="utf-8", errors="backslashreplace")
 
     def summary(self, found: Mapping[str, Any], **settings: Any) -> None:
@@ -90,6 +104,7 @@ class Results(Folder):
         super().__init__(self)
         self.options = options
         self.folders = [Folder(self, n) for n in _names(inputs)] if len(inputs) > 1 else [self]
+        self.batch = Batch(inputs, self.folders)
         self.summaries: dict[str, dict[str, Any]] = {"": {"settings": {}}}
         flags = [value for name, value in options.settings.items() if name != "output"]
         named = [v for value in flags for v in (value if isinstance(value, list) else [value])]
@@ -123,30 +138,54 @@ class Results(Folder):
         (self.stage.files / name).parent.mkdir(parents=True, exist_ok=True)
         return self.stage.files / name
 
+    def drop(self, folder: str) -> None:
+        """Forget what has been written in one input's folder."""
+        self._files = [name for name in self._files if not name.startswith(f"{folder}/")]
+        self.summaries.pop(folder, None)
+        remove(self.stage.files / folder)
+
     def publish(self) -> None:
-        """Move the files in, and the earlier run's out. The summary, a mark of success, is last."""
-        root = self.options.output
-        earlier = _listed(root)
+        """Move the earlier files out and the new ones in, a folder at a time, or else none."""
         self._files = [name for name in self._files if (self.stage.files / name).exists()]
-        for name in sorted(self.summaries, reverse=True):
-            self._write_summary(name)
+        if self.batch.failed:
+            self.summary({"failed": self.batch.failed})
+        folders = sorted(self.summaries, reverse=True)
+        for folder in folders:
+            self._write_summary(folder)
         for name in self._files:
-            self._check_free(root / name)
-        both = earlier + self._files
-        with atomic(root / _JOURNAL) as journal:
-            journal.write_text(json.dumps({"program": "unweave", "files": both}))
-        remove(root / _SUMMARY)
-        for name in earlier:
-            if name not in self._files and not self._holds_input(root / name):
-                if not (root / name).is_dir() or formats.is_zarr(root / name):
-                    remove(root / name)
-                if (root / name).parent != root:
-                    with suppress(OSError):
-                        (root / name).parent.rmdir()
-        for name in self._files:
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            move(self.stage.files / name, root / name)
-        remove(root / _JOURNAL)
+            self._check_free(self.options.output / name)
+        try:
+            rename_all([pair for f in folders for pair in self._renames(f)], self.stage.root)
+        except OSError as error:
+            paths = [Path(name) for name in (error.filename, error.filename2) if name]
+            theirs = [path for path in paths if not path.is_relative_to(self.stage.root)]
+            if not theirs:
+                raise
+            raise OSError(
+                error.errno,
+                f"cannot be replaced ({error.strerror}), so all is as it was: close it and run "
+                "again",
+                self.options.output / theirs[0].relative_to(self.stage.root.parent),
+            ) from error
+
+    def _renames(self, folder: str) -> list[tuple[Path, Path]]:
+        """Old and new never lie side by side, and a summary lies only beside all its files."""
+        staged, place = self.stage.files / folder, self.stage.root.parent / folder
+        if not os.path.lexists(place):
+            return [(staged, place)]
+        new = [Path(name).name for name in self._files if Path(name).parent == Path(folder)]
+        earlier = _listed(place)
+        # What several scans share belongs to none, and nor do their own folders.
+        of_one_scan = not any("/" in name for name in earlier)
+        stale = earlier if of_one_scan and (folder or self.folders == [self]) else []
+        old = [
+            place / name
+            for name in dict.fromkeys([_SUMMARY, *new, *stale])
+            if os.path.lexists(place / name) and not self._holds_input(place / name)
+        ]
+        old = [path for path in old if not path.is_dir() or formats.is_zarr(path)]
+        aside = self.stage.root / "earlier" / folder
+        return [(p, aside / p.name) for p in old] + [(staged / n, place / n) for n in new]
 
     def _write_summary(self, folder: str) -> None:
         entry = self.summaries[folder]
@@ -191,13 +230,10 @@ def _names(inputs: Sequence[Path]) -> list[str]:
     return names
 
 
-def _listed(root: Path) -> list[str]:
-    """The files that an earlier run says it wrote under `root`. No other is ever deleted."""
-    names: list[str] = []
-    for record in (root / _SUMMARY, root / _JOURNAL):
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            summary = json.loads(record.read_bytes())
-            if summary["program"] == "unweave":
-                inside = root.resolve()
-                names += [n for n in summary["files"] if inside in (root / n).resolve().parents]
-    return names
+def _listed(folder: Path) -> list[str]:
+    """The files that an earlier run says it wrote in `folder`. No other is ever deleted."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        summary, inside = json.loads((folder / _SUMMARY).read_bytes()), folder.resolve()
+        if summary["program"] == "unweave":
+            return [name for name in summary["files"] if inside in (folder / name).resolve().parents]
+    return []

@@ -1,6 +1,7 @@
 """``unweave segment``."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 
 from ..errors import InputError
 from . import terminal
-from .options import Folder, Inputs, Output, Reading, Results, blockwise
+from .options import Folder, Inputs, KeepPadding, Output, Reading, Results, blockwise
 from .records import write_csv
 
 if TYPE_CHECKING:
@@ -53,9 +54,7 @@ def segment(
         Path | None,
         typer.Option(metavar="FILE", help="Apply a saved model instead of fitting one."),
     ] = None,
-    keep_padding: Annotated[
-        bool, typer.Option("--keep-padding", help="Do not mask what is outside a CT scan's circle.")
-    ] = False,
+    keep_padding: KeepPadding = False,
     match_gain: Annotated[
         bool, typer.Option(help="Allow for another gain and offset than the model's.")
     ] = True,
@@ -79,55 +78,71 @@ def segment(
 
     writes = ["labels.*", "confidence.*", "classes.csv", "report.html", *[_MODEL] * (model is None)]
     with output.open(inputs, writes=writes) as results:
+        batch = results.batch
+        if seeds:
+            reading.open(inputs[0], lazy=True)  # they are drawn on it, so no other can stand in
+        batch.check(reading)
         if model:
             fitted, shared = {}, SegmentationModel.load(model)
         else:
-            tried = inputs[:1] if seeds or classes else inputs[:: -(-len(inputs) // _TRIED)]
-            fitted = _richest(tried, fit, results)
+            fitted = _richest(1 if seeds or classes else _TRIED, bool(seeds), fit, results)
             shared = next(result.model for _, result in fitted.values())
             shared.save(results.path(_MODEL))
             results.summary({"fitted_on": next(iter(fitted))})
+
+        def label(path: Path) -> "_Fitted":
+            image = reading.open(path, cost=cost(1))
+            return image, shared.apply(image, keep_padding=keep_padding, match_gain=match_gain)
+
         tables = []
-        for path, folder in zip(inputs, results.folders, strict=True):
-            if path in fitted:
-                image, result = fitted.pop(path)
-            else:
-                image = reading.open(path, cost=cost(1))
-                result = shared.apply(image, keep_padding=keep_padding, match_gain=match_gain)
-            tables.append(_write(result, image, folder, path))
+        for path, folder in batch:
+            with batch.attempt(path):
+                tables.append((path, _write(*(fitted.pop(path, None) or label(path)), folder, path)))
         results.summary(_facts(shared))
-    for path, table in zip(inputs, tables, strict=True):
+    for path, table in tables:
         terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
+    batch.finish()
 
 
 def _richest(
-    tried: list[Path], fit: Callable[[Path, Path | None], "_Fitted"], results: Results
+    most: int, seeded: bool, fit: Callable[[Path, Path | None], "_Fitted"], results: Results
 ) -> dict[Path, "_Fitted"]:
-    """The input that shows most classes, with its fit. A run after a kill finds the model kept."""
-    kept = {path: results.kept(f"model-{number}.unweave") for number, path in enumerate(tried)}
+    """Of up to `most` inputs, the one that shows most classes, with its fit.
+
+    A run after a kill finds the model kept.
+    """
+    batch, best = results.batch, None
+    kept = {path: results.kept(f"model-{n}.unweave") for n, path in enumerate(batch.paths)}
     for path, file in kept.items():
         if file.exists():
             return {path: fit(path, file)}
-    path, best = max(((p, fit(p, None)) for p in tried), key=lambda pair: pair[1][1].n_classes)
-    best[1].model.save(kept[path])
-    return {path: best}
+    while best is None:
+        for path in batch.paths[:: -(-len(batch.paths) // most)]:
+            with nullcontext() if seeded else batch.attempt(path):
+                found = path, fit(path, None)
+                best = max(best or found, found, key=lambda pair: pair[1][1].n_classes)
+                del found  # before the next is fitted
+    best[1][1].model.save(kept[best[0]])
+    return dict([best])
 
 
 def _facts(model: "SegmentationModel") -> dict[str, Any]:
     return {"by": model.by, "n_classes": model.n_classes, "scale": model.scale}
 
 
-def _write(result: "Segmentation", image: "Image", folder: Folder, path: Path) -> "Table":
+def _write(image: "Image", result: "Segmentation", folder: Folder, path: Path) -> "Table":
     """Write one input's files, and give its table."""
     from ..jobs import segment_view
 
-    written = folder.write_all({"labels": result.labels, "confidence": result.confidence}, image)
+    maps = {"labels": result.labels, "confidence": result.confidence}
+    written = folder.write_all(maps, image, labels=["labels"])
     result = replace(result, **written)  # so that nothing is worked out twice
     unit = "voxel" if image.spacing is None else image.unit
     _write_classes(result, unit, folder.path("classes.csv"))
     found = {"input": path, "unit": unit, "padding": result.padding, "gain": result.gain}
+    found["outliers"] = result.outliers
     folder.summary(_facts(result.model) | found | {"classes": list(map(asdict, result.classes))})
-    folder.report(path, partial(segment_view.report, result))
+    folder.report(path, image, partial(segment_view.report, result))
     return segment_view.table(result)
 
 

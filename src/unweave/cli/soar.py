@@ -1,5 +1,6 @@
 """``unweave soar``."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from .._progress import track
 from ..errors import InputError
 from ..io import formats
 from . import terminal
+from .batch import Batch
 from .inputs import numbers
 from .options import Folder, Force, Input, Inputs, Output, Reading, blockwise, command
 from .output import check_file, write_csv
@@ -106,7 +108,8 @@ def learn(
         given = soar.Codebook.load(path) if (path := model or start) else None
         scales = learning.spacings or (given.scales if given else (1,))
         cost = bytes_per_voxel(scales) + 4 * (len(inputs) - 1)  # the others are held meanwhile
-        images = [reading.open(path, cost=cost) for path in inputs]
+        opened = _opened(results.batch, partial(reading.open, cost=cost))
+        images = list(opened.values())
         for image in images:
             results.suffix(image)
         if model and given:
@@ -127,14 +130,17 @@ def learn(
             book.save(results.path(_CODEBOOK))
             write_csv(results.path("learning-curve.csv"), ["codewords", "similarity"], book.history)
         rows = []
-        for path, image, folder in zip(inputs, images, results.folders, strict=True):
-            maps = _write_classes(book, image, level, folder)
-            if synthesis:
-                painted = book.synthesize(image, level=level, classes=maps)
-                folder.write("synthesis", _single(painted), image)
-            rows += [(path, *row) for row in _write_shares(book, image, maps, level, folder, path)]
+        for path, folder in results.batch:
+            with results.batch.attempt(path):
+                maps = _write_classes(book, image := opened[path], level, folder)
+                if synthesis:
+                    painted = book.synthesize(image, level=level, classes=maps)
+                    folder.write("synthesis", _single(painted), image)
+                shares = _write_shares(book, image, maps, level, folder, path)
+                rows += [(path, *row) for row in shares]
         results.summary({}, **_settings(book))
     terminal.table(["input", "scale", "classes in use", "largest"], rows)
+    results.batch.finish()
 
 
 @app.command()
@@ -160,7 +166,8 @@ def classify(
         raise InputError("--model takes images to classify, and no flags for learning")
     writes = ["classifier.unweave"] * bool(train) + ["predictions.csv"] * bool(inputs)
     with output.open(writes=writes) as results:
-        images = [reading.open(path) for path in inputs]
+        results.batch = Batch(inputs)
+        opened = _opened(results.batch, reading.open)
         if train:
             paths = _examples(train)
             examples = [reading.open(path) for path in track(paths, "Reading examples")]
@@ -175,7 +182,7 @@ def classify(
             classifier = soar.Classifier.load(model)
         if inputs:
             columns, rows = ["input", "class", "score", "runner-up", "its score"], []
-            for path, scores in zip(inputs, classifier.class_scores(images), strict=True):
+            for path, scores in zip(opened, classifier.class_scores([*opened.values()]), strict=True):
                 ranked = [
                     (classifier.classes_[k], round(scores[k], 3)) for k in (-scores).argsort()
                 ]
@@ -183,6 +190,7 @@ def classify(
             write_csv(results.path("predictions.csv"), columns, rows)
         results.summary({"classes": classifier.classes_}, **_settings(classifier.codebook_))
     terminal.table(columns, rows)
+    results.batch.finish()
 
 
 @app.command()
@@ -219,7 +227,7 @@ def motion(
         results.write("aligned", soar.warp(b, flow), a)
         sure = float(np.mean(confidence[used] >= 0.5))
         results.summary({"flow_percentiles_1_50_99": moves, "share_well_determined": sure})
-        results.report(first, partial(soar_view.motion, a, flow, confidence, moves, sure))
+        results.report(first, a, partial(soar_view.motion, a, flow, confidence, moves, sure))
     table = soar_view.motion_table(moves, sure)
     terminal.table(table.columns, table.rows)
     terminal.say(table.title)
@@ -268,6 +276,19 @@ def decompress(
     terminal.say(f"{output}: {' x '.join(map(str, image.shape))}, {image.dtype}")
 
 
+def _opened(batch: Batch, read: Callable[[Path], "Image"]) -> dict[Path, "Image"]:
+    """The inputs that can be read, and have voxels to work on."""
+    from ..blocks import Volume
+
+    images = {}
+    for path in batch.paths:
+        with batch.attempt(path):
+            if not (volume := Volume.of(image := read(path))).lazy:
+                volume.whole()
+            images[path] = image
+    return images
+
+
 def _examples(root: Path) -> list[Path]:
     """The images, volumes and folders of slices in each class's folder."""
     paths = []
@@ -289,9 +310,9 @@ def _write_classes(
     """Write the class map of each scale, and give them back."""
     maps = book.assign(image, level=level)
     if len(book.scales) == 1:
-        return [*folder.write_all({"classes": maps}, image).values()]
+        return [*folder.write_all({"classes": maps}, image, ["classes"]).values()]
     stems = {f"classes-scale-{scale}": maps[i] for i, scale in enumerate(book.scales)}
-    return [*folder.write_all(stems, image).values()]
+    return [*folder.write_all(stems, image, stems).values()]
 
 
 def _single(values: Any) -> Any:
@@ -316,7 +337,7 @@ def _write_shares(
     if not shares[0].any():
         raise InputError(f"{path} has no voxel to work on: all are NaN, or outside the mask")
     by_scale = dict(zip(book.scales, maps, strict=True))
-    folder.report(path, partial(soar_view.classes, image, by_scale, shares))
+    folder.report(path, image, partial(soar_view.classes, image, by_scale, shares))
     columns = ["class", *(f"share_at_scale_{scale}" for scale in book.scales)]
     rows = [(label, *row) for label, row in enumerate(zip(*shares, strict=True), 1)]
     write_csv(folder.path("histogram.csv"), columns, rows)

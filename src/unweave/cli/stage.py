@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +12,13 @@ from typing import Any
 from .. import __version__
 from .._atomic import locked, remove
 from ..errors import InputError
-from ..io import formats
 from .records import as_json
+from .swap import JOURNAL, undo
 
 _PREFIX = ".unweave-partial-"
 _LOCK = ".unweave-lock"
 _HOW = ("output", "force", "quiet", "threads", "memory", "scheduler", "device")
 """Flags that say how the results are made, not what they are."""
-_WITH_OTHERS = (".hdr", ".img", ".nhdr", ".ome.tif", ".ome.tiff", ".h5", ".hdf5", ".nxs")
-"""Files whose values may be in others beside them."""
 
 current: ContextVar["Stage | None"] = ContextVar("stage", default=None)
 
@@ -54,6 +52,8 @@ class Stage:
 
     def leave(self, error: BaseException) -> None:
         """Delete what the same command could not go on from, after a run that ended so."""
+        if (self.root / JOURNAL).exists():
+            return  # it holds earlier results, which the next run puts back
         if not (self.root / "blocks").exists():
             remove(self.files)  # maps in memory are made again
         fitted = any(self.root.glob("kept/*")) and not isinstance(error, InputError)
@@ -65,10 +65,10 @@ class Stage:
 def staged(folder: Path, flags: Mapping[str, Any], inputs: Iterable[Path]) -> Iterator[Stage]:
     """The stage in `folder` of the run with those `flags` and `inputs`. One run has the folder."""
     settings = as_json({name: value for name, value in flags.items() if name not in _HOW})
-    states = [state for path in inputs for state in _states(path, folder.resolve())]
+    states = [state for path in inputs for state in _states(path)]
     stage = Stage(folder.absolute() / (_PREFIX + _digest((__version__, settings, states))))
-    busy = InputError(f"another run is writing to {folder}: wait for it, or change -o")
-    with locked(folder / _LOCK, busy):
+    with _one_run(folder):
+        remove(stage.root / "earlier")  # replaced by a run that was killed as it ended
         stage.files.mkdir(parents=True, exist_ok=True)
         for pattern in ("files/.*.partial", "files/*/.*.partial", "blocks/*/*.partial"):
             for leftover in stage.root.glob(pattern):
@@ -87,19 +87,23 @@ def staged(folder: Path, flags: Mapping[str, Any], inputs: Iterable[Path]) -> It
         stage.sweep_others()
 
 
-def _states(path: Path, output: Path) -> Iterator[tuple[str, int, int]]:
-    """The name, size and time of change of each file that the input `path` may be read from."""
-    files = [os.fspath(path)] * path.is_file()
-    if files and formats.suffix(path) in _WITH_OTHERS:
-        with suppress(OSError):
-            others = path.parent.iterdir()
-            files += [
-                str(f) for f in others if f.is_file() and (formats.suffix(f) or f.suffix == ".gz")
-            ]
-    for parent, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if Path(parent, name) != output]
-        files += [f"{parent}/{name}" for name in names if not name.endswith((".log", ".out"))]
-    for file in sorted(files):
+def recover(folder: Path) -> None:
+    """Put `folder` back as it was, if a run was killed while its files were moving in."""
+    for journal in list(folder.absolute().glob(f"{_PREFIX}*/{JOURNAL}")):
+        with _one_run(folder):
+            undo(journal.parent)
+
+
+def _one_run(folder: Path) -> AbstractContextManager[None]:
+    busy = InputError(f"another run is writing to {folder}: wait for it, or change -o")
+    return locked(folder / _LOCK, busy)
+
+
+def _states(path: Path) -> Iterator[tuple[str, int, int]]:
+    """The name, size and time of change of each file that the input `path` is read from."""
+    from ..io._files import files_of
+
+    for file in sorted(map(os.fspath, files_of(path))):
         with suppress(OSError):
             state = os.stat(file)  # noqa: PTH116 (a store may have a million files)
             yield file, state.st_size, state.st_mtime_ns

@@ -37,6 +37,12 @@ def note(line: object) -> None:
         print(printable(line), file=sys.stderr)
 
 
+def complain(problem: str) -> None:
+    """Print what is wrong on standard error, in one line."""
+    _clear()
+    print(f"unweave: {printable(' '.join(problem.splitlines()))}", file=sys.stderr)
+
+
 def note_at_end(line: str) -> None:
     """The same, once the command has ended well: a failure has its one line to itself."""
     if (display := _display.get()) and line not in display.notes:

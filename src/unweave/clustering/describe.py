@@ -1,18 +1,19 @@
 """What is said of a pattern once its part of the spectrum is known."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..filters.gains import Band, factors
 from ..filters.polar import Polar
-from ..filters.streaks import Streaks
+from ..filters.streaks import Curve, Streaks
 from ..filters.weights import Weights
 from .candidates import Candidate
 from .measure import extrusion, measure, scatter
 
 _BAND_SHARE = 0.1  # of its best band's score: a pattern's bands have more
+_STREAKED = 0.05  # of a ridge's power: streaks have more
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,8 @@ class Template:
     bands: tuple[Band, ...]
     weights: Weights
     """Its share of each frequency."""
-    streaks: Callable[[], Streaks] | None = None
-    """For streaks, the filters that give a cleaner layer. Fitting them waits until it is needed."""
+    streaks: Streaks | None = None
+    """For streaks, the filters that give a cleaner layer."""
 
 
 def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[Band]) -> Template:
@@ -44,6 +45,21 @@ def from_candidates(table: Polar, members: Sequence[Candidate], bands: Sequence[
     if lead.kind == "grains" and table.sphere.ndim == 3 and (axis := extrusion(table, weight)):
         return Template("fibres", axis, wavelength, own, weights)
     return Template(_name(lead.kind, table), shape.direction, wavelength, own, weights)
+
+
+def with_streaks(
+    table: Polar, template: Template, streaks: Streaks, kept: Curve, bands: Sequence[Band]
+) -> Template:
+    """A pattern whose layer is that of `streaks`, which has the share `kept` of its power.
+
+    Where that layer is a small part of it, the pattern is the image's own, and stays as it was.
+    """
+    weight = template.weights.table * kept(table.radii)[:, None]
+    if (weight * table.power).sum() < _STREAKED * (template.weights.table * table.power).sum():
+        return template
+    wavelength = measure(table, "fibres" if streaks.fibres else "planes", weight).wavelength
+    own, weights = _own_bands(table, bands, weight), replace(template.weights, table=weight)
+    return replace(template, wavelength=wavelength, bands=own, weights=weights, streaks=streaks)
 
 
 def from_bands(table: Polar, clusters: Sequence[Sequence[Band]]) -> list[Template]:

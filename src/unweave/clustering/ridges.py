@@ -9,7 +9,7 @@ from ..filters.edges import cosine_radii, cosine_transform, edges
 from ..filters.field import Field
 from ..filters.polar import Polar, survey
 from ..filters.profile import Projection
-from ..filters.spectrum import Spectrum
+from ..filters.spectrum import Spectrum, multiplicity
 from ..filters.streaks import ROUNDS, Curve, Streaks, edge_part, take
 from ..filters.weights import Weights
 from . import mixture
@@ -37,8 +37,11 @@ def fit(
     direction: tuple[float, ...],
     members: Sequence[Candidate],
     others: Sequence[Candidate],
-) -> Streaks:
-    """The filters for the streaks that `members` make, and of which `rough` gives a first idea."""
+) -> tuple[Streaks, Curve]:
+    """The filters for the streaks that `members` make, and of which `rough` gives a first idea.
+
+    With them comes the share that their layer has, at each scale, of the power under `rough`.
+    """
     fibres = members[0].kind == "fibres"
     lines, direction = _whole_lines(field, rough, direction, fibres)
 
@@ -54,7 +57,18 @@ def fit(
         unedge = _edge_share(field, clean, outlines)
         rest = field.values - edge_part(outlines, field.spacing, unedge)
         share = share_of(rest)
-    return Streaks(direction, fibres, unedge, share)
+    layer = replace(field, values=take(rest, field, share, lines))
+    return Streaks(direction, fibres, unedge, share), _kept(layer, field, rough)
+
+
+def _kept(layer: Field, field: Field, rough: Weights) -> Curve:
+    def power(part: Field) -> tuple[np.ndarray, np.ndarray]:
+        seen = survey(part)
+        squares = (np.abs(seen.half) ** 2 * multiplicity(seen.size[-1])).sum(dtype=float)
+        return seen.table.radii, seen.table.power * squares
+
+    (radii, own), (_, whole) = power(layer), power(field)
+    return Curve(radii, np.minimum(own.sum(1) / ((rough.at(radii) * whole).sum(1) + 1e-30), 1))
 
 
 def _whole_lines(

@@ -127,12 +127,11 @@ class FilterBank:
         scan = check(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
         bands = self.bands(scan.shape, scan.spacing)
 
-        def generate() -> Iterator[tuple[Band, Array]]:
-            if boundary == "wrap":
-                spectrum = Spectrum.of(prepare(scan, degree=0, crop=False), reach=None)
-            else:
-                spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach(bands))
-                spectrum.roll_off()
-            yield from zip(bands, each_energy(spectrum, bands, _ERRORS[boundary]), strict=True)
-
-        return generate() if bands else iter(())
+        if not bands:
+            return iter(())
+        if boundary == "wrap":
+            spectrum = Spectrum.of(prepare(scan, degree=0, crop=False), reach=None)
+        else:
+            spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach(bands))
+            spectrum.roll_off()
+        return zip(bands, each_energy(spectrum, bands, _ERRORS[boundary]), strict=True)

@@ -1,5 +1,6 @@
 """Where in the image a part of the spectrum has its power."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from .. import _threads
 from .._jit import kernel
 from ._fastmath import F
-from ._grid import contract, fft
+from ._grid import cut, fft
 from .polar import Survey
 from .responses import coarse_grid
 from .spectrum import multiplicity, signed_indices
@@ -77,18 +78,22 @@ def envelopes(seen: Survey, weights: np.ndarray, points: int = _POINTS) -> Envel
 
     power = np.stack(_threads.parallel(envelope, weights))
     window = seen.taper.at(positions) ** 2
-    blurs = [
-        _blur(len(p), _SMOOTHING * min(steps * seen.spacing) / d)
-        for p, d in zip(positions, steps * seen.spacing, strict=True)
-    ]
+    sigmas = _SMOOTHING * min(steps * seen.spacing) / (steps * seen.spacing)
     inside = (window > 0.1 * window.max()) & seen.taper.deep(positions)
-    power = contract(power, blurs) / np.maximum(contract(window, blurs), 1e-6)
+    power = _blur(power, sigmas) / np.maximum(_blur(window, sigmas), 1e-6)
     return Envelopes(power, inside if inside.sum() > 16 else window > 0)
 
 
-def _blur(length: int, sigma: float) -> np.ndarray:
-    offsets = np.subtract.outer(np.arange(length), np.arange(length)) / sigma
-    return np.exp(-0.5 * offsets**2) * (np.abs(offsets) < 4)
+def _blur(maps: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """Along the last axes, by a Gaussian that is 1 at its peak. Beyond the borders there is 0."""
+    for axis, sigma in enumerate(sigmas.tolist(), -len(sigmas)):
+        total = maps.copy()
+        for step in range(1, min(math.ceil(4 * sigma), maps.shape[axis])):
+            tap, ends = math.exp(-0.5 * (step / sigma) ** 2), (slice(step, None), slice(-step))
+            for to, start in (ends, ends[::-1]):
+                cut(total, axis, to)[...] += tap * cut(maps, axis, start)
+        maps = total
+    return maps
 
 
 @kernel

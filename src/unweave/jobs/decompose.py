@@ -13,6 +13,7 @@ from .pattern_fit import Look
 from .pattern_model import PatternModel
 from .pattern_source import Source
 from .patterns import Decomposition
+from .screening import screened
 
 _MOST = 100
 
@@ -29,6 +30,7 @@ def decompose(
     spacing: Sequence[float] | None = None,
     mask: Any | None = None,
     channel_axis: int | None = None,
+    keep_padding: bool = False,
 ) -> Decomposition:
     """Find the patterns of an image or a volume: its stripes or sheets, fibres and grains.
 
@@ -57,10 +59,12 @@ def decompose(
         Nonzero where voxels count. NaN voxels never do.
     channel_axis
         The axis that holds channels. Without it, an array of three axes is a volume.
+    keep_padding
+        Do not mask a constant outside a CT reconstruction's circle, or in a frame.
     """
     _check_options(n_patterns, distance, grouping, bank)
     volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
-    source, given = Source.of(volume), volume.given
+    source, given = Source.of(screened(volume, keep_padding)), volume.given
     bank = bank or FilterBank.for_image(given.shape, given.spacing)
     look = Look(source, bank.bands(given.shape, given.spacing), grouping)
     templates = look.patterns(distance, n_patterns, squared)

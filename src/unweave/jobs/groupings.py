@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from .. import distances
 from .._array import to_host
 from .._input import Scan
 from .._progress import report
-from .._threads import serial_blas
 from ..clustering import describe, ridges
 from ..clustering.candidates import Candidate, candidates, divide, sharpened
 from ..clustering.describe import Template
@@ -24,19 +22,18 @@ from ..filters.gains import Band, reach
 from ..filters.polar import tabulate
 from ..filters.responses import sampled_energies
 from ..filters.spectrum import Spectrum
-from ..filters.streaks import Streaks
+from ..filters.streaks import Curve, Streaks
 from .pattern_power import Power, Tiles
-from .pattern_source import Source
+from .pattern_source import STRETCHES, Source
 
 POINTS = 1 << 18  # at which two bands' energies are compared
-_STRETCHES = 1 << 22, 1 << 24  # voxels: the second is for streaks that outrun the first
 
 
 class Peaks:
     """The default: candidates from the power spectrum, joined by where in the image they lie."""
 
-    def __init__(self, source: Source, bands: Sequence[Band]) -> None:
-        self._source, self._bands = source, bands
+    def __init__(self, source: Source, bands: Sequence[Band], streaks: bool = True) -> None:
+        self._source, self._bands, self._fit_streaks = source, bands, streaks
         self._templates: dict[tuple[Candidate, ...], Template] = {}
         tiles = Tiles(source.sample)
         self.table, self.power = tiles.table, tiles.power
@@ -68,12 +65,16 @@ class Peaks:
 
     def _template(self, members: Sequence[Candidate]) -> Template:
         template = describe.from_candidates(self.table, members, self._bands)
-        if template.direction is None or not ridges.is_streaks(self.table, members):
+        if (
+            not self._fit_streaks
+            or not template.direction
+            or not ridges.is_streaks(self.table, members)
+        ):
             return template
-        return replace(template, streaks=cache(partial(self._streaks, template, members)))
+        streaks, kept = self._streaks(template, members)
+        return describe.with_streaks(self.table, template, streaks, kept, self._bands)
 
-    @serial_blas
-    def _streaks(self, template: Template, members: Sequence[Candidate]) -> Streaks:
+    def _streaks(self, template: Template, members: Sequence[Candidate]) -> tuple[Streaks, Curve]:
         """They are fitted where they are strongest, on a stretch that is long along them."""
         report("Fitting the streaks")
         assert template.direction is not None
@@ -81,12 +82,12 @@ class Peaks:
         extents = np.sqrt(along if template.kind == "fibres" else 1 - along) + 0.15
         tile = np.argmax([(template.weights.table * power).sum() for power in self._tiles])
         others = [c for c in self._candidates if c not in members]
-        for voxels in _STRETCHES:
+        for voxels in STRETCHES:
             stretch = self._source.stretch(int(tile), extents, voxels)
             field = prepare(stretch, degree=0)
             found = ridges.fit(field, template.weights, template.direction, members, others)
             spans = np.equal(stretch.shape, self._source.volume.shape)
-            if not found.whole or spans[extents > 0.3].all():
+            if not found[0].whole or spans[extents > 0.3].all():
                 break
         return found
 
@@ -96,7 +97,7 @@ class Paper:
 
     def __init__(self, source: Source, bands: Sequence[Band], points: int = POINTS) -> None:
         report("Choosing the active bands")
-        scan = source.scan or _side_by_side(source.sample.tiles)
+        scan = _side_by_side(source.sample.tiles)
         spectrum = Spectrum.of(prepare(scan, degree=1), reach=reach(bands))
         field, half = spectrum.field, to_host(spectrum.half)
         self.table = tabulate(half, spectrum.size, field, np.zeros(scan.ndim))[0]

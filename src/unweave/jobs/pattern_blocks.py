@@ -39,9 +39,8 @@ def lazy_maps(
     """A Dask array for each request. They share one task a block."""
     volume, spacing = source.volume, source.volume.given.spacing
     parts = list(dict.fromkeys(part for request in requests for part in _parts(request)))
-    filters = _fitted(filters, [part.patterns[0] for part in parts if part.kind == "layer"])
     templates = {part: filters.templates[part.patterns[0]] for part in parts}
-    streaks = {p: t.streaks() for p, t in templates.items() if t.streaks and p.kind == "layer"}
+    streaks = {p: t.streaks for p, t in templates.items() if t.streaks and p.kind == "layer"}
     outputs = [_output(request, source) for request in requests]
     steps = _steps(source)
     cell = _cell(spacing, steps)
@@ -91,17 +90,8 @@ def _parts(request: Request) -> list[Request]:
 
 
 def _output(request: Request, source: Source) -> Output:
-    dtype = source.exact_type if request.kind == "without" else "float32"
+    dtype = source.exact_type if request.kind == "without" else source.screen.map_type
     return Output(np.dtype(dtype), channels=request.kind != "energy")
-
-
-def _fitted(filters: Filters, layers: Sequence[int]) -> Filters:
-    """`filters` with the streaks of those `layers` fitted now, and no other left to be."""
-    templates = [
-        replace(t, streaks=partial(replace, t.streaks()) if t.streaks and i in layers else None)
-        for i, t in enumerate(filters.templates)
-    ]
-    return replace(filters, templates=tuple(templates))
 
 
 def _steps(source: Source) -> tuple[int, ...]:
@@ -203,7 +193,7 @@ class _Work:
                 like = fine.scan.data[core]
                 return xp.zeros_like(like if part.kind == "layer" else like[0, ...])
             if part.kind == "layer" and streaks:
-                return streak_blocks.layer(streaks(), scan, block, self.shape, given.get(part))
+                return streak_blocks.layer(streaks, scan, block, self.shape, given.get(part))
             values = fine.layer(index) if part.kind == "layer" else fine.energy(index)
             if coarse is None or part not in self.far:
                 return values
@@ -214,8 +204,8 @@ class _Work:
             return values if part.kind == "layer" else xp.clip(values, min=0.0)
 
         for request, output in zip(self.requests, self.outputs, strict=True):
-            parts = map(part_of, _parts(request))
+            parts = map(self.filters.screen.unscaled, map(part_of, _parts(request)))
             if request.kind == "without":
-                yield scan.like_input(less(scan.data[core], parts, output.dtype.name))
+                yield scan.like_input(less(scan.given[core], parts, output.dtype.name))
             else:
                 yield scan.like_input(next(parts)) if output.channels else next(parts)

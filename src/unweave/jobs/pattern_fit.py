@@ -1,7 +1,6 @@
 """One look at an input, at the scale of its voxels and, if it is large, at that of the whole."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from .._input import Scan
@@ -32,7 +31,9 @@ class Look:
 
     @cached_property
     def far(self) -> Peaks | None:
-        return Peaks(Source.holding(self._overview), self._bands) if self._overview else None
+        if self._overview is None:
+            return None
+        return Peaks(Source.holding(self._overview), self._bands, streaks=False)
 
     @cached_property
     def power(self) -> Power:
@@ -50,7 +51,7 @@ class Look:
         def both(near: int | None, far: int | None) -> list[Template]:
             fine = self.near.group(distance, near, squared)
             long = [
-                replace(template, streaks=None)
+                template
                 for template in overview.group(distance, far, squared)
                 if template.wavelength > longest and self.power.share(template) > _FAINTEST
             ]

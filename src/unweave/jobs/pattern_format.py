@@ -1,9 +1,8 @@
 """How a pattern is kept in a model file: a JSON entry that names its arrays."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ def write(template: Template, arrays: dict[str, np.ndarray]) -> Entry:
         arrays[name] = share.table
         return {"table": name, "lowest": share.lowest}
 
-    streaks = template.streaks() if template.streaks else None
+    streaks = template.streaks
     return {
         "kind": template.kind,
         "direction": template.direction,
@@ -82,10 +81,10 @@ class Reader:
         require(0 <= gains.min() <= gains.max() <= 2 and bool(np.all(np.diff(radii) > 0)))
         return Curve(radii, gains)
 
-    def _streaks(self, entry: Entry, fibres: bool) -> Callable[[], Streaks]:
+    def _streaks(self, entry: Entry, fibres: bool) -> Streaks:
         share = (self._weights if "table" in entry["share"] else self._curve)(entry["share"])
         direction = self._direction(entry["direction"])
-        return partial(Streaks, direction, fibres, self._curve(entry["unedge"]), share)
+        return Streaks(direction, fibres, self._curve(entry["unedge"]), share)
 
 
 def require(condition: bool) -> None:

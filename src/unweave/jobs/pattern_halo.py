@@ -29,7 +29,7 @@ def halo_of(
     ndim, weights = len(spacing), template.weights
     least, far = _LEAST[ndim], _FAR[ndim] * cell / np.array(spacing)
     if kind == "layer" and template.streaks:
-        near, share = _EDGES[ndim] * min(spacing) / np.array(spacing), template.streaks().share
+        near, share = _EDGES[ndim] * min(spacing) / np.array(spacing), template.streaks.share
         if isinstance(share, Weights):
             errors = halo.tails(share, power.radii, power.shares, spacing, 0).sum(0)
             near = np.maximum(near, np.minimum(halo.distance(errors, _FADING), 1.5 * far))

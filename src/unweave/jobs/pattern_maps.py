@@ -16,6 +16,7 @@ from ..filters.field import prepare
 from ..filters.gains import Band, reach
 from ..filters.responses import summed_energy
 from ..filters.spectrum import Spectrum, padded, restore, whole_periods
+from .screening import Screen
 
 _PERIODS = 6  # a pattern's layer feels the image over this many of its wavelengths
 _BAND = 1.25  # and a band over this many of its own
@@ -40,6 +41,8 @@ class Filters:
     templates: tuple[Template, ...]
     own: bool
     """Whether a pattern's energies are taken on its own layer, and not on the whole image."""
+    screen: Screen
+    """Which the scan has passed. The maps are in the units that it had before."""
 
     @property
     def reach(self) -> float:
@@ -80,10 +83,11 @@ class Maps:
 
     def make(self, request: Request, dtype: str) -> Array:
         """The map that is asked for, ordered as the input is. `dtype` is for the image itself."""
+        unscaled = self.filters.screen.unscaled
         if request.kind == "energy":
-            return self.energy(request.patterns[0])
-        layers = (self.layer(index, request.rough) for index in request.patterns)
-        values = next(layers) if request.kind == "layer" else less(self.scan.data, layers, dtype)
+            return unscaled(self.energy(request.patterns[0]))
+        layers = (unscaled(self.layer(index, request.rough)) for index in request.patterns)
+        values = next(layers) if request.kind == "layer" else less(self.scan.given, layers, dtype)
         return self.scan.like_input(values)
 
     def energy(self, index: int, bands: Sequence[Band] | None = None) -> Array:
@@ -130,7 +134,7 @@ class Maps:
             spectrum = template.weights.times(self.spectrum)
             return restore(spectrum.inverse(), spectrum.field)
         field = prepare(self.scan, degree=0)
-        return restore(template.streaks().layer(field), field)
+        return restore(template.streaks.layer(field), field)
 
     def _filtered(self, template: Template) -> Spectrum:
         """A copy of the spectrum that the pattern's bands filter."""

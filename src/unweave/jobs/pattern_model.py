@@ -16,6 +16,7 @@ from ..filters.bank import FilterBank
 from ..store import Stored
 from . import pattern_format
 from .pattern_source import Source
+from .screening import screened
 
 if TYPE_CHECKING:
     from .patterns import Decomposition
@@ -49,6 +50,7 @@ class PatternModel(Storable):
         spacing: Sequence[float] | None = None,
         mask: Any | None = None,
         channel_axis: int | None = None,
+        keep_padding: bool = False,
     ) -> "Decomposition":
         """The same patterns, in the same order, in another scan.
 
@@ -64,7 +66,7 @@ class PatternModel(Storable):
                 f"{volume.shape}: fit one to it, or give channel_axis if it is in colour"
             )
         given = volume.given.in_terms_of(self.spacing, self.calibrated, self.unit)
-        return Decomposition(self, Source.of(replace(volume, given=given)))
+        return Decomposition(self, Source.of(screened(replace(volume, given=given), keep_padding)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_stored, (self.to_stored(),)  # to another process, without the scan

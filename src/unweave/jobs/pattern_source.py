@@ -1,6 +1,8 @@
 """The input of a decomposition, and what is read of it where it is too large to read whole."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -8,19 +10,24 @@ from typing import Any
 import numpy as np
 
 from .. import _memory, blocks
-from .._array import Array, fits_float32, is_numpy, namespace, to_host
+from .._array import Array, fits_float32, to_host
 from .._input import Scan
 from ..blocks import Block, Layout, Output, Probes, Sample, Volume
 from ..blocks.boxes import around, middle, shrunk
 from ..blocks.sampling import read
+from ..errors import TooLittleMemory
 from ..filters.overview import coarser, levelled
+from .screening import Screen, Screened
 
 _TILES = 12
 _SAMPLE = {2: 12 << 20, 3: 12 << 21}  # voxels
 _OVERVIEW = 1 << 24  # cells
 _STEP = 4
+_COHESION = 0.12  # through a mask of less, the holes make patterns of their own
 _FITTING = 24  # bytes a voxel and channel
 _STREAKS = 100
+_AMPLE = 150  # for each voxel of the longer stretch: enough for any fit, and for the blocks
+STRETCHES = 1 << 22, 1 << 23  # voxels: the second is for streaks that outrun the first
 
 
 def cost(channels: int) -> float:
@@ -39,22 +46,38 @@ class Source:
 
     volume: Volume
     scan: Scan | None
+    screen: Screen = field(default_factory=Screen)
+    """Which its values have passed."""
     memory: int | None = field(default_factory=_memory.setting)
     """The setting when it was made, which also holds for the maps that are asked for later."""
 
     @classmethod
-    def of(cls, volume: Volume) -> "Source":
+    def of(cls, volume: Screened) -> "Source":
+        volume.screen.require_cohesion(_COHESION)
         if volume.lazy or not blocks.fits(volume, whole_cost(volume.given.channels)):
-            return cls(volume, None)
-        return cls.holding(volume.given.whole().copy())
+            return cls(volume, None, volume.screen)
+        return cls.holding(volume.whole().copy(), volume.screen, _memory.setting())
 
     @classmethod
-    def holding(cls, scan: Scan) -> "Source":
-        return cls(Volume.holding(scan), scan)
+    def holding(cls, scan: Scan, *settings: Any) -> "Source":
+        return cls(Volume.holding(scan), scan, *settings)
 
-    def settings(self) -> Any:
-        """A context in which its `memory` holds, unless another is set."""
-        return _memory.memory(_memory.setting() or self.memory)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its values go once, and its sample not at all."""
+        if self.scan is None:
+            return type(self), (self.volume, None, self.screen, self.memory)
+        return self.holding, (self.scan, self.screen, self.memory)
+
+    @contextmanager
+    def settings(self) -> Iterator[None]:
+        """Its `memory` holds, unless another is set. A refusal names enough for later steps too."""
+        try:
+            with _memory.memory(_memory.setting() or self.memory):
+                yield
+        except TooLittleMemory as error:
+            ample = _AMPLE * min(self.volume.voxels, STRETCHES[-1]) * self.volume.given.channels
+            room = _memory.setting() or self.memory or _memory.default()
+            raise _memory.too_little(room, max(error.needed, ample), error.step) from None
 
     @cached_property
     def probes(self) -> Probes:
@@ -62,25 +85,27 @@ class Source:
 
     @cached_property
     def sample(self) -> Sample:
-        """What a fit looks at: all of a scan in the host's memory, or else a bounded part."""
-        if self.scan is not None and is_numpy(self.scan.data):
+        """What a fit looks at. Its size follows from the input's alone."""
+        volume, most = self.volume, _SAMPLE[self.volume.ndim]
+        if volume.voxels > 1.4 * most:
+            self._require(most, _FITTING)
+            return blocks.sample(volume, most, min(max(most >> 20, 4), _TILES), self.probes)
+        if self.scan is not None:
             return Sample.of(self.scan)
-        most = self._affordable(_SAMPLE[self.volume.ndim], _FITTING)
-        if self.volume.voxels <= 1.4 * most:
-            return blocks.sample(self.volume, self.volume.voxels, 1)
-        return blocks.sample(self.volume, most, min(max(most >> 20, 4), _TILES), self.probes)
+        self._require(volume.voxels, _FITTING)
+        return blocks.sample(volume, volume.voxels, 1)
 
     def overview(self) -> Scan | None:
         """A bounded part at a coarser step, on the host. None if the sample shows about as much."""
         volume, tile = self.volume, self.sample.tiles[0].shape
         steps = self.steps(_STEP)
-        most = self._affordable(_OVERVIEW, 2 * _FITTING) * math.prod(steps)
-        size = shrunk(volume.shape, most)
+        size = shrunk(volume.shape, _OVERVIEW * math.prod(steps))
         if max(np.divide(size, tile)) < 1.5:
             return None
         centre = np.average(self.probes.centres, 0, self.probes.filled)
         coarse = self.coarse(steps)
         cells = [-(-n // step) for n, step in zip(size, steps, strict=True)]
+        self._require(math.prod(cells), 2 * _FITTING)
         return read(coarse, [around(centre / steps, cells, coarse.shape)])[0]
 
     def steps(self, step: int) -> tuple[int, ...]:
@@ -102,9 +127,8 @@ class Source:
     def stretch(self, tile: int, extents: np.ndarray, voxels: int) -> Scan:
         """On the host, up to that many `voxels` of that physical aspect around a tile."""
         volume, sample = self.volume, self.sample
-        size = shrunk(
-            volume.shape, self._affordable(voxels, _STREAKS), extents / volume.given.spacing
-        )
+        size = shrunk(volume.shape, voxels, extents / volume.given.spacing)
+        self._require(math.prod(size), _STREAKS)
         if sample.variance is not None:
             return read(volume, [around(middle(sample.boxes[tile]), size, volume.shape)])[0]
         whole = sample.tiles[0]
@@ -112,26 +136,18 @@ class Source:
             return whole
         return whole.part(around(centre_of(whole), size, volume.shape))
 
-    @cached_property
+    @property
     def exact_type(self) -> str:
         """Of the image less some layers: float32, unless that would round it."""
-        scan = self.scan
-        if not fits_float32(self.volume.given.data if scan is None else scan.data):
+        if not fits_float32(self.volume.given.data if self.scan is None else self.scan.given):
             return "float64"
-        if scan is None:
-            low, high = self.probes.limits.min(), self.probes.limits.max()
-        else:
-            xp = namespace(scan.data)
-            known = scan.data if scan.inside is None else xp.moveaxis(scan.data, 0, -1)[scan.inside]
-            known = xp.astype(known, xp.float32, copy=False)
-            low, high = float(xp.min(known)), float(xp.max(known))
         # Far from 0, float32 has too few digits left for the differences.
+        low, high = self.screen.limits
         return "float32" if max(-low, high) <= 200 * (high - low) or low == high else "float64"
 
-    def _affordable(self, voxels: int, each: float) -> int:
-        """A fit does not depend on the setting at the time when a part of it is first needed."""
-        room = self.memory or _memory.default()
-        return int(min(voxels, room / (each * self.volume.given.channels)))
+    def _require(self, voxels: int, each: float) -> None:
+        with self.settings():
+            _memory.require(voxels * each * self.volume.given.channels, "to fit the patterns")
 
 
 def centre_of(scan: Scan) -> list[float]:

@@ -1,5 +1,6 @@
 """A decomposition as a table, a picture and a page."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,6 +42,7 @@ def table(found: "Decomposition") -> page.Table:
     title = wording.counted(len(rows), "pattern", "patterns")
     if not rows:
         title += " stands out from noise and smooth shading"
+    title += found._shared.source.screen.remarks()
     return page.Table(title, ["pattern", "kind", "wavelength", heading, "share"], rows)
 
 
@@ -67,9 +69,9 @@ class PatternView:
         else:
             views["what it looks like"] = self.gallery.signed(values)
 
-    def page(self, name: str, command: str) -> str:
+    def page(self, name: str, command: str, remarks: Sequence[str] = ()) -> str:
         """The report, once every pattern's maps are added."""
-        count, notes, drawn = len(self._found.patterns), [], []
+        count, notes, drawn = len(self._found.patterns), list(remarks), []
         if count:
             notes.append(
                 "Where a pattern is: its energy, from dark at 0 to light at its own peak. "
@@ -106,7 +108,7 @@ def _plots(found: "Decomposition", source: Source) -> list["page.Plot"]:
     seen, where = found, ""
     if source.volume.voxels > _VOXELS and found.model.grouping != "paper":
         block = _block(source.sample.tiles[source.sample.shares.argmax()])
-        seen = found.model.apply(block)
+        seen = found.model.apply(block, keep_padding=True)
         where = f" in a block of {' x '.join(map(str, block.spatial_shape))}"
 
     def wave(name: str, length: float, way: tuple[float, ...], index: int | None) -> plots.Wave:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -86,6 +87,16 @@ class Decomposition:
         self.patterns = [Pattern(self._shared, i) for i in range(len(model.templates))]
 
     @property
+    def padding(self) -> float:
+        """The share of the voxels that were masked as padding."""
+        return self._shared.source.screen.padding
+
+    @property
+    def outliers(self) -> float:
+        """The share of the others that are hot or dead. They are in the residual alone."""
+        return self._shared.source.screen.outliers
+
+    @property
     def bands(self) -> list[Band]:
         """The paper's active bands: those of the bank that hold more than noise."""
         return list(self._shared.paper.bands)
@@ -124,11 +135,14 @@ class Shared:
 
     def __init__(self, model: PatternModel, source: Source, look: Look | None) -> None:
         self.model, self.source = model, source
-        self._filters = Filters(model.templates, own=model.grouping == "peaks")
+        self._filters = Filters(model.templates, model.grouping == "peaks", source.screen)
         self._maps = source.scan and Maps(self._filters, source.scan)
         self._bands = model.bank.bands(source.volume.shape, source.volume.given.spacing)
         if look is not None:
             self.look = look
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.source, None)  # spectra are quicker made than sent
 
     @cached_property
     def look(self) -> Look:

@@ -8,10 +8,10 @@ import numpy as np
 from ..blocks import Volume
 from ..errors import InputError
 from ..ordinal.options import number, whole
-from ..regions.features import CELLS_PER_SCALE
+from ..regions.features import CELLS_PER_SCALE, COHESION
+from .screening import screened
 from .segment_fit import Fit
 from .segment_model import SegmentationModel
-from .segment_padding import unpadded
 from .segment_result import Segmentation
 from .segment_seeds import MOST_CLASSES, Seeds
 
@@ -50,19 +50,21 @@ def segment(
     mask
         Nonzero where to work. NaN voxels are outside too.
     keep_padding
-        Segment the constant outside a CT reconstruction's circle as well, instead of masking it.
+        Do not mask a constant outside a CT reconstruction's circle, or in a frame.
     """
     n_classes = None if n_classes is None else whole(n_classes, "n_classes", 1, MOST_CLASSES)
     if by not in ("auto", "texture", "phase"):
         raise InputError(f"by must be 'auto', 'texture' or 'phase', not {by!r}")
-    volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
-    scale = None if scale is None else _checked_scale(scale, volume, by)
-    volume = volume if keep_padding else unpadded(volume)
+    whole_input = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
+    scale = None if scale is None else _checked_scale(scale, whole_input, by)
+    volume = screened(whole_input, keep_padding)
     drawn = None if seeds is None else Seeds.of(seeds, image, volume)
     if drawn and n_classes not in (None, len(drawn.numbers)):
         raise InputError(
             f"the seeds name {len(drawn.numbers)} classes, not {n_classes}: give only them"
         )
+    if by != "phase":
+        volume.screen.require_cohesion(COHESION, ", or segment by phase")
 
     fit = Fit.on(volume, n_classes, by, scale, drawn)
     textured = by == "texture" or (by == "auto" and fit.is_textured())
@@ -73,18 +75,17 @@ def segment(
         )
     numbers = drawn.numbers if drawn else np.arange(1, known.n_classes + 1, dtype=np.uint8)
     given = volume.given
-    model = SegmentationModel(
-        numbers, given.spacing, given.calibrated, given.unit, fit.tones, known
-    )
+    tones = fit.tones.for_values_times(volume.screen.scale)
+    model = SegmentationModel(numbers, given.spacing, given.calibrated, given.unit, tones, known)
     if fit.saw_all:
-        return Segmentation(*fit.maps(numbers, known), model, volume)
+        return Segmentation.of(*fit.maps(numbers, known), model, volume)
     del fit  # its memory is for the blocks
     return model.label(volume, drawn, match_gain=False)
 
 
 def resume(model: SegmentationModel, image: Any, seeds: Any, keep_padding: bool) -> Segmentation:
     """What `segment` gave for an image that it fitted `model` to, without fitting again."""
-    volume = Volume.of(image) if keep_padding else unpadded(Volume.of(image))
+    volume = screened(Volume.of(image), keep_padding)
     drawn = None if seeds is None else Seeds.of(seeds, image, volume)
     return model.label(volume, drawn, match_gain=False)
 

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _memory
 from .._array import Array, is_numpy
 from .._progress import report
-from ..blocks import Volume, fits
+from ..blocks import Volume
 from ..errors import InputError
 from ..regions import features, seeded
 from ..regions import scale as scales
@@ -25,7 +25,8 @@ from .segment_scene import Scene, room_for
 from .segment_seeds import Seeds
 
 _SURE = 1.5  # the log odds that two regions must have of differing in texture
-_SAMPLE = 2**21, 2**24  # the fewest voxels to fit on, however little memory there is, and enough
+_SAMPLE = 2**24  # voxels
+_WHOLE = 1.1  # a scan of up to so many samples is fitted on whole
 _TILES = 12
 _CELL = 2500  # bytes that the fit holds for each cell
 _CELLS = 55000  # the most that a scale which is not given leaves
@@ -36,15 +37,14 @@ def cost(channels: int) -> float:
     return 16 + 14 * min(channels, 6) + 2 * channels
 
 
-def _affordable(volume: Volume, scale: float | None) -> int:
-    """The voxels to fit on: all of a NumPy array that fits in memory, and else a sample."""
+def _sample_size(volume: Volume, scale: float | None) -> int:
+    """The voxels to fit on, which follow from the input alone. There must be room for them."""
     grid = features.grid_for(volume.shape, volume.given.spacing, scale or 0.0)
-    each = cost(volume.given.channels) + (_CELL / math.prod(grid.cell) if scale else 0)
-    fixed = 0 if scale else _CELL * min(_CELLS, volume.voxels / 16)
-    if is_numpy(volume.given.data) and fits(volume, each + fixed / volume.voxels):
-        return volume.voxels
-    wanted = max(_SAMPLE[1], room_for(grid, _TILES))
-    return max(min(wanted, int((_memory.budget() - fixed) / each)), _SAMPLE[0])
+    wanted = max(_SAMPLE, room_for(grid, _TILES))
+    voxels = volume.voxels if volume.voxels <= _WHOLE * wanted else wanted
+    cells = voxels / math.prod(grid.cell) if scale else min(_CELLS, voxels / 16)
+    _memory.require(cost(volume.given.channels) * voxels + _CELL * cells, "to fit the classes")
+    return voxels
 
 
 @dataclass(eq=False)
@@ -70,7 +70,7 @@ class Fit:
         seeds: Seeds | None,
     ) -> "Fit":
         blur, scale = (scale or 0.0, None) if by == "phase" else (0.0, scale)
-        scene = Scene.of(volume, _affordable(volume, scale), _TILES, seeds)
+        scene = Scene.of(volume, _sample_size(volume, scale), _TILES, seeds)
         tones = Tones.fit(scene.cropped().values())
         scene = replace(scene, data=tones.of(scene.data, scene.inside))
         return cls(volume, tones, scene, n_classes, scale, blur, seeds)

@@ -17,8 +17,8 @@ from ..regions.textures import Textures
 from ..regions.tones import Tones
 from ..store import Stored
 from . import segment_format
+from .screening import Screened, screened
 from .segment_labeller import ByPhase, ByTexture, Labeller
-from .segment_padding import unpadded
 from .segment_result import Segmentation
 from .segment_scene import Scene, room_for
 from .segment_seeds import Seeds
@@ -80,17 +80,18 @@ class SegmentationModel(Storable):
         The other arguments are those of `unweave.segment`.
         """
         volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
-        return self.label(volume if keep_padding else unpadded(volume), None, match_gain)
+        return self.label(screened(volume, keep_padding), None, match_gain)
 
-    def label(self, volume: Volume, seeds: Seeds | None, match_gain: bool) -> Segmentation:
+    def label(self, volume: Screened, seeds: Seeds | None, match_gain: bool) -> Segmentation:
         """Calibrate once on a sample of `volume`, then label each voxel by what is near it."""
         steps, known = self._spacing_of(volume.given), self.classifier
+        scaled = replace(self, tones=self.tones.for_values_times(1 / volume.screen.scale))
         labeller, gain = (
-            self._by_phase(known, volume, steps, match_gain)
+            scaled._by_phase(known, volume, steps, match_gain)
             if isinstance(known, Phases)
-            else self._by_texture(known, volume, steps, match_gain)
+            else scaled._by_texture(known, volume, steps, match_gain)
         )
-        return Segmentation(*labeller.label(volume, seeds), self, volume, gain)
+        return Segmentation.of(*labeller.label(volume, seeds), self, volume, gain)
 
     def to_stored(self) -> Stored:
         return Stored(self.KIND, self.VERSION, *segment_format.pack(self))
@@ -107,31 +108,33 @@ class SegmentationModel(Storable):
         own, gain, offset = self.tones.matched(scene.values())
         tones = own.of(scene.data, scene.inside)
         cleaned = Cleaned.of(tones, scene.inside, steps, known.scale, scene.tiles)
-        more, shift = known.calibration(cleaned, gain, offset) if match_gain else (1.0, 0 * offset)
-        if more == 1 and not shift.any():
+        zero = -self.tones.axes @ self.tones.origin
+        line = known.calibration(cleaned, (gain, offset), zero) if match_gain else None
+        if line is None:
             return ByPhase(self.numbers, self.tones, known, known.denoiser(cleaned, gain)), 1.0
-        moved = replace(known, levels=((known.levels - shift) / more - offset) / gain)
-        return ByPhase(self.numbers, own, moved, cleaned.denoiser), 1 / more
+        moved = replace(known, levels=(line[0] * known.levels + line[1] - offset) / gain)
+        return ByPhase(self.numbers, own, moved, cleaned.denoiser), line[0]
 
     def _by_texture(
-        self, known: Textures, volume: Volume, steps: tuple[float, ...], match_gain: bool
+        self, known: Textures, volume: Screened, steps: tuple[float, ...], match_gain: bool
     ) -> tuple[Labeller, float]:
         """The labeller for this scan's gain, and that gain."""
+        volume.screen.require_cohesion(features.COHESION)
         labeller = ByTexture(self.numbers, self.tones, known, steps)
         if not match_gain:
             return labeller, 1.0
         grid = features.grid_for(volume.shape, steps, known.recipe.scale)
         scene = Scene.of(volume, int(np.clip(room_for(grid, 8), *_SAMPLE)), 8)
         own, gain, offset = self.tones.matched(scene.cropped().values())
-        if _near(1, offset, gain, 0.02):
+        if max(abs(math.log(gain)), np.abs(offset).max()) < 0.02:
             return labeller, 1.0
         scene = scene.on_cells(grid)
         tones = own.of(scene.data, scene.inside)
         described = features.describe(tones, scene.inside, steps, known.recipe, scene.tiles)
-        needed, shift = known.calibration(described, steps)
-        if _near(needed, shift - offset, gain, 0.1):
+        line = known.calibration(described, steps, (gain, offset))
+        if line is None:
             return labeller, 1.0
-        return replace(labeller, tones=own.corrected(needed, shift)), gain / needed
+        return replace(labeller, tones=own.corrected(*line)), gain / line[0]
 
     def _spacing_of(self, given: Given) -> tuple[float, ...]:
         """The scan's voxel size in the model's unit: the model's own if it is that, or unknown."""
@@ -150,7 +153,3 @@ class SegmentationModel(Storable):
                 f"show in voxels of {steps.min():g}: check the spacing and its unit, or fit anew"
             )
         return tuple(steps.tolist())
-
-
-def _near(gain: float, offset: np.ndarray, other_gain: float, tolerance: float) -> bool:
-    return abs(math.log(gain / other_gain)) < tolerance and np.abs(offset).max() < tolerance

@@ -2,7 +2,7 @@
 
 import html
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,10 +10,10 @@ import numpy as np
 
 from .._array import Array, is_lazy, namespace, to_device, to_host
 from .._input import Scan
-from ..blocks import Block, Parts, Volume
+from ..blocks import Block, Parts, fits
 from ..filters._grid import over_slabs
 from ..regions import fabric
-from .segment_padding import Unpadded
+from .screening import Screened
 
 if TYPE_CHECKING:
     from .segment_model import SegmentationModel
@@ -69,8 +69,25 @@ class Segmentation:
     labels: Array = field(repr=False)
     confidence: Array = field(repr=False)
     model: "SegmentationModel"
-    _volume: Volume = field(repr=False)
+    _volume: Screened = field(repr=False)
     gain: float = 1.0
+
+    @classmethod
+    def of(
+        cls,
+        labels: Array,
+        confidence: Array,
+        model: "SegmentationModel",
+        volume: Screened,
+        gain: float = 1.0,
+    ) -> "Segmentation":
+        """A result that stays as it is if the caller writes over an input that is in memory."""
+        given = volume.given
+        if volume.lazy or fits(volume, 3 * (given.data.dtype.itemsize * given.channels + 6)):
+            return cls(labels, confidence, model, replace(volume, given=given.copy()), gain)
+        result = cls(labels, confidence, model, volume, gain)
+        _ = result.classes  # there is no room for a copy to measure later
+        return result
 
     @property
     def by(self) -> str:
@@ -83,14 +100,20 @@ class Segmentation:
 
     @property
     def padding(self) -> float:
-        """The share of the voxels that were masked as the padding of a CT reconstruction."""
-        return self._volume.share if isinstance(self._volume, Unpadded) else 0.0
+        """The share of the voxels that were masked as padding."""
+        return self._volume.screen.padding
+
+    @property
+    def outliers(self) -> float:
+        """The share of the others that are hot or dead, and count as their neighbours do."""
+        return self._volume.screen.outliers
 
     @cached_property
     def classes(self) -> tuple[SegmentClass, ...]:
         """Every class of the model, measured in this scan. Lazy labels are computed for it."""
         volume, numbers = self._volume, self.model.numbers.tolist()
-        axis = self.model.tones.axes[0] if self.by == "texture" else None
+        screen = volume.screen
+        axis = self.model.tones.axes[0] * screen.scale if self.by == "texture" else None
         tally = partial(_tallies, numbers, axis)
         parts = Parts(volume, 4 + volume.reading_cost)
         blocks = parts.each(tally, "Measuring the classes", [self.labels])
@@ -103,6 +126,7 @@ class Segmentation:
             if not voxels:
                 return SegmentClass(*amounts)
             mean = np.sum([part.sums for part in parts], axis=0) / voxels
+            mean = mean * screen.scale + screen.offset
             best = max(parts, key=lambda part: part.measured)
             return SegmentClass(*amounts, tuple(mean.tolist()), *best.fabric)
 

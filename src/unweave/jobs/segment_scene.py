@@ -36,9 +36,7 @@ class Scene:
     def of(cls, volume: Volume, voxels: int, count: int, seeds: Seeds | None = None) -> "Scene":
         """All of `volume` if it has no more `voxels`, else `count` tiles and some with `seeds`."""
         if volume.voxels <= voxels:
-            scan = volume.part(volume.box).on_host()
-            if scan.empty:
-                raise volume.given.nothing_inside()
+            scan = volume.whole().on_host()
             drawn = None if seeds is None else classes_of(seeds.values, seeds.numbers, scan.inside)
             return cls(scan.data, scan.inside, drawn, WHOLE, volume.box)
         most = 0 if seeds is None else max(_SEEDED, len(seeds.numbers))
@@ -81,7 +79,7 @@ class Scene:
         axis = self.tiles.axis
         length, cell = self.tiles.shape(self.shape)[axis], grid.cell[axis]
         if length < 2 * cell:
-            raise InputError("the scale is too large for a sample: lower it, or allow more memory")
+            raise InputError("the scale is too large for a sample: lower it")
         kept = np.arange(self.shape[axis]) % length < length - length % cell
         data = self.data.compress(kept, axis + 1)
         inside, seeds = (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._array import Array, as_array, is_lazy, to_host
-from .._input import Scan
+from .._input import Scan, unmasked
 from .._placement import lay_on
 from ..blocks import Block, Box, Parts, Volume
 from ..blocks.boxes import around
@@ -34,7 +34,7 @@ class Seeds:
         laid = lay_on(
             seeds, replace(given, channel_axis=volume.given.channel_axis), "the seed image"
         )
-        values = laid if is_lazy(laid) else to_host(as_array(laid))
+        values = laid if is_lazy(laid) else to_host(as_array(unmasked(laid)))
         if np.dtype(values.dtype).kind not in "biuf":
             raise InputError(
                 "seeds must be an array of class numbers; open a file with unweave.read"
@@ -74,7 +74,7 @@ class Seeds:
 
 def classes_of(values: Array, numbers: np.ndarray, inside: Array | None) -> np.ndarray:
     """At each voxel of a part of the seeds, its class counted from 1, or 0."""
-    values = to_host(as_array(values))
+    values = to_host(as_array(unmasked(values)))
     drawn = values > 0 if inside is None else (values > 0) & to_host(inside)
     classes = np.zeros(drawn.shape, np.uint8)
     classes[drawn] = np.searchsorted(numbers, values[drawn]) + 1
@@ -93,7 +93,7 @@ def _check(numbers: np.ndarray, fewest: int = 2) -> None:
 
 def _survey(scan: Scan, block: Block, values: Array) -> dict[float, tuple[int, np.ndarray]]:
     """For each number in a block, how many of its seeds are inside, and where some of them are."""
-    values, found = to_host(as_array(values)), {}
+    values, found = to_host(as_array(unmasked(values))), {}
     where = np.flatnonzero((values > 0) | (values < 0))  # NaN is no seed
     drawn = values.flat[where]
     numbers = np.unique(drawn).astype(float)

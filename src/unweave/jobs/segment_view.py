@@ -1,5 +1,6 @@
 """A segmentation as a table, a picture and a page."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..report import page
@@ -14,8 +15,7 @@ def table(result: "Segmentation") -> page.Table:
     """The classes' measurements."""
     ndim, unit = result.labels.ndim, _unit(result)
     title = f"{wording.counted(result.n_classes, 'class', 'classes')} by {result.by}"
-    if result.padding:
-        title += f"; {result.padding:.1%} is padding outside the circle, and was masked"
+    title += result._volume.screen.remarks()
     if result.gain != 1:
         title += f"; matched to the model at {result.gain:.3g} times its contrast"
     rows = [
@@ -33,9 +33,9 @@ def table(result: "Segmentation") -> page.Table:
     return page.Table(title, columns, rows)
 
 
-def report(result: "Segmentation", name: str, command: str) -> str:
+def report(result: "Segmentation", name: str, command: str, notes: Sequence[str]) -> str:
     """The page on the input `name`, whose run `command` repeats."""
-    return page.page(name, command, table(result), _gallery(result))
+    return page.page(name, command, table(result), _gallery(result), notes=notes)
 
 
 def cell(result: "Segmentation") -> str:

@@ -16,7 +16,7 @@ _COLOURS = 255  # that a map can be drawn in
 
 
 def classes(
-    image: Any, maps: Mapping[int, Array], shares: Sequence[np.ndarray], name: str, command: str
+    image: Any, maps: Mapping[int, Array], shares: Sequence[np.ndarray], name: str, command: str, notes: Sequence[str]
 ) -> str:
     """The page on the input `name`, with its map and the classes' `shares` at each scale."""
     count, gallery = len(shares[0]), _gallery(image, len(maps))
@@ -28,7 +28,7 @@ def classes(
     rows = [[str(k + 1), *(f"{row[k]:.2%}" for row in shares)] for k in range(count)]
     columns = ["class", *(f"share at scale {scale}" for scale in maps)]
     title = f"{wording.counted(count, 'class', 'classes')} of tokens"
-    return page.page(name, command, page.Table(title, columns, rows), gallery)
+    return page.page(name, command, page.Table(title, columns, rows), gallery, notes=notes)
 
 
 def motion_table(moves: Mapping[str, Sequence[float]], sure: float) -> page.Table:
@@ -46,6 +46,7 @@ def motion(
     sure: float,
     name: str,
     command: str,
+    notes: Sequence[str],
 ) -> str:
     """The page on the motion of the input `name`."""
     gallery = _gallery(image, len(flow) + 1)
@@ -57,7 +58,7 @@ def motion(
         gallery.panels.append(Panel(f"Move along {axis}", note, {"": frames}, colour(index)))
     frames = gallery.heat(confidence, 1)
     gallery.panels.append(Panel("Confidence", "dark at 0, light at 1", {"": frames}))
-    return page.page(name, command, motion_table(moves, sure), gallery)
+    return page.page(name, command, motion_table(moves, sure), gallery, notes=notes)
 
 
 def _gallery(image: Any, maps: int) -> Gallery:

@@ -25,6 +25,7 @@ ENERGY, ORDER, TONE, MEAN = range(4)
 """The families of features."""
 
 CELLS_PER_SCALE = 4
+COHESION = 0.45  # a mask must join this share of its voxels to the next, or tokens are all holes
 _CODEWORDS = 16
 _BLUR = 0.4  # of a token's step
 _FLOOR = 0.3  # of a band's mean energy, added before the logarithm

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -14,6 +15,8 @@ from .tones import places, rows_at
 _SAMPLE = 60000
 _BINS = 160
 _RAREST = 0.003  # the share below which a phase is found only if it is asked for
+_FEWEST = 12  # voxels of the sample, for a phase that lies far from all the others
+_DEEP = 0.2  # the merit of a valley that is half as high as its peaks, between equal phases
 _MOST = 8
 
 
@@ -27,9 +30,13 @@ class Survey:
     """The squared gradient. Where it is high, a voxel is a mixture of phases."""
     independent: float
     """About how many independent values the sample holds."""
+    finest: float = 0.0
+    """The least range of tones that is looked at closely: less is noise, or rounding."""
 
     @classmethod
-    def of(cls, tones: np.ndarray, inside: np.ndarray | None, tiles: Tiles) -> "Survey":
+    def of(
+        cls, tones: np.ndarray, inside: np.ndarray | None, tiles: Tiles, finest: float
+    ) -> "Survey":
         where = places(tones.shape[1:], inside, _SAMPLE, tiles)
         values = rows_at(tones, where)
         slopes = np.zeros(len(values))
@@ -43,7 +50,20 @@ class Survey:
                 2 * values.var(axis=0).sum() / (np.sum(squares, axis=1).mean() + 1e-12)
             )
             independent /= min(max(length, 1), tones.shape[axis + 1])
-        return cls(values, slopes, min(independent, len(values)))
+        return cls(values, slopes, min(independent, len(values)), finest)
+
+    @cached_property
+    def flatness(self) -> np.ndarray:
+        """How much each voxel counts in a histogram."""
+        flatness = 1 / (1 + self.slopes / (np.median(self.slopes) + 1e-6)) ** 1.5
+        return flatness * ~(_piled_up(self.values[:, 0]) | _piled_up(-self.values[:, 0]))
+
+
+def grey_step(values: np.ndarray) -> float:
+    """The step between the commonest rows of a sample, which is 0 unless it is coarsely rounded."""
+    rows, counts = np.unique(values, axis=0, return_counts=True)
+    common = rows[counts > 0.01 * len(values)]
+    return float(np.median(gaps(common))) if len(common) > 1 else 0.0
 
 
 def neighbours(
@@ -84,15 +104,13 @@ def find(survey: Survey, count: int | None = None) -> np.ndarray:
     The sample is cut at the clearest valley of its histogram, again and again. Flat voxels count
     most, which deepens the valleys. A phase that is too thin to make a peak shows as a long tail.
     """
-    flatness = 1 / (1 + survey.slopes / (np.median(survey.slopes) + 1e-6)) ** 1.5
-    flatness *= ~(_piled_up(survey.values[:, 0]) | _piled_up(-survey.values[:, 0]))
-    groups = [np.arange(len(flatness))]
-    cuts = [_best_cut(survey, flatness, groups[0])]
+    groups = [np.arange(len(survey.values))]
+    cuts = [_best_cut(survey, groups[0])]
     while len(groups) < (count or _MOST) and max(cut[0] for cut in cuts) > 0:
         best = int(np.argmax([cut[0] for cut in cuts]))
         members, side = groups.pop(best), cuts.pop(best)[1]
         groups += [members[side], members[~side]]
-        cuts += [_best_cut(survey, flatness, group) for group in groups[-2:]]
+        cuts += [_best_cut(survey, group) for group in groups[-2:]]
     levels = np.array([_level(survey, group) for group in groups])
     if len(levels) < (count or 1 + _is_mixture(survey)):
         levels = kmeans(survey.values, count or 2, 40)
@@ -116,7 +134,7 @@ def gaps(levels: np.ndarray) -> np.ndarray:
 
 def _piled_up(line: np.ndarray) -> np.ndarray:
     """The voxels at the lowest value, if they are a tail that was clipped there and no phase."""
-    depth = line - line.min()
+    depth = line - np.quantile(line, 0.0005)
     pile = depth < 0.03
     return pile & (pile.sum() < np.count_nonzero(~pile & (depth < 0.8)))
 
@@ -146,9 +164,7 @@ def _is_mixture(survey: Survey) -> bool:
     return bool(abs(np.mean(scores**3)) > 0.25 + doubt or np.mean(scores**4) < 2.5 - 2 * doubt)
 
 
-def _best_cut(
-    survey: Survey, flatness: np.ndarray, members: np.ndarray
-) -> tuple[float, np.ndarray]:
+def _best_cut(survey: Survey, members: np.ndarray) -> tuple[float, np.ndarray]:
     """How clearly `members` fall into two, 0 for not at all, and which are on one side."""
     values = survey.values[members]
     centred = values - values.mean(axis=0)
@@ -157,16 +173,15 @@ def _best_cut(
         ends = itertools.combinations(kmeans(values[:: 1 + len(values) // 3000], 3, 5), 2)
         directions += [(a - b) / (np.linalg.norm(a - b) + 1e-12) for a, b in ends]
     cuts = [
-        cut(survey, values @ direction, flatness[members], members)
+        cut(survey, values @ direction, members)
         for direction in directions
-        for cut in (_valley, _tail)
+        for cut in (_valley, _tail, _narrow_valley, _far_off)
     ]
     return max(cuts, key=lambda cut: cut[0])
 
 
-def _valley(
-    survey: Survey, line: np.ndarray, weights: np.ndarray, members: np.ndarray
-) -> tuple[float, np.ndarray]:
+def _valley(survey: Survey, line: np.ndarray, members: np.ndarray) -> tuple[float, np.ndarray]:
+    weights = survey.flatness[members]
     total, (low, high) = len(survey.values), np.quantile(line, [0.0005, 0.9995])
     edges = np.linspace(low - 0.3, high + 0.3, _BINS + 1)
     width = max(0.09, 0.02 * (high - low)) / (edges[1] - edges[0])
@@ -187,9 +202,36 @@ def _valley(
     return (float(merit[at]) if _both_rest(survey, members, side) else 0.0), side
 
 
-def _tail(
-    survey: Survey, line: np.ndarray, weights: np.ndarray, members: np.ndarray
+def _narrow_valley(
+    survey: Survey, line: np.ndarray, members: np.ndarray
 ) -> tuple[float, np.ndarray]:
+    """A deep valley that is too narrow to show beside a phase far off, seen at its own scale."""
+    low, high = np.quantile(line, [0.05, 0.95])
+    near = np.abs(line - (low + high) / 2) <= 3 * (high - low)
+    share, unit = near.sum() / len(survey.values), max(line[near].std(), survey.finest)
+    if share > 0.1 and 0 < unit < 0.25:
+        closer = Survey(survey.values / unit, survey.slopes / unit**2, survey.independent)
+        merit, side = _valley(closer, line[near] / unit, members[near])
+        if merit > _DEEP:
+            return merit, line >= line[near][side].min()
+    return 0.0, near
+
+
+def _far_off(survey: Survey, line: np.ndarray, members: np.ndarray) -> tuple[float, np.ndarray]:
+    """A rare phase beyond all the others, by several times their range."""
+    low, high = np.quantile(line, [2 * _RAREST, 1 - 2 * _RAREST])
+    room = 3 * max(high - low, survey.finest)
+    beyond = max((line < low - room, line > high + room), key=np.count_nonzero)
+    if beyond.sum() < _FEWEST or not room:
+        return 0.0, beyond
+    rest = np.delete(survey.values, members[beyond], axis=0)
+    ends = np.quantile(rest, [_RAREST, 1 - _RAREST], axis=0)
+    apart = np.linalg.norm(np.median(survey.values[members[beyond]], axis=0) - ends.mean(axis=0))
+    far = apart > 3.5 * np.linalg.norm(ends[1] - ends[0])
+    return far * (beyond.sum() / len(survey.values)) ** 0.25, beyond
+
+
+def _tail(survey: Survey, line: np.ndarray, members: np.ndarray) -> tuple[float, np.ndarray]:
     """Voxels far beyond the outermost phase, and on one side only."""
     low, middle, high = np.quantile(line, [0.16, 0.5, 0.84])
     best = 0.0, line > middle
@@ -221,30 +263,3 @@ def _both_rest(survey: Survey, members: np.ndarray, side: np.ndarray) -> bool:
         if reach > 0.5 and np.quantile(survey.slopes[part], 0.1) > 0.25 * reach**2:
             return False
     return True
-
-
-def calibration(model: np.ndarray, found: np.ndarray, gain_hint: float) -> tuple[float, np.ndarray]:
-    """The gain and offset that take the levels `found` in a scan to a `model`'s.
-
-    A scan whose levels are the model's already is left alone, whatever their shares, and so is one
-    with a single phase. Where several matchings fit, the gain nearest to `gain_hint` wins.
-    """
-    unchanged = 1.0, np.zeros(model.shape[1])
-    if min(len(model), len(found)) < 2:
-        return unchanged
-    misses = np.linalg.norm(found[:, None] - model, axis=-1) / gaps(model)
-    nearest = np.sort(misses.min(axis=int(len(found) <= len(model))))
-    if nearest[0] < 0.06 and nearest[-1] < 0.25:
-        return unchanged
-    size, fits = min(len(model), len(found)), []
-    ordered = [levels[np.argsort(levels[:, 0])] for levels in (model, found)]
-    subsets = (itertools.islice(itertools.combinations(levels, size), 500) for levels in ordered)
-    for pair in itertools.product(*subsets):
-        target, source = map(np.array, pair)
-        y, x = target - target.mean(axis=0), source - source.mean(axis=0)
-        if (gain := float((x * y).sum() / (x * x).sum())) > 0:
-            cost = 10 * np.linalg.norm(y - gain * x) / np.linalg.norm(y) + abs(
-                math.log(gain / gain_hint)
-            )
-            fits.append((cost, gain, target.mean(axis=0) - gain * source.mean(axis=0)))
-    return min(fits, key=lambda fit: fit[0])[1:] if fits else unchanged

@@ -1,7 +1,8 @@
 """The constant that a CT reconstruction writes outside its circle."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+
+_SLICES = 0.15  # the share of the slices that differ from the padding, at a place within the circle
 
 
 def corner_value(corners: np.ndarray) -> np.ndarray | None:
@@ -17,23 +18,42 @@ def find(slices: np.ndarray, value: np.ndarray, steps: np.ndarray) -> np.ndarray
     It is all that lies outside a circle about as wide as they are, if that has the one `value`.
     The same value within the circle is not padding.
     """
-    varies = (slices != value.reshape(-1, 1, 1, 1)).any(axis=(0, 1))
-    outside = _beyond_circle(varies, steps / steps.min())
+    shares = differing(slices, value).mean(axis=0)
+    outside = _beyond_circle(shares, steps / steps.min())
     if outside is None:
         return None
-    within = slices[:, :: 1 + slices.shape[1] // 8, varies]
+    within = slices[:, :: 1 + slices.shape[1] // 8, shares > _SLICES]
     flat = within.min() == within.max()  # a flat disc on a flat ground is an object
     return None if flat else outside
 
 
-def _beyond_circle(varies: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
-    """What is outside the circle that bounds `varies`, if a circle does."""
+def differing(slices: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """Where each of `slices` does not have the `value`, but for stray pixels among those that do."""
+    from scipy.ndimage import uniform_filter
+
+    varies = (slices != value.reshape(-1, 1, 1, 1)).any(axis=0)
+    near, far = (uniform_filter(varies * np.uint8(255), n, axes=(1, 2)) for n in (3, 7))
+    return varies & (near > 255 / 2) & (far > 255 / 4)
+
+
+def hull(varies: np.ndarray) -> np.ndarray | None:
+    """The corners of the convex hull of some pixels, anticlockwise. None if it has no area."""
+    from scipy.spatial import ConvexHull, QhullError
+
     rows = np.flatnonzero(varies.any(axis=1))
     ends = varies[rows].argmax(axis=1), varies.shape[1] - 1 - varies[rows, ::-1].argmax(axis=1)
     points = np.vstack([np.stack([rows, end], axis=1) for end in ends])
     try:
-        points = points[ConvexHull(points).vertices]
+        return points[ConvexHull(points).vertices]
     except (QhullError, ValueError):
+        return None
+
+
+def _beyond_circle(shares: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
+    """What is outside the circle that bounds those `shares` of the slices, if a circle does."""
+    varies = shares > _SLICES
+    points = hull(varies)
+    if points is None:
         return None
     rim = points[((points > 0) & (points < np.array(varies.shape) - 1)).all(axis=1)] * steps
     on = np.ones(len(rim), bool)
@@ -50,9 +70,11 @@ def _beyond_circle(varies: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
         *(np.arange(n) * s - c for n, s, c in zip(varies.shape, steps, centre, strict=True))
     )
     distance = np.hypot(y, x)
-    edge, (low, high) = distance[varies].max(), np.quantile(reach[on], [0.1, 0.9])
+    reached, strays = distance[varies], int(0.02 * np.pi * radius / steps.max())
+    edge = np.partition(reached, -1 - strays)[-1 - strays]
+    low, high = np.quantile(reach[on], [0.1, 0.9])
     inner = edge - 0.1 if high - low < steps.max() else reach[on].min() - 1
-    ring = varies[(distance < low) & (distance > low - 2)]
+    ring = shares[(distance < low) & (distance > low - 2)]
     wide = 2 * radius > 0.85 * (steps * varies.shape).min()
     if not wide or edge > radius + play or on.mean() < 0.6 or ring.mean() < 0.3:
         return None

@@ -10,9 +10,11 @@ from ..filters._grid import blank, by_slabs, cut
 from . import levels
 from .cells import blurred_within, looked_up
 from .denoise import ROUNDS, denoised, noise_level
+from .gain import Line, Peaks, match
 from .kmeans import lloyd, squared_distance
 from .outline import top_two
 from .tiles import Tiles
+from .tones import sample
 
 _RIM = 2  # voxels to either side, by which a rim is told
 
@@ -71,7 +73,8 @@ class Cleaned:
         strength = 0.75 if min(tones.shape[1:]) > 2 and tones.ndim == 4 else 1.0
         denoiser = Denoiser(np.array(noises), strength, spacing, scale)
         clean = denoiser.of(tones, inside)
-        survey = levels.Survey.of(clean, inside, tiles)
+        step = levels.grey_step(sample(tones, inside, 2000, tiles))
+        survey = levels.Survey.of(clean, inside, tiles, max(4 * noises[0], 8 * step))
         peaks = levels.find(survey, 1 if levels.is_noise(tones, inside) else None)
         return cls(denoiser, clean, survey, peaks)
 
@@ -112,23 +115,17 @@ class Phases:
     def n_classes(self) -> int:
         return len(self.levels)
 
-    def calibration(
-        self, cleaned: Cleaned, gain: float, offset: np.ndarray
-    ) -> tuple[float, np.ndarray]:
-        """The gain and offset that take another scan's levels to these.
+    def calibration(self, cleaned: Cleaned, moments: Line, zero: np.ndarray) -> Line | None:
+        """What takes these levels to another scan's, if that has another gain or offset.
 
-        If nothing has changed, ``gain * tone + offset`` takes its tones to those of the fit, and
-        these are 1 and 0.
+        `moments` takes its standardised tones to those of the fit, in which `zero` is the value 0.
         """
         known, found = self.peaks, cleaned.peaks
         if len(known) == 1:
             known, found = self.levels, levels.find(cleaned.survey, len(self.levels))
-        hint = (
-            self.noise / (gain * cleaned.noise)
-            if min(self.noise, cleaned.noise) > 0.01
-            else 1 / gain
-        )
-        return levels.calibration(known, gain * found + offset, hint)
+        noisy = min(self.noise, cleaned.noise) > 0.01
+        noise = moments[0] * cleaned.noise / self.noise if noisy else None
+        return match(known, Peaks.of(cleaned.survey, found, moments, noise), zero, moments)
 
     def denoiser(self, cleaned: Cleaned, gain: float) -> Denoiser:
         """For tones that are `gain` times those of `cleaned`.

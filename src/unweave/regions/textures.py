@@ -1,6 +1,5 @@
 """A classifier of textures: fitted to labelled cells, and applied by local steps."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from .._array import Array, namespace, to_device
 from .cells import Grid, interior, looked_up, renumbered, spread_out
 from .discriminant import PIN, Discriminant, evidence, mean_field
 from .features import ENERGY, MEAN, ORDER, Description, Recipe
+from .gain import Line, is_change, texture_line
 from .kmeans import group_sums
 from .outline import outline
 
@@ -88,29 +88,34 @@ class Textures:
         return outline(settled[:-1], settled[-1], grid, codes, shares[: len(codes)])
 
     def calibration(
-        self, described: Description, spacing: tuple[float, ...]
-    ) -> tuple[float, np.ndarray]:
-        """The gain and offset that give each class of an image the tones it had in the fit.
+        self, described: Description, spacing: tuple[float, ...], moments: Line
+    ) -> Line | None:
+        """What gives each class of an image the tones it had in the fit, if they have changed.
 
-        The classes are first told apart by what gain and offset do not change.
+        The image's tones are standardised, and `moments` takes them back. Its classes are told
+        apart by what gain and offset do not change, or by all features if that fits better.
         """
         families, usable = described.families, self.recipe.shared_with(spacing)
         energies = usable & (families == ENERGY)
         if not energies.any():
-            return 1.0, np.zeros(self.recipe.palette.shape[1])
+            return 1.0, 0 * moments[1]
         blind = np.isin(families, (ENERGY, ORDER)) if spacing == self.recipe.spacing else energies
-        weighed = self._weigh(described, blind, 1.0 * (families == ENERGY), None)
-        labels = self.settle(weighed, described.grid)[:-1].argmax(axis=0)
-        sums, sizes = group_sums(
-            described.smooth, np.where(described.known, labels, -1), self.n_classes
-        )
-        seen, fitted = sums / np.maximum(sizes, 1)[:, None], self.wholes.means
         floors = self.recipe.floors[energies[: len(self.recipe.floors)]]
-        before, now = (
-            np.maximum(np.exp(m[:, energies]) - floors, 1e-4).mean(axis=1) for m in (fitted, seen)
-        )
-        gain = math.exp(np.average(np.log(before / now), weights=sizes**2))
-        return gain, np.average((fitted - gain * seen)[:, families == MEAN], 0, sizes**2)
+
+        def summarised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return np.maximum(np.exp(rows[:, energies]) - floors, 1e-4), rows[:, families == MEAN]
+
+        def fitted(weighed: np.ndarray) -> tuple[float, Line]:
+            labels = self.settle(weighed, described.grid)[:-1].argmax(axis=0)
+            labels = np.where(described.known, labels, -1)
+            sums, sizes = group_sums(described.smooth, labels, self.n_classes)
+            seen = sums / np.maximum(sizes, 1)[:, None]
+            return texture_line(summarised(seen), summarised(self.wholes.means), sizes)
+
+        tries = self._weigh(described, blind, 1.0 * (families == ENERGY), None)
+        options = map(fitted, (tries, self.weigh(described, spacing)))
+        misfit, line = min(options, key=lambda option: option[0])
+        return line if is_change(line, moments, misfit) else None
 
     def _weigh(
         self,

@@ -29,6 +29,7 @@ def places(
     size = math.prod(side)
     for box, share in zip(tiles.boxes(shape), tiles.shares, strict=True):
         filled = 1 if inside is None else (np.count_nonzero(inside[box]) or 1) / size
+        filled = 2 ** (round(4 * math.log2(filled)) / 4)  # a few voxels more change no place
         chosen = np.unravel_index(spread(size, math.ceil(count * share / filled), rng), side)
         found.append([along + part.start for along, part in zip(chosen, box, strict=True)])
     where = tuple(np.hstack(found))
@@ -50,7 +51,7 @@ def sample(
 def _tamed(values: np.ndarray) -> np.ndarray:
     """A sample in float64, with its wild outliers clipped."""
     values = values.astype(float)
-    low, high = np.quantile(values, [0.001, 0.999], axis=0)
+    low, high = np.quantile(values, [0.005, 0.995], axis=0)
     room = np.where(high > low, 3 * (high - low), np.inf)
     return np.clip(values, low - room, high + room)
 
@@ -87,6 +88,10 @@ class Tones:
         origin = values[0] + (values - values[0]).mean(axis=0)
         gain = float(((values - origin) @ self.axes[0]).std()) or 1.0
         return Tones(origin, self.axes / gain), gain, self.axes @ (origin - self.origin)
+
+    def for_values_times(self, factor: float) -> "Tones":
+        """The map that gives the same tones of values that are `factor` times as large."""
+        return Tones(self.origin * factor, self.axes / factor)
 
     def corrected(self, gain: float, offset: np.ndarray) -> "Tones":
         """The map that gives ``gain * tone + offset``."""
