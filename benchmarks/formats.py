@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import czifile
 import h5py
 import hdf5plugin
 import imagecodecs
@@ -36,7 +37,6 @@ import tifffile
 import zarr
 from PIL import Image as Pillow
 from PIL import ImageOps
-from pylibCZIrw import czi
 from rsciio import digitalmicrograph
 from scipy import ndimage
 
@@ -118,7 +118,7 @@ def check_geometry(path: Path, scratch: Path) -> str:
     """SimpleITK must find a map where it finds the input."""
     try:
         image, before = unweave.read(path, time=0), itk_image(path)
-    except (unweave.InputError, RuntimeError):
+    except unweave.InputError, RuntimeError:
         return "-"
     if before.GetDimension() == 4:
         before = before[:, :, :, 0]
@@ -209,12 +209,6 @@ def timed_files(data: Path, scratch: Path, size: int) -> Iterator[tuple[Path, Ca
     yield from instrument_files(volume.astype(np.uint16), scratch)
 
 
-def czi_planes(path: Path) -> np.ndarray:
-    with czi.open_czi(str(path)) as file:
-        planes = range(*file.total_bounding_box["Z"])
-        return np.stack([file.read(plane={"Z": z})[..., 0] for z in planes])
-
-
 def instrument_files(
     volume: np.ndarray, scratch: Path
 ) -> Iterator[tuple[Path, Callable[..., Any]]]:
@@ -222,7 +216,8 @@ def instrument_files(
     writers = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "io" / "vendor_files.py"))
     finest = "DataSet/ResolutionLevel 0/TimePoint 0/Channel 0/Data"
     cases: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
-        "a.czi": (writers["czi"], czi_planes),
+        "a.czi": (writers["czi"], czifile.imread),
+        "zstd.czi": (partial(writers["czi"], compression="zstd1"), czifile.imread),
         "a.nd2": (writers["nd2"], nd2.imread),
         "a.lif": (writers["lif"], liffile.imread),
         "a.dm4": (writers["dm"], lambda p: digitalmicrograph.file_reader(p)[0]["data"]),

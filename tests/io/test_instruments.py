@@ -1,16 +1,18 @@
 """CZI, ND2, LIF, DigitalMicrograph, Imaris and MetaImage."""
 
 import pickle
+import struct
 import sys
+import tracemalloc
 from functools import partial
 
+import czifile
 import liffile
 import nd2
 import numpy as np
 import pytest
 import SimpleITK as sitk
 import vendor_files as files
-from pylibCZIrw import czi
 from rsciio import digitalmicrograph
 
 import unweave
@@ -18,7 +20,9 @@ from unweave.io import formats
 
 MOVIES = [
     ("a.czi", files.czi),
-    ("zstd.czi", partial(files.czi, compression="zstd0:ExplicitLevel=1")),
+    ("zstd.czi", partial(files.czi, compression="zstd0")),
+    ("shuffled.czi", partial(files.czi, compression="zstd1")),
+    ("jpegxr.czi", partial(files.czi, compression="jpegxr")),
     ("a.nd2", files.nd2),
     ("zlib.nd2", partial(files.nd2, compressed=True)),
     ("a.lif", files.lif),
@@ -67,6 +71,7 @@ def test_a_volume(here, still, name, write, lazy):
 
 def test_the_libraries_read_the_same(here, still):
     readers = {
+        "a.czi": (files.czi, czifile.imread),
         "a.nd2": (files.nd2, nd2.imread),
         "a.lif": (files.lif, liffile.imread),
         "a.dm4": (files.dm, lambda path: digitalmicrograph.file_reader(path)[0]["data"]),
@@ -114,7 +119,6 @@ def test_series(here, still, refused, name, write, listed, lazy):
 @pytest.mark.parametrize(
     ("suffix", "library"),
     [
-        ("czi", "pylibCZIrw.czi"),
         ("nd2", "nd2"),
         ("dm3", "rsciio.digitalmicrograph._api"),
         ("mha", "SimpleITK"),
@@ -129,24 +133,117 @@ def test_a_missing_library_is_named(here, refused, monkeypatch, suffix, library)
 
 
 @pytest.mark.parametrize("lazy", [False, True])
-def test_a_czi_mosaic_in_colour_is_masked_where_it_has_no_tile(here, movie, lazy):
-    tile, whole = movie[0, 0], np.zeros((12, 14, 3), np.uint16)
-    with czi.create_czi(str(here / "a.czi")) as file:
-        for y, x in ((0, 0), (0, 7), (6, 7)):
-            file.write(tile[..., ::-1], (x - 20, y + 5))  # blue comes first
-            whole[y : y + 6, x : x + 7] = tile
+@pytest.mark.parametrize("compression", [None, "zstd0", "zstd1", "jpegxr"])
+def test_a_czi_mosaic_in_colour_is_masked_where_it_has_no_tile(here, movie, compression, lazy):
+    tile, whole, tiles = movie[0, 0], np.zeros((12, 14, 3), np.uint16), []
+    for m, (y, x) in enumerate(((0, 0), (0, 7), (6, 7))):
+        tiles.append((tile, {"X": x - 20, "Y": y + 5, "M": m}))
+        whole[y : y + 6, x : x + 7] = tile
+    files.czi_tiles(here / "a.czi", tiles, compression=compression)
     image = unweave.read(here / "a.czi", lazy=lazy)
-    assert np.array_equal(image, whole)
-    assert np.array_equal(image.mask, whole.any(axis=-1))
     assert image.spacing is None
+    for key in (np.s_[:, :], np.s_[7:, :5], np.s_[1::4, ::-3]):
+        assert np.array_equal(image.data[key], whole[key])
+        assert np.array_equal(image.mask[key], whole.any(axis=-1)[key])
+    assert np.array_equal(image.data[..., 2], whole[..., 2])
+
+
+def test_the_later_of_two_czi_tiles_lies_on_top(here, volume):
+    places = [{"X": 0, "M": 1}, {"X": 4, "M": 0}, {"X": 8, "M": 2}]
+    files.czi_tiles(here / "a.czi", list(zip(volume, places, strict=False)))
+    whole = np.hstack([volume[0], volume[1, :, 3:4], volume[2]])
+    image = unweave.read(here / "a.czi")
+    assert np.array_equal(image, whole)
+    assert image.mask is None
+    assert np.array_equal(unweave.read(here / "a.czi", lazy=True).data[1:, 5:9], whole[1:, 5:9])
+
+
+def test_czi_slices_with_their_own_tiles_and_numbers(here, volume):
+    whole, tiles = np.zeros((5, 6, 107), np.uint16), []
+    for k, (z, x) in enumerate([(3, 0), (4, 100), (5, 0), (9, 0), (10, 100)]):
+        tiles.append((volume[k], {"X": x, "Z": z}))
+        whole[k, :, x : x + 7] = volume[k]
+    files.czi_tiles(here / "a.czi", tiles[::-1])
+    image = unweave.read(here / "a.czi", lazy=True)
+    for key in (np.s_[...], np.s_[..., :9], np.s_[1:, :, 50:], np.s_[::2]):
+        assert np.array_equal(image.data[key], whole[key])
+        assert np.array_equal(image.mask[key], whole[key] > 0)
+
+
+def test_a_czi_pyramid_is_read_at_full_resolution(here, volume, refused):
+    coarse = (volume[1, ::2, ::2], {"zoom": 2})
+    files.czi_tiles(here / "a.czi", [(volume[0], {}), coarse])
+    assert np.array_equal(unweave.read(here / "a.czi"), volume[0])
+    files.czi_tiles(here / "a.czi", [coarse])
+    refused(here / "a.czi", "full resolution")
+
+
+def test_what_is_a_series_in_a_czi(here, movie, refused):
+    grey, colour = movie[0, 0, ..., 0], movie[0, 1]
+    for axis, name, first, second in [
+        ("V", "view", grey, grey + 1),
+        ("I", "illumination", grey, grey + 1),
+        ("H", "phase", grey, grey + 1),
+        ("C", "channel", colour, colour + 1),
+        ("C", "channel", grey, grey.astype(np.float32) / 3),
+    ]:
+        files.czi_tiles(here / "a.czi", [(first, {axis: 0}), (second, {axis: 1})])
+        refused(here / "a.czi", "2 images", f"1: {name} 1")
+        image = unweave.read(here / "a.czi", series=1)
+        assert image.dtype == second.dtype
+        assert np.array_equal(image, second)
 
 
 def test_a_czi_that_was_stopped(here, volume, refused):
-    with czi.create_czi(str(here / "a.czi")) as file:
-        for t, z in list(np.ndindex(2, 5))[:7]:
-            file.write(volume[z], plane={"T": t, "Z": z})
+    tiles = [(volume[z], {"Z": z, "T": t}) for t, z in np.ndindex(2, 5)]
+    files.czi_tiles(here / "a.czi", tiles[:7])
     assert np.array_equal(unweave.read(here / "a.czi", time=0), volume)
     refused(here / "a.czi", "never acquired", time=1)
+
+
+def test_a_czi_window_reads_only_its_tiles(here, volume, refused):
+    files.czi_tiles(here / "a.czi", [(volume[m], {"X": 7 * m, "M": m}) for m in range(3)])
+    stream = (here / "a.czi").read_bytes()
+    (here / "a.czi").write_bytes(stream.replace(b"ZISRAWSUBBLOCK", b"DELETED".ljust(14, b"\0"), 1))
+    data = unweave.read(here / "a.czi", lazy=True).data
+    assert data.chunks == (6, 7)
+    assert np.array_equal(data[:, 7:14], volume[1])
+    refused(here / "a.czi", "damaged")
+
+
+@pytest.mark.parametrize("compression", [None, "zstd0"])
+def test_a_cut_off_czi_that_still_has_its_directory(here, volume, refused, compression):
+    tiles = [(plane, {"Z": z}) for z, plane in enumerate(volume)]
+    files.czi_tiles(here / "a.czi", tiles, compression=compression, directory_first=True)
+    assert np.array_equal(unweave.read(here / "a.czi"), volume)
+    stream = (here / "a.czi").read_bytes()
+    for lost in (1, 500):
+        (here / "a.czi").write_bytes(stream[:-lost])
+        refused(here / "a.czi", "cut off", lazy=True)
+
+
+@pytest.mark.parametrize(
+    ("offset", "number", "phrase"),
+    [
+        (2, 77, "cannot decode"),  # the pixel type
+        (14, 1, "several files"),
+        (18, 100, "cannot decode"),  # the compression
+        (28, 5_000_000, "cut off"),  # how many axes there are
+        (36, 5_000_000, "position"),  # where x starts
+    ],
+)
+def test_a_false_entry_in_a_czi_directory(here, still, refused, offset, number, phrase):
+    files.czi(here / "a.czi", still)
+    unweave.read(here / "a.czi")  # so that no import is counted
+    stream = bytearray((here / "a.czi").read_bytes())
+    struct.pack_into("<i", stream, stream.rindex(b"DV") + offset, number)
+    (here / "a.czi").write_bytes(stream)
+    tracemalloc.start()
+    try:
+        refused(here / "a.czi", phrase)
+        assert tracemalloc.get_traced_memory()[1] < 1 << 22
+    finally:
+        tracemalloc.stop()
 
 
 def test_an_nd2_that_was_stopped(here, movie, refused):

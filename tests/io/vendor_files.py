@@ -1,29 +1,82 @@
 """Small writers of instruments' formats. Each takes values ordered t, z, y, x, c, and steps in µm.
 
-Only CZI and MetaImage have a library that writes them. The others' files have no more than their
-readers need. `claim` is a width for the header to state in place of the true one.
+Only MetaImage has a library that writes it. The others' files have no more than their readers need.
+`claim` is a width for the header to state in place of the true one.
 """
 
 import struct
 import zlib
 
 import h5py
+import imagecodecs
 import numpy as np
 import SimpleITK as sitk
-from pylibCZIrw import czi as libczi
 
 STEPS = (2.0, 0.5, 0.5)
 
 
 def czi(path, values, claim=None, scenes=1, compression=None):
-    with libczi.create_czi(str(path), True, compression) as file:
-        for scene, t, z, c in np.ndindex(scenes, *values.shape[:2], values.shape[-1]):
-            plane = values[t, z, ..., c] + values.dtype.type(scene)
-            file.write(plane, (3, -9), {"T": t, "Z": z, "C": c}, scene=scene)
-        file.write_metadata(**{f"scale_{a}": s / 1e6 for a, s in zip("zyx", STEPS, strict=True)})
-    if claim:  # an axis has its start, its size, a coordinate and its stored size
-        old, new = (struct.pack("<4siifi", b"X", 3, n, 0, n) for n in (values.shape[3], claim))
-        path.write_bytes(path.read_bytes().replace(old, new))
+    """Each further scene is greater by 1."""
+    tiles = [
+        (
+            values[t, z, ..., c] + values.dtype.type(s),
+            {"X": 3, "Y": -9, "Z": z, "C": c, "T": t, "S": s},
+        )
+        for s, t, z, c in np.ndindex(scenes, *values.shape[:2], values.shape[-1])
+    ]
+    czi_tiles(path, tiles, STEPS, claim, compression)
+
+
+def _czi_pixels(tile, compression):
+    """Zeiss's number for a compression, and a tile's bytes under it."""
+    if compression == "jpegxr":
+        return 4, imagecodecs.jpegxr_encode(np.ascontiguousarray(tile), level=1.0)
+    plain = (tile[..., ::-1] if tile.ndim == 3 else tile).tobytes()  # blue comes first
+    if compression == "zstd1":  # for 16 bits: all the low bytes, and then the high ones
+        return 6, b"\3\1\1" + imagecodecs.zstd_encode(plain[::2] + plain[1::2])
+    return (5, imagecodecs.zstd_encode(plain)) if compression == "zstd0" else (0, plain)
+
+
+def czi_tiles(path, tiles, steps=(), claim=None, compression=None, directory_first=False):
+    """A tile is a grey or RGB plane, and its start along some axes. `zoom` marks a coarser one."""
+
+    def segment(name, body):
+        return struct.pack("<16sqq", name, len(body), len(body)) + body
+
+    def entry(tile, place, packing, position):
+        place = {"X": 0, "Y": 0} | place
+        zoom, stored = place.pop("zoom", 1), {"X": claim or tile.shape[1], "Y": len(tile)}
+        kind = {"u1": 0, "u2": 1, "f4": 2}[tile.dtype.str[1:]]
+        kind = (3, 4, 8)[kind] if tile.ndim == 3 else kind
+        head = struct.pack("<2siqiiB5xi", b"DV", kind, position, 0, packing, zoom > 1, len(place))
+        for axis, start in place.items():
+            size, scale = stored.get(axis, 1), zoom if axis in stored else 1
+            head += struct.pack("<4siifi", axis.encode(), start, size * scale, 0, size)
+        return head
+
+    items = "".join(
+        f'<Distance Id="{axis}"><Value>{step / 1e6}</Value></Distance>'
+        for axis, step in zip("ZYX", steps, strict=False)
+    )
+    xml = f"<ImageDocument><Metadata><Scaling><Items>{items}</Items></Scaling></Metadata>"
+    xml = f"{xml}</ImageDocument>".encode()
+    room = 160 + sum(len(entry(*tile, 0, 0)) for tile in tiles)  # of the directory
+    with path.open("wb") as file:
+        file.seek(544)
+        file.write(segment(b"ZISRAWMETADATA", struct.pack("<i252x", len(xml)) + xml))
+        listed, directory = [], file.tell()
+        file.seek(directory + room * directory_first)
+        for tile, place in tiles:
+            packing, pixels = _czi_pixels(tile, compression)
+            listed.append(entry(tile, place, packing, file.tell()))
+            head = struct.pack("<8xq", len(pixels)) + listed[-1].ljust(240, b"\0")
+            file.write(segment(b"ZISRAWSUBBLOCK", head + pixels))
+        directory = file.seek(directory) if directory_first else file.tell()
+        file.write(
+            segment(b"ZISRAWDIRECTORY", struct.pack("<i124x", len(tiles)) + b"".join(listed))
+        )
+        file.seek(0)
+        file.write(segment(b"ZISRAWFILE", struct.pack("<i48xqq444x", 1, directory, 544)))
 
 
 def metaimage(path, values, claim=None, compressed=False):

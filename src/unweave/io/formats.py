@@ -46,7 +46,7 @@ _SUFFIX = re.compile(f"({'|'.join(map(re.escape, READ))})$")
 ZARR_NODES = ("zarr.json", ".zgroup", ".zarray")
 
 _EXTRAS = {"hdf5": "h5py", "segy": "segyio", "metaimage": "SimpleITK"}
-_EXTRAS |= {"czi": "pylibCZIrw", "nd2": "nd2", "dm": "RosettaSciIO"}
+_EXTRAS |= {"nd2": "nd2", "dm": "RosettaSciIO"}
 _USUAL = {"tiff": ".tif", "nifti": ".nii.gz", "dicom": ".nii.gz", "nrrd": ".nrrd", "mrc": ".mrc"}
 _USUAL |= {"bigtiff": ".btf", "npy": ".npy", "hdf5": ".h5", "zarr": ".ome.zarr", "segy": ".sgy"}
 _SIGNATURES = {
@@ -120,7 +120,7 @@ def suffix_named(text: str) -> str:
     return chosen
 
 
-def map_suffix(like: "Image", asked: str | None = None) -> str:
+def map_suffix(like: Image, asked: str | None = None) -> str:
     """The suffix for the maps of `like`: the one asked for, or its own if that loses nothing."""
     name = like.source.format if like.source else "tiff"
     if asked is not None:
