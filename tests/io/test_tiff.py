@@ -204,14 +204,21 @@ def test_an_absurd_size_is_refused(here, volume, refused, compression):
     refused(here / "a.tif", "5000000")
 
 
-def test_a_bare_stack_that_tifffile_marks_as_channels(here, volume, refused):
-    metadata = {"unit": "um", "spacing": 3}
+@pytest.mark.parametrize("mode", [{}, {"mode": "grayscale"}])
+def test_a_bare_stack_that_tifffile_marks_as_channels(here, volume, refused, mode):
+    metadata = {"unit": "um", "spacing": 3, **mode}
     tifffile.imwrite(here / "a.tif", volume[:3], imagej=True, resolution=(2, 2), metadata=metadata)
     tifffile.imwrite(here / "b.tif", volume, imagej=True)
     refused(here / "a.tif", "--axes")
     refused(here / "b.tif", "--axes")
     assert unweave.read(here / "a.tif", axes="zyx").spacing == (3, 0.5, 0.5)
     assert unweave.read(here / "b.tif", axes="cyx").shape == (6, 7, 5)
+
+
+def test_written_channels_are_not_taken_for_a_bare_stack(here, volume):
+    unweave.write(here / "a.tif", unweave.Image(volume, channel_axis=0))
+    image = unweave.read(here / "a.tif")
+    assert (image.shape, image.channel_axis, image.source.notes) == ((6, 7, 5), 2, ())
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def blaming(path: Path) -> Iterator[None]:
         raise InputError(
             f"cannot read {error.filename or path}: {error.strerror or error}"
         ) from error
-    except (MemoryError, ImportError):
+    except MemoryError, ImportError:
         raise
     except Exception as error:  # each library fails in its own ways on a damaged file
         detail = " ".join(str(error).split())[:160] or type(error).__name__
@@ -65,7 +65,7 @@ class LazyArray(Sliced):
     path: Path
     shape: tuple[int, ...]
     dtype: np.dtype
-    levels: tuple["LazyArray", ...]
+    levels: tuple[LazyArray, ...]
     """Smaller copies that the file has, the largest first."""
 
     @classmethod
@@ -76,7 +76,7 @@ class LazyArray(Sliced):
         order: tuple[int, ...],
         path: Path,
         levels: Sequence[Any] = (),
-    ) -> "LazyArray":
+    ) -> LazyArray:
         shape = tuple(int(source.shape[axis]) for axis in order)
         smaller = tuple(cls.of(level, fixed, order, path) for level in levels)
         return cls(source, fixed, order, path, shape, source.dtype.newbyteorder("="), smaller)

@@ -36,7 +36,7 @@ class Pieces(Sliced):
     dtype: np.dtype
 
     @classmethod
-    def like(cls, array: Any, folder: Path) -> "Pieces":
+    def like(cls, array: Any, folder: Path) -> Pieces:
         return cls(folder.absolute(), tuple(array.shape), np.dtype(array.dtype).newbyteorder("="))
 
     @cached_property
@@ -118,7 +118,7 @@ def spool(
         elif boxes:
             held = 3 * math.prod(extent(boxes[0])) * pieces.dtype.itemsize
             storing.each(partial(_copy, array, pieces), boxes, step, held, pieces.folder)
-    found = list(map(Pieces.like, arrays, folders))
+    found = list(map(Pieces.like, arrays, folders, strict=True))
     if not all(pieces.missing == 0 for pieces in found):
         raise InputError(
             f"blocks that were written to {folders[0].parent} are not there: the workers and this "

@@ -42,7 +42,7 @@ class Stack:
     fault: str = ""
     """What to say if the steps are uneven."""
 
-    def runs(self) -> list["Stack"]:
+    def runs(self) -> list[Stack]:
         """Its evenly spaced parts."""
         uneven = np.abs(np.diff(self.positions) - self.step) > _EVEN * self.step
         cuts = [0, *(np.flatnonzero(uneven) + 1), len(self.slices)]

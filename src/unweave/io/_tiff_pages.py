@@ -47,7 +47,7 @@ class Pages:
     """Each page's file, its segments' offsets and sizes, and its JPEG tables."""
 
     @classmethod
-    def of(cls, key: Any, pages: Sequence[Any], shape: Sequence[int]) -> "Pages":
+    def of(cls, key: Any, pages: Sequence[Any], shape: Sequence[int]) -> Pages:
         places = [
             (_path(p), np.array(p.dataoffsets), np.array(p.databytecounts), p.jpegtables)
             for p in pages

@@ -1,7 +1,9 @@
 """HDF5. It has no geometry of its own: that of Fiji's HDF5 plugin and of ilastik is followed."""
 
 import json
+from io import FileIO
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -37,18 +39,45 @@ def read(path: Path, request: Request) -> Contents:
     return contents
 
 
+class _Patient(FileIO):
+    """A file that keeps a failure to write until it is asked: HDF5 does not survive a full disk."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error.with_traceback(None)  # whose frame would hold HDF5's buffer
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = error
+            return size or 0
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure
+
+
 def write(path: Path, image: Image, suffix: str) -> None:
     letters = "zyx"[-len(image.spatial_shape) :] + "c"
     order = _frame.stored_order(image, "hdf5")
-    # Through a Python file, so that a full disk is an OSError, which HDF5 itself does not survive.
-    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
+    with _Patient(path, "w+") as stream, h5py.File(stream, "w") as file:
         values = image.data.transpose(order)
         array = file.create_dataset("data", values.shape, values.dtype)
         for box in track(tiles(values, [1] * values.ndim), "Writing"):
             array[box] = part(values, box)
+            stream.check()
         for dimension, axis in zip(array.dims, order, strict=True):
             dimension.label = letters[axis]
         array.attrs["unweave"] = json.dumps(_frame.annotation(image))
         if image.spacing is not None and _units.is_length(image.unit):
             sizes = np.multiply(image.spacing, _units.factor(image.unit, "um"))
             array.attrs["element_size_um"] = np.append(1.0, sizes)[-3:]
+    stream.check()

@@ -111,7 +111,12 @@ def write(path: Path, image: Image, suffix: str) -> None:
     if header := _frame.as_read(image, "mrc"):
         values, shape = _frame.in_stored_order(values, image)
         shape = shape[2 if shape[1] == 1 else 1 :]
-    with mrcfile.new_mmap(path, shape, mrcfile.utils.mode_from_dtype(values.dtype)) as file:
+    # mrcfile would leave open a file that cannot reach its size, so that is tried first.
+    with path.open("wb") as trial:
+        trial.seek(mrcfile.dtypes.HEADER_DTYPE.itemsize + values.nbytes - 1)
+        trial.write(b"\0")
+    mode = mrcfile.utils.mode_from_dtype(values.dtype)
+    with mrcfile.new_mmap(path, shape, mode, overwrite=True) as file:
         fields = _write_values(path, file.header.nbytes, values)
         if header:
             fields |= header["fields"]

@@ -1,6 +1,8 @@
 """NIfTI-1 and NIfTI-2. The file's axes i, j, k are the image's x, y, z."""
 
-import gzip
+import itertools
+import zlib
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from ..image import Image
 from . import _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._exact import exactly
-from ._flat import Gzipped, Mapped, stream
+from ._flat import Gzipped, Mapped, slabs
 from ._values import scaled
 
 _FLIP = np.array([-1.0, -1.0, 1.0])  # NIfTI's world runs to the right and the front
@@ -89,9 +91,13 @@ def write(path: Path, image: Image, suffix: str) -> None:
         file.set_sform(affine, code)
     file.update_header()
     file.header.set_slope_inter(1, 0)
-    with path.open("wb") as plain:
-        packed = suffix != ".nii"
-        with gzip.GzipFile("", "wb", 1, plain, mtime=0) if packed else plain as target:
-            file.header.write_to(target)
-            target.write(bytes(file.header.get_data_offset() - target.tell()))
-            stream(values, target)
+    file.header.write_to(header := BytesIO())
+    start = memoryview(header.getvalue().ljust(file.header.get_data_offset(), b"\0"))
+    parts = itertools.chain([start], (slab.data.cast("B") for slab in slabs(values, "Writing")))
+    with path.open("wb") as target:
+        if suffix == ".nii":
+            target.writelines(parts)
+        else:  # after a full disk, a GzipFile prints a traceback of its own when it is collected
+            packer = zlib.compressobj(1, wbits=16 + zlib.MAX_WBITS)
+            target.writelines(map(packer.compress, parts))
+            target.write(packer.flush())

@@ -15,7 +15,7 @@ def read(path: Path, request: Request) -> Contents:
         raise InputError("a raw file needs both --shape Z,Y,X and --dtype, such as uint16 or '>f4'")
     try:
         dtype = np.dtype(request.dtype)
-    except (TypeError, SyntaxError):
+    except TypeError, SyntaxError:
         raise InputError(f"--dtype {request.dtype} is no type: try uint16 or '>f4'") from None
     if dtype.byteorder == "=":
         dtype = dtype.newbyteorder("<")

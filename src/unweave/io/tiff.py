@@ -103,12 +103,11 @@ def _images(file: tifffile.TiffFile) -> list[Any]:
         planes = math.prod(map(int, re.findall(r"""Size[ZCT]=["'](\d+)""", tag)))
         if planes > _MAX_PLANES:  # tifffile would list them all
             raise InputError(f"its header claims {planes} planes, past the limit of {_MAX_PLANES}")
-    found = [series for series in file.series if not series.keyframe.is_reduced] or file.series
+    found = [series for series in file.series if not series.keyframe.is_reduced]
+    found = found or list(file.series)
     first = found[0]
-    if (
-        first.kind == "svs"
-    ):  # the others are a thumbnail, and photographs of the slide and its label
-        return [first]
+    if first.kind == "svs":
+        return [first]  # the others are a thumbnail, and photographs of the slide and its label
     alike = all((s.shape, s.dtype, len(s)) == (first.shape, first.dtype, 1) for s in found)
     if len(found) > 1 and alike and first.kind == "shaped" and first.shape == first.keyframe.shape:
         pages = [series.keyframe for series in found]
@@ -179,8 +178,9 @@ def _fields(series: Any) -> dict[str, Any]:
 
 def _default_channels(series: Any) -> bool:
     """Whether it may be a bare stack, whose slices tifffile labels as channels for ImageJ."""
-    marks = _fields(series).get("ImageJ"), _fields(series).get("mode")
-    return series.axes == "CYX" and marks == ("1.11a", "grayscale")
+    version, mode = _fields(series).get("ImageJ"), _fields(series).get("mode")
+    # The mode that tifffile gives by default depends on its release.
+    return series.axes == "CYX" and version == "1.11a" and mode in ("grayscale", "composite")
 
 
 def _no_data(page: Any) -> list[tuple[float, float]]:
@@ -224,7 +224,8 @@ def write(path: Path, image: Image, suffix: str) -> None:
     options = _tiff_geometry.ome(image) if ome else _tiff_geometry.imagej(image)
     options["metadata"]["axes"] = axes
     if "C" in axes and not ome:
-        options["metadata"]["mode"] = "composite"
+        # A version other than tifffile's default shows that the channels are meant as such.
+        options["metadata"] |= {"mode": "composite", "ImageJ": "1.11b"}
     with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as file:
         file.write(
             slabs(values, "Writing"),
