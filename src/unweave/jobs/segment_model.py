@@ -125,13 +125,13 @@ class SegmentationModel(Storable):
             return labeller, 1.0
         grid = features.grid_for(volume.shape, steps, known.recipe.scale)
         scene = Scene.of(volume, int(np.clip(room_for(grid, 8), *_SAMPLE)), 8)
-        own, gain, offset = self.tones.matched(scene.cropped().values())
+        own, gain, offset = self.tones.matched(values := scene.cropped().values())
         if max(abs(math.log(gain)), np.abs(offset).max()) < 0.02:
             return labeller, 1.0
         scene = scene.on_cells(grid)
         tones = own.of(scene.data, scene.inside)
         described = features.describe(tones, scene.inside, steps, known.recipe, scene.tiles)
-        line = known.calibration(described, steps, (gain, offset))
+        line = known.calibration(described, steps, own.of(values.T, None).T, (gain, offset))
         if line is None:
             return labeller, 1.0
         return replace(labeller, tones=own.corrected(*line)), gain / line[0]

@@ -22,8 +22,8 @@ _TAILS = 6  # degrees of freedom of Student's t, for a phase that the model does
 _PROOF = 10.0  # by which a gain must lower twice the negative log likelihood
 _OFFSET = 2.0  # and an offset too, by this much more
 _REPEAT = 0.04  # of how far they moved: the misfit of peaks that are the model's own, rescaled
-_DRIFT = np.array([0.15, 0.4])  # of textures within one scan: in log gain, and in deviations
-_AGREED = 10  # times the misfit of textures: a change that is proved, however slight
+_CLOSER = 0.05  # squared Hellinger distance, by which a gain must bring a histogram to the classes'
+_AGREED = 15  # times the misfit of textures: a change that is proved, however slight
 
 Line = tuple[float, np.ndarray]
 """The gain and the offset that take one set of tones to another."""
@@ -40,7 +40,7 @@ class Peaks:
     """The scan's over the model's, if both have any."""
 
     @classmethod
-    def of(cls, survey: Survey, levels: np.ndarray, line: Line, noise: float | None) -> "Peaks":
+    def of(cls, survey: Survey, levels: np.ndarray, line: Line, noise: float | None) -> Peaks:
         """From `levels` in the tones of `survey`, which `line` takes to the model's."""
         nearest = closest(survey.values.T, levels)
         misses = np.linalg.norm(survey.values - levels[nearest], axis=1)
@@ -76,7 +76,8 @@ def match(model: np.ndarray, found: Peaks, zero: np.ndarray, moments: Line) -> L
         if line[0] > 0
     ]
     least, best = min(scored, key=lambda pair: pair[0], default=(math.inf, None))
-    return best if found.surprise(model, (1.0, 0 * zero)) - least > _PROOF else None
+    # Where even the best gain leaves much unexplained, the scan has peaks that the model lacks.
+    return best if found.surprise(model, (1.0, 0 * zero)) - least > max(_PROOF, least) else None
 
 
 def texture_line(
@@ -94,10 +95,22 @@ def texture_line(
     return math.sqrt(np.average(squares, weights=sizes)), (gain, shift)
 
 
-def is_change(line: Line, unchanged: Line, misfit: float) -> bool:
-    """Whether textures that disagree by `misfit` prove `line` against `unchanged`."""
-    changes = abs(math.log(line[0] / unchanged[0])), np.abs(line[1] - unchanged[1]).max()
-    return bool(np.any(changes > np.minimum(_AGREED * misfit, _DRIFT + 1.5 * misfit)))
+def is_change(line: Line, unchanged: Line, misfit: float, closer: float) -> bool:
+    """Whether `line` is proved against `unchanged`.
+
+    The textures disagree on it by `misfit`, and it lowers the `unmixed` distance by `closer`.
+    """
+    change = max(abs(math.log(line[0] / unchanged[0])), np.abs(line[1] - unchanged[1]).max())
+    return bool(closer > _CLOSER or change > _AGREED * misfit)
+
+
+def unmixed(histogram: np.ndarray, classes: np.ndarray) -> float:
+    """The squared Hellinger distance from `histogram` to the likeliest mixture of `classes`."""
+    classes, weights = classes.clip(0) + 1e-3, np.full(len(classes), 1 / len(classes))
+    for _ in range(50):
+        weights *= classes @ (histogram / (weights @ classes))
+    mixture = weights @ classes
+    return 1 - float(np.sqrt(histogram * mixture / mixture.sum()).sum())
 
 
 def _oddness(line: Line, zero: np.ndarray, moments: Line) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 from .._array import Array, namespace, to_device
 from .cells import Grid, interior, looked_up, renumbered, spread_out
 from .discriminant import PIN, Discriminant, evidence, mean_field
-from .features import ENERGY, MEAN, ORDER, Description, Recipe
-from .gain import Line, is_change, texture_line
-from .kmeans import group_sums
+from .features import ENERGY, MEAN, ORDER, TONE, Description, Recipe
+from .gain import Line, is_change, texture_line, unmixed
+from .kmeans import closest, group_sums
 from .outline import outline
 
 _SMALLEST_PART = 30  # cells
@@ -37,7 +37,7 @@ class Textures:
         labels: np.ndarray,
         patches: np.ndarray,
         doubt: np.ndarray,
-    ) -> "Textures":
+    ) -> Textures:
         """From each cell's class. The parts are what the classes hold of each patch."""
         count = labels.max() + 1
         parts = np.where(labels >= 0, patches * count + labels, -1)
@@ -88,12 +88,12 @@ class Textures:
         return outline(settled[:-1], settled[-1], grid, codes, shares[: len(codes)])
 
     def calibration(
-        self, described: Description, spacing: tuple[float, ...], moments: Line
+        self, described: Description, spacing: tuple[float, ...], tones: np.ndarray, moments: Line
     ) -> Line | None:
         """What gives each class of an image the tones it had in the fit, if they have changed.
 
-        The image's tones are standardised, and `moments` takes them back. Its classes are told
-        apart by what gain and offset do not change, or by all features if that fits better.
+        `tones` are a sample of the image's, standardised, and `moments` takes them back. Its
+        classes are told apart by what gain and offset do not change, or by all features if they fit better.
         """
         families, usable = described.families, self.recipe.shared_with(spacing)
         energies = usable & (families == ENERGY)
@@ -112,10 +112,17 @@ class Textures:
             seen = sums / np.maximum(sizes, 1)[:, None]
             return texture_line(summarised(seen), summarised(self.wholes.means), sizes)
 
+        def distance(line: Line) -> float:
+            codes = closest((line[0] * tones + line[1]).T, self.recipe.palette)
+            histogram = np.bincount(codes, minlength=len(self.recipe.palette)) / len(codes)
+            return unmixed(histogram, self.parts.means[:, families == TONE])
+
         tries = self._weigh(described, blind, 1.0 * (families == ENERGY), None)
         options = map(fitted, (tries, self.weigh(described, spacing)))
         misfit, line = min(options, key=lambda option: option[0])
-        return line if is_change(line, moments, misfit) else None
+        return (
+            line if is_change(line, moments, misfit, distance(moments) - distance(line)) else None
+        )
 
     def _weigh(
         self,
