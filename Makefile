@@ -20,13 +20,13 @@ lint: .venv/installed-lint
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel
 
-# The tests, with every dependency at its lower bound. It needs Python 3.11.
+# The tests, with every dependency at its lower bound.
 oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/python -m pip install --quiet uv
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --resolution lowest-direct \
-		--compile-bytecode --requirements pyproject.toml --extra test --extra test-gui
-	$(OLDEST)/bin/python -m pip install --quiet --editable ".[test-device]"
+		--compile-bytecode --requirements pyproject.toml --extra test --extra test-gui --extra gpu
+	$(OLDEST)/bin/python -m pip install --quiet --no-deps --editable .
 	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/pytest
 
 $(BIN)/python:

@@ -50,7 +50,7 @@ class Input:
         return math.prod(self.shape)
 
     @property
-    def small(self) -> "Input":
+    def small(self) -> Input:
         return replace(self, shape=tuple(min(n, 96 if self.ndim == 2 else 32) for n in self.shape))
 
     @property

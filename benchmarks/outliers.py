@@ -2,7 +2,7 @@
 
 Each image gets 0.3% of its voxels set to one value after another, singly or in clumps. The values
 are given in ranges of the image beyond its own ends. As a control, as many voxels are moved by a
-hundredth of that range: a result that changes even then is a close call, whatever is done to faults.
+hundredth of that range: a result that changes even then is a close call in any case.
 """
 
 import argparse

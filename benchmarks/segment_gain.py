@@ -29,9 +29,8 @@ def gap(model, image, gain=1, offset=0):
 
 
 def show(name, gaps):
-    print(
-        f"{name}: {np.sum(np.array(gaps) <= 1)} of {len(gaps)} within a point, at most {max(gaps):.2f}"
-    )
+    within = np.sum(np.array(gaps) <= 1)
+    print(f"{name}: {within} of {len(gaps)} within a point, at most {max(gaps):.2f}")
 
 
 def main():

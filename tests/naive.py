@@ -5,7 +5,9 @@ import numpy as np
 
 def frequencies(shape, spacing=None):
     spacing = spacing or [1] * len(shape)
-    return np.stack(np.meshgrid(*map(np.fft.fftfreq, shape, spacing), indexing="ij"), axis=-1)
+    return np.stack(
+        np.meshgrid(*map(np.fft.fftfreq, shape, spacing, strict=True), indexing="ij"), axis=-1
+    )
 
 
 def gain(f, band):

@@ -13,5 +13,5 @@ def need(present, what):
 
 
 def need_module(name):
-    extra = {"torch": "test-device", "array_api_strict": "test"}.get(name, "test-gui")
+    extra = {"torch": "gpu", "array_api_strict": "test"}.get(name, "test-gui")
     need(importlib.util.find_spec(name), f'{name}: pip install ".[{extra}]"')

@@ -183,7 +183,9 @@ def test_a_flat_ground_is_no_padding(kind):
     reach = [np.sqrt(9 * (z - c) ** 2 + (y - b) ** 2 + (x - a) ** 2) for c, b, a in beads]
     image = (1 - np.min(reach, axis=0) / 7.5).clip(0)  # seen along z, they make a disc
     if kind != "beads":
-        image = np.pad(np.ones((80, 80)), 8) if kind == "flat square" else np.pad(rock((40, 40)), 30)
+        image = (
+            np.pad(np.ones((80, 80)), 8) if kind == "flat square" else np.pad(rock((40, 40)), 30)
+        )
     assert unweave.segment(image).padding == 0
 
 
@@ -207,7 +209,9 @@ def test_a_masked_array_keeps_its_mask(wrap):
     classes = unweave.soar.learn(image, 4).assign(image)
     np.testing.assert_array_equal(np.asarray(classes) == 0, hidden)
     mask = wrap(np.ma.array(np.ones(hidden.shape), mask=hidden))
-    np.testing.assert_array_equal(unweave.segment(rock(hidden.shape), mask=mask).labels == 0, hidden)
+    np.testing.assert_array_equal(
+        unweave.segment(rock(hidden.shape), mask=mask).labels == 0, hidden
+    )
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, da.from_array])

@@ -91,7 +91,9 @@ def test_a_failed_save_keeps_the_earlier_model(path):
 
 
 def test_any_bit_of_the_header_changed_is_one_error(tmp_path):
-    store.save(path := tmp_path / "model", "kind", 1, {"a": 1}, {"x": np.ones(3), "n": np.eye(2) > 0})
+    store.save(
+        path := tmp_path / "model", "kind", 1, {"a": 1}, {"x": np.ones(3), "n": np.eye(2) > 0}
+    )
     whole = path.read_bytes()
     for place in range(whole.index(b"]]]}") + 5):
         for bit in range(8):

@@ -1,11 +1,11 @@
 """Array namespaces, and moves between the host and an array's own device."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import array_api_compat
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 """An array of any library that follows the array API standard."""
 
 

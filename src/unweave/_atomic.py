@@ -69,7 +69,7 @@ def locked(path: Path, busy: Exception) -> Iterator[None]:
                 import fcntl
 
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             raise busy from None
         except OSError:  # a file system without locks
             pass

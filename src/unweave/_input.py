@@ -55,18 +55,18 @@ class Scan:
         """Whether no voxel is inside, which only a block can be."""
         return self.inside is not None and not namespace(self.inside).any(self.inside)
 
-    def copy(self) -> "Scan":
+    def copy(self) -> Scan:
         """A scan for work that is done later, by when the caller may have written over its own."""
         inside = None if self.inside is None else copied(self.inside)
         if self.original is not None:
             return replace(self, original=copied(self.original), inside=inside)
         return replace(self, data=copied(self.data), inside=inside)
 
-    def part(self, box: tuple[slice, ...]) -> "Scan":
+    def part(self, box: tuple[slice, ...]) -> Scan:
         inside = None if self.inside is None else self.inside[box]
         return replace(self, data=self.data[(..., *box)], inside=inside, original=None)
 
-    def on_host(self) -> "Scan":
+    def on_host(self) -> Scan:
         """The same scan as NumPy arrays."""
         inside = None if self.inside is None else to_host(self.inside)
         return replace(self, data=to_host(self.data), inside=inside, original=None)
@@ -104,7 +104,7 @@ class Given:
         spacing: Sequence[float] | float | None,
         mask: Any | None,
         channel_axis: int | None,
-    ) -> "Given":
+    ) -> Given:
         """Arguments win over an `Image`'s own, but masks intersect."""
         given = image if isinstance(image, Image) else Image(image)
         channel_axis = given.channel_axis if channel_axis is None else channel_axis
@@ -151,13 +151,11 @@ class Given:
             raise self.nothing_inside()
         return scan
 
-    def copy(self) -> "Given":
+    def copy(self) -> Given:
         """With arrays of its own, if they are in memory."""
         return replace(self, data=copied(self.data), masks=tuple(map(copied, self.masks)))
 
-    def in_terms_of(
-        self, spacing: tuple[float, ...], calibrated: bool, unit: str | None
-    ) -> "Given":
+    def in_terms_of(self, spacing: tuple[float, ...], calibrated: bool, unit: str | None) -> Given:
         """With its spacing in a model's unit: the model's own, unless both are known."""
         if self.calibrated and calibrated:
             spacing = tuple(step * _units.factor(self.unit, unit) for step in self.spacing)
@@ -239,7 +237,7 @@ def _spacing(spacing: Sequence[float] | float | None, ndim: int) -> tuple[float,
     problem = InputError(f"spacing must be {ndim} positive numbers, one an axis, not {spacing}")
     try:
         steps = np.broadcast_to(np.asarray(1 if spacing is None else spacing, float), ndim)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise problem from None
     if not all(0 < step < math.inf for step in steps):
         raise problem

@@ -1,11 +1,9 @@
 """How hot loops are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Everything that lets a loop vectorise, short of assuming that there is no NaN or infinity.
 _OPTIONS: dict[str, Any] = {
@@ -15,7 +13,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: F, **options: Any) -> F:
+def kernel[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """Compile a serial loop that releases the GIL, and cache it on disk.
 
     Kernels run from `_threads.parallel`: Numba's own threads do not survive a fork or Dask's.
@@ -26,11 +24,11 @@ def kernel(function: F, **options: Any) -> F:
         return numba.njit(**_OPTIONS, **options)(function)
 
 
-def leaf(function: F) -> F:
+def leaf[F: Callable[..., Any]](function: F) -> F:
     """A kernel that makes no array, and so need not count references to those it is lent."""
     return kernel(function, _nrt=False)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a piece of a kernel, to be written out wherever it is called."""
     return numba.njit(inline="always", **_OPTIONS)(function)

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
@@ -27,7 +25,7 @@ def report(step: str, done: int = 0, total: int = 1) -> None:
         listener(step, done, total)
 
 
-def track(items: Sequence[T], step: str) -> Iterator[T]:
+def track[T](items: Sequence[T], step: str) -> Iterator[T]:
     """Yield `items`, reporting each as a part of `step`."""
     for done, item in enumerate(items):
         report(step, done, len(items))

@@ -49,10 +49,10 @@ class Sliced:
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
-    def transpose(self, order: Sequence[int]) -> "Sliced":
+    def transpose(self, order: Sequence[int]) -> Sliced:
         return turned(self, order)
 
-    def astype(self, dtype: Any) -> "Sliced":
+    def astype(self, dtype: Any) -> Sliced:
         same = np.dtype(dtype) == self.dtype
         return self if same else _Derived(np.asarray, (self,), self.shape, np.dtype(dtype))
 

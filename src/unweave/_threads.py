@@ -2,18 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property
 from itertools import pairwise
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -88,12 +85,17 @@ def _pool(size: int, pid: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, "unweave", initializer=_limit.set, initargs=(1,))
 
 
-def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def parallel[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """``[function(item) for item in items]``, on the pool."""
     todo = list(items)
     if count() == 1 or len(todo) < 2:
         return [function(item) for item in todo]
-    return list(_pool(count(), os.getpid()).map(function, todo))
+    futures = [_pool(count(), os.getpid()).submit(function, item) for item in todo]
+    try:
+        return [future.result() for future in futures]
+    except BaseException:  # no task may go on using a file or an array that the caller lets go
+        wait([future for future in futures if not future.cancel()])
+        raise
 
 
 def spans(length: int, size: int) -> list[slice]:

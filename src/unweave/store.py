@@ -35,7 +35,7 @@ class Stored:
     fields: dict[str, Any]
     arrays: dict[str, np.ndarray]
 
-    def require(self, kind: str, version: int) -> "Stored":
+    def require(self, kind: str, version: int) -> Stored:
         """Return itself if it is a `kind` of model in format `version` or older, else refuse."""
         if self.kind != kind:
             raise InputError(f"this is a {self.kind} model, but a {kind} model is needed here")

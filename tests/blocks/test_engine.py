@@ -41,7 +41,7 @@ def test_cores_tile_the_volume_and_windows_fit_in_memory(shape, halo, megabytes,
 
 def test_too_little_memory_says_how_much_would_do():
     volume = blocks.Volume.of(da.zeros((900,) * 3, dtype="u1"))
-    with unweave.memory("50MB"), pytest.raises(unweave.InputError, match="^50MB") as refusal:
+    with unweave.memory("50MB"), pytest.raises(unweave.InputError, match=r"^50MB") as refusal:
         blocks.Layout.plan(volume, 64, 30)
     with unweave.memory(str(refusal.value).split()[-1]):
         assert len(blocks.Layout.plan(volume, 64, 30).blocks) > 1

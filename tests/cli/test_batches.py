@@ -81,7 +81,9 @@ def test_a_wrong_flag_is_one_line_for_all(run):
     assert (status, len(lines)) == (2, 1) and not Path("out").exists()
 
 
-@pytest.mark.parametrize("flags", ["--seeds c.tif --seeds d.tif", "--mask=c.tif --mask d.tif", "-ob"])
+@pytest.mark.parametrize(
+    "flags", ["--seeds c.tif --seeds d.tif", "--mask=c.tif --mask d.tif", "-ob"]
+)
 def test_a_flag_given_twice_is_refused(run, flags):
     status, (line,) = run(f"segment a.tif b.tif -o out {flags}")
     assert status == 2 and "is given 2 times" in line

@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -244,3 +246,20 @@ def test_check_file(tmp_path):
             check_file(tmp_path / path, force=force)
     with pytest.raises(unweave.InputError, match="is an input"):
         check_file(tmp_path / "a", force=True, inputs=[tmp_path / "a"])
+
+
+def test_a_failed_task_is_raised_only_when_no_other_is_running():
+    begun, ended = threading.Event(), []
+
+    def task(number):
+        if number:
+            begun.set()
+            time.sleep(0.05)
+            ended.append(number)
+        else:
+            begun.wait(5)
+            raise KeyError
+
+    with unweave.threads(2), pytest.raises(KeyError):
+        _threads.parallel(task, range(2))
+    assert ended == [1]

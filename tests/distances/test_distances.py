@@ -111,7 +111,9 @@ def test_each_distance_follows_its_equation(name, shape, steps):
     elif name.endswith("_maxima"):
         expected = plain(x * maxima(x, steps[0]), y * maxima(y, steps[1]), name[:-7])
     elif name.endswith("_roi"):
-        expected = sum(plain(x[r], y[r], name[:-4]) ** 2 for r in map(region, pair, steps))
+        expected = sum(
+            plain(x[r], y[r], name[:-4]) ** 2 for r in map(region, pair, steps, strict=True)
+        )
     else:
         expected = plain(x, y, name)
     assert distance(x, y, name, directions=steps) == pytest.approx(expected, rel=1e-5)

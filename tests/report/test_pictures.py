@@ -86,7 +86,7 @@ def test_lazy_arrays_give_the_pictures_of_their_values(tmp_path, monkeypatch, ki
         return [frame.tobytes() for view in views for plane in view for frame in plane]
 
     arrays = colours, colours[..., 0] > 0, colours[..., 1]
-    assert frames(*map(lazy, arrays, "abc")) == frames(*arrays)
+    assert frames(*map(lazy, arrays, "abc", strict=True)) == frames(*arrays)
 
 
 def test_a_pyramid_spares_reading_the_finest_level(tmp_path, monkeypatch):

@@ -56,9 +56,8 @@ def lazily(
 
     It returns or yields them for the window or for its core, or gives None if all are 0. Each
     array of `beside` has any channels first, and is handed to it cut to the window; a `Pending`
-    value is handed to it whole.
-    With a `step`, the
-    maps have one element for that many voxels along each axis.
+    value is handed to it whole. With a `step`, the maps have one element for that many voxels
+    along each axis.
     """
     import dask.array as da
     from dask.task_spec import Task, TaskRef

@@ -66,7 +66,7 @@ class Layout:
         cost: float,
         align: Sequence[int] | int = 1,
         padding: Sequence[int] | int = 0,
-    ) -> "Layout":
+    ) -> Layout:
         """The quickest layout for work that takes `cost` bytes for each voxel of a window.
 
         `halo` is in voxels. Cores and windows start at multiples of `align`. The work adds
@@ -88,7 +88,7 @@ class Layout:
         return cls(cuts, tuple(halos), slots, 1 if slots == room.threads else room.threads)
 
     @classmethod
-    def single(cls, volume: Volume, slots: int) -> "Layout":
+    def single(cls, volume: Volume, slots: int) -> Layout:
         """One block. Tasks on other boxes of it may run that many at a time."""
         return cls(tuple((0, n) for n in volume.shape), (0,) * volume.ndim, slots, 1)
 

@@ -37,7 +37,7 @@ class Probes:
     """Over all probes, the sums of 1 and each coordinate times those and each channel."""
 
     @classmethod
-    def of(cls, volume: Volume) -> "Probes":
+    def of(cls, volume: Volume) -> Probes:
         boxes, found = visit(_measure, volume)
         *rows, moments = map(np.array, zip(*found, strict=True))
         used = rows[0] >= 0.25 * rows[0].max()

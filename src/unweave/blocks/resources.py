@@ -69,9 +69,13 @@ def connected(address: str | None) -> Iterator[None]:
             f"no Dask scheduler answers at {address}: give the one that `dask scheduler` printed"
         ) from error
     # Dask logs each lost connection with its traceback, and `reachable` says it in a line.
-    with silence_logging_cmgr(logging.CRITICAL + 1), cluster, cluster.as_current():
-        with reachable(cluster):
-            yield
+    with (
+        silence_logging_cmgr(logging.CRITICAL + 1),
+        cluster,
+        cluster.as_current(),
+        reachable(cluster),
+    ):
+        yield
 
 
 @contextmanager

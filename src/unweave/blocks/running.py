@@ -1,6 +1,7 @@
 """Run the tasks of a graph on local threads or on the caller's cluster, and report progress."""
 
 import logging
+import uuid
 from collections.abc import Sequence
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -71,9 +72,18 @@ def run(graph: Any, keys: Sequence[Any], step: str, *, local: bool = False) -> l
         return _on_cluster(cluster, graph, keys, step)
 
 
+def await_worker(volume: Volume) -> None:
+    """Wait aloud until the caller's cluster has a worker. Only a task makes one scale up."""
+    if volume.lazy and (cluster := client()) and not cluster.nthreads():
+        with reachable(cluster):
+            key = f"greeting-{uuid.uuid4().hex}"
+            _on_cluster(cluster, {key: (int,)}, [key], "Waiting for a worker")
+
+
 def _on_cluster(cluster: Any, graph: Any, keys: Sequence[Any], step: str) -> list[Any]:
     # A result that stayed on its worker would be worked out again if that worker were lost.
-    futures, values = cluster.get(graph, list(keys), sync=False), {}
+    futures = cluster.get(graph, list(keys), sync=False)
+    values: dict[Any, Any] = {}
     done: SimpleQueue[Any] = SimpleQueue()
     for future in futures:
         future.add_done_callback(done.put)

@@ -26,7 +26,7 @@ class Sample:
     """Of the volume, where the tiles are not all of it."""
 
     @classmethod
-    def of(cls, scan: Scan) -> "Sample":
+    def of(cls, scan: Scan) -> Sample:
         """All of a scan that is in memory."""
         return cls([scan.on_host()], [tuple(slice(0, n) for n in scan.shape)], np.ones(1))
 

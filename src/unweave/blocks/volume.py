@@ -31,13 +31,13 @@ class Volume:
         spacing: Sequence[float] | float | None = None,
         mask: Any | None = None,
         channel_axis: int | None = None,
-    ) -> "Volume":
+    ) -> Volume:
         """Take the arguments of a job."""
         given = Given.of(image, spacing, mask, channel_axis)
         return cls(given, _device.setting() if is_lazy(given.data) else "cpu")
 
     @classmethod
-    def holding(cls, scan: Scan) -> "Volume":
+    def holding(cls, scan: Scan) -> Volume:
         """A scan that is in memory."""
         masks = () if scan.inside is None else (scan.inside,)
         geometry = scan.spacing, scan.calibrated, scan.unit, scan.channel_axis
@@ -71,7 +71,7 @@ class Volume:
         """The values, and then the masks."""
         return self.given.data, *self.given.masks
 
-    def reduced(self, data: Any, steps: Sequence[int]) -> "Volume":
+    def reduced(self, data: Any, steps: Sequence[int]) -> Volume:
         """The volume of `data`, which has one element for each `steps` voxels of this one."""
         shape = tuple(-(-n // step) for n, step in zip(self.shape, steps, strict=True))
         spacing = tuple(np.multiply(self.given.spacing, steps).tolist())

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 class Batch:
     """The `inputs`, with a folder each unless their results share one."""
 
-    def __init__(self, inputs: Sequence[Path], folders: Sequence["Folder"] = ()) -> None:
+    def __init__(self, inputs: Sequence[Path], folders: Sequence[Folder] = ()) -> None:
         self._inputs, self._folders = inputs, list(zip(inputs, folders, strict=False))
         self.failed: dict[Path, str] = {}
 
-    def __iter__(self) -> Iterator[tuple[Path, "Folder"]]:
+    def __iter__(self) -> Iterator[tuple[Path, Folder]]:
         """Those that have not failed so far."""
         return (pair for pair in self._folders if pair[0] not in self.failed)
 
@@ -30,7 +30,7 @@ class Batch:
     def paths(self) -> list[Path]:
         return [path for path in self._inputs if path not in self.failed]
 
-    def check(self, reading: "Reading") -> None:
+    def check(self, reading: Reading) -> None:
         """Open each as far as its header, so that most bad ones are named before any work."""
         for path in track(self.paths, "Checking the inputs") if len(self._inputs) > 1 else ():
             with self.attempt(path), progress(None):

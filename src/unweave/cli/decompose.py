@@ -53,7 +53,7 @@ class Fitting:
     octaves: Annotated[float | None, _flag("WIDTH", "A filter's radial width.", "2")] = None
     angular_sigma: Annotated[float | None, _flag("DEGREES", "Its angular width.", "25")] = None
 
-    def fit(self, image: "Image", keep_padding: bool = False) -> "Decomposition":
+    def fit(self, image: Image, keep_padding: bool = False) -> Decomposition:
         from ..filters.bank import FilterBank
         from ..jobs.decompose import decompose
 
@@ -141,13 +141,13 @@ def decompose(
 
 
 def write(
-    found: "Decomposition",
-    image: "Image",
+    found: Decomposition,
+    image: Image,
     path: Path,
     folder: Folder,
     layers: bool = False,
     remove: Sequence[int] = (),
-) -> "Table":
+) -> Table:
     """Write one input's files, and give its table."""
     from .._array import is_lazy
     from ..jobs.pattern_maps import Request
@@ -188,7 +188,7 @@ def write(
     return view.table
 
 
-def _patterns(found: "Decomposition") -> list[dict[str, Any]]:
+def _patterns(found: Decomposition) -> list[dict[str, Any]]:
     return [
         {
             "number": number,
@@ -202,7 +202,7 @@ def _patterns(found: "Decomposition") -> list[dict[str, Any]]:
     ]
 
 
-def _settings(model: "PatternModel") -> dict[str, Any]:
+def _settings(model: PatternModel) -> dict[str, Any]:
     """What the flags of `Fitting` came to."""
     step = min(model.spacing) if model.bank.in_voxels else 1
     return {

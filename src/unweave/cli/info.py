@@ -20,7 +20,7 @@ def info(path: Input, reading: Reading) -> None:
     terminal.table(None, list(_facts(image)), title=path)
 
 
-def _facts(image: "Image") -> Iterator[tuple[str, object]]:
+def _facts(image: Image) -> Iterator[tuple[str, object]]:
     assert image.source
     axes = ", ".join("zyx"[-len(image.spatial_shape) :])
     yield "format", image.source.format
@@ -47,7 +47,7 @@ def _sample(array: Any) -> tuple[Any, int]:
     return array[::step], step
 
 
-def _values(image: "Image") -> str:
+def _values(image: Image) -> str:
     import numpy as np
 
     values, step = _sample(image.data)

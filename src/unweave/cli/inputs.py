@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,14 +19,12 @@ from .terminal import note_at_end
 if TYPE_CHECKING:
     from ..image import Image
 
-T = TypeVar("T")
-
 
 def _flag(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading")
 
 
-def numbers(text: str, kind: Callable[[str], T], flag: str) -> tuple[T, ...]:
+def numbers[T](text: str, kind: Callable[[str], T], flag: str) -> tuple[T, ...]:
     """The values of a flag such as ``--spacing 2,1,1``."""
     try:
         return tuple(kind(part) for part in text.split(","))
@@ -60,11 +58,11 @@ class Opening:
     inline_byte: Annotated[int | None, _flag("N", "Byte of a SEG-Y file's inline number.")] = None
     crossline_byte: Annotated[int | None, _flag("N", "Byte of its crossline number.")] = None
 
-    def open(self, path: Path, *, lazy: bool = False) -> "Image":
+    def open(self, path: Path, *, lazy: bool = False) -> Image:
         """The image at `path`, as the flags describe it."""
         return self._calibrate(self._read(path, lazy))
 
-    def _read(self, path: Path, lazy: bool) -> "Image":
+    def _read(self, path: Path, lazy: bool) -> Image:
         from ..io import read
 
         report(f"Reading {path.name}")
@@ -86,7 +84,7 @@ class Opening:
         _remark(path, image, on_spacing=self.spacing is None)
         return image
 
-    def _calibrate(self, image: "Image") -> "Image":
+    def _calibrate(self, image: Image) -> Image:
         unit = _units.canonical(self.unit) or image.unit
         scale = _units.factor(image.unit, unit)
         if self.spacing is not None:
@@ -112,7 +110,7 @@ class Reading(Opening):
 
     mask: Annotated[Path | None, _flag("FILE", "Work only where this image is nonzero.")] = None
 
-    def open(self, path: Path, *, lazy: bool = False, cost: float | None = None) -> "Image":
+    def open(self, path: Path, *, lazy: bool = False, cost: float | None = None) -> Image:
         """The image at `path`, with ``--mask`` laid on it as its `mask`.
 
         For a job that takes `cost` bytes a value, it is read only if that job fits in memory and
@@ -135,7 +133,7 @@ class Reading(Opening):
         with _hushed():
             return image if cost is None else for_job(image, path, cost)
 
-    def overlay(self, path: Path, image: "Image", name: str) -> Any:
+    def overlay(self, path: Path, image: Image, name: str) -> Any:
         """The values of a file such as the seeds, one for each voxel of an opened `image`.
 
         They are lazy if it is.
@@ -147,7 +145,7 @@ class Reading(Opening):
         with _hushed():
             return for_blocks(values, image, path, name) if is_lazy(image.data) else values
 
-    def _overlay(self, path: Path, image: "Image", name: str, calibrate: bool = False) -> Any:
+    def _overlay(self, path: Path, image: Image, name: str, calibrate: bool = False) -> Any:
         from .._array import is_lazy
         from .._placement import lay_on
         from ..io import formats, read
@@ -168,7 +166,7 @@ class Reading(Opening):
             return lay_on(overlay, image, name)
 
 
-def _remark(path: Path, image: "Image", on_spacing: bool) -> None:
+def _remark(path: Path, image: Image, on_spacing: bool) -> None:
     """Pass on what the user should know about how a file was read."""
     for line in image.source.notes if image.source else ():
         if on_spacing or "--spacing" not in line:

@@ -32,7 +32,7 @@ command_line: ContextVar[Sequence[str]] = ContextVar("command_line", default=())
 class Folder:
     """The place for one input's results."""
 
-    def __init__(self, results: "Results", name: str = "") -> None:
+    def __init__(self, results: Results, name: str = "") -> None:
         self._results, self.name = results, name
 
     @property
@@ -44,16 +44,18 @@ class Folder:
         """Where to write the file `name` now."""
         return self._results.claim(Path(self.name, name))
 
-    def suffix(self, like: "Image") -> str:
+    def suffix(self, like: Image) -> str:
         """The suffix of the maps of `like`. Refuses a ``--format`` that cannot hold them."""
         return formats.map_suffix(like, self._results.options.format)
 
-    def write(self, stem: str, array: Any, like: "Image") -> str:
+    def write(self, stem: str, array: Any, like: Image) -> str:
         """Write a map with the geometry of `like`, and return its file's name."""
         self.write_all({stem: array}, like)
         return stem + self.suffix(like)
 
-    def write_all(self, maps: Mapping[str, Any], like: "Image", labels: Iterable[str] = ()) -> dict[str, Any]:
+    def write_all(
+        self, maps: Mapping[str, Any], like: Image, labels: Iterable[str] = ()
+    ) -> dict[str, Any]:
         """Write maps, by their stems, and give them back in a form that is cheap to slice.
 
         Those among `labels` are marked as label maps, where the format can say so.
@@ -76,7 +78,7 @@ class Folder:
         """Drop what has been written for an input that proved bad."""
         self._results.drop(self.name)
 
-    def report(self, source: Path, image: "Image", page: Callable[..., str]) -> None:
+    def report(self, source: Path, image: Image, page: Callable[..., str]) -> None:
         """Write ``page(name, command, notes)``, the report on `image`, which is from `source`.
 
         The notes say how the file was read, and go in the summary too.
@@ -100,7 +102,7 @@ class Results(Folder):
 
     stage: Stage
 
-    def __init__(self, options: "Output", inputs: Sequence[Path]) -> None:
+    def __init__(self, options: Output, inputs: Sequence[Path]) -> None:
         super().__init__(self)
         self.options = options
         self.folders = [Folder(self, n) for n in _names(inputs)] if len(inputs) > 1 else [self]
@@ -235,5 +237,7 @@ def _listed(folder: Path) -> list[str]:
     with suppress(OSError, ValueError, TypeError, KeyError):
         summary, inside = json.loads((folder / _SUMMARY).read_bytes()), folder.resolve()
         if summary["program"] == "unweave":
-            return [name for name in summary["files"] if inside in (folder / name).resolve().parents]
+            return [
+                name for name in summary["files"] if inside in (folder / name).resolve().parents
+            ]
     return []

@@ -68,7 +68,7 @@ def segment(
     from ..jobs.segment_fit import cost
     from ..jobs.segment_model import SegmentationModel
 
-    def fit(path: Path, kept: Path | None) -> "_Fitted":
+    def fit(path: Path, kept: Path | None) -> _Fitted:
         image = reading.open(path, cost=cost(1))
         results.suffix(image)
         drawn = reading.overlay(seeds, image, "the seed image") if seeds else None
@@ -90,14 +90,16 @@ def segment(
             shared.save(results.path(_MODEL))
             results.summary({"fitted_on": next(iter(fitted))})
 
-        def label(path: Path) -> "_Fitted":
+        def label(path: Path) -> _Fitted:
             image = reading.open(path, cost=cost(1))
             return image, shared.apply(image, keep_padding=keep_padding, match_gain=match_gain)
 
         tables = []
         for path, folder in batch:
             with batch.attempt(path):
-                tables.append((path, _write(*(fitted.pop(path, None) or label(path)), folder, path)))
+                tables.append(
+                    (path, _write(*(fitted.pop(path, None) or label(path)), folder, path))
+                )
         results.summary(_facts(shared))
     for path, table in tables:
         terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
@@ -105,8 +107,8 @@ def segment(
 
 
 def _richest(
-    most: int, seeded: bool, fit: Callable[[Path, Path | None], "_Fitted"], results: Results
-) -> dict[Path, "_Fitted"]:
+    most: int, seeded: bool, fit: Callable[[Path, Path | None], _Fitted], results: Results
+) -> dict[Path, _Fitted]:
     """Of up to `most` inputs, the one that shows most classes, with its fit.
 
     A run after a kill finds the model kept.
@@ -126,11 +128,11 @@ def _richest(
     return dict([best])
 
 
-def _facts(model: "SegmentationModel") -> dict[str, Any]:
+def _facts(model: SegmentationModel) -> dict[str, Any]:
     return {"by": model.by, "n_classes": model.n_classes, "scale": model.scale}
 
 
-def _write(image: "Image", result: "Segmentation", folder: Folder, path: Path) -> "Table":
+def _write(image: Image, result: Segmentation, folder: Folder, path: Path) -> Table:
     """Write one input's files, and give its table."""
     from ..jobs import segment_view
 
@@ -146,7 +148,7 @@ def _write(image: "Image", result: "Segmentation", folder: Folder, path: Path) -
     return segment_view.table(result)
 
 
-def _write_classes(result: "Segmentation", unit: str | None, path: Path) -> None:
+def _write_classes(result: Segmentation, unit: str | None, path: Path) -> None:
     axes, channels = "zyx"[-result.labels.ndim :], len(result.model.tones.origin)
     means = ["mean"] if channels == 1 else [f"mean_{channel}" for channel in range(channels)]
     columns = ["class", "voxels", "fraction", "area" if len(axes) == 2 else "volume", *means]

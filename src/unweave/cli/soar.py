@@ -58,12 +58,12 @@ class Learning:
     def spacings(self) -> tuple[int, ...] | None:
         return None if self.scales is None else numbers(self.scales, int, "--scales")
 
-    def options(self, image: "Image") -> dict[str, Any]:
+    def options(self, image: Image) -> dict[str, Any]:
         token = self._token(len(image.spatial_shape))
         given = {"n_codewords": self.codewords, "token": token, "scales": self.spacings}
         return {name: value for name, value in given.items() if value is not None}
 
-    def _token(self, ndim: int) -> "soar.Token | None":
+    def _token(self, ndim: int) -> soar.Token | None:
         from ..io import read
 
         if (self.token, self.width, self.pairs) == (None, None, None):
@@ -182,7 +182,9 @@ def classify(
             classifier = soar.Classifier.load(model)
         if inputs:
             columns, rows = ["input", "class", "score", "runner-up", "its score"], []
-            for path, scores in zip(opened, classifier.class_scores([*opened.values()]), strict=True):
+            for path, scores in zip(
+                opened, classifier.class_scores([*opened.values()]), strict=True
+            ):
                 ranked = [
                     (classifier.classes_[k], round(scores[k], 3)) for k in (-scores).argsort()
                 ]
@@ -276,7 +278,7 @@ def decompress(
     terminal.say(f"{output}: {' x '.join(map(str, image.shape))}, {image.dtype}")
 
 
-def _opened(batch: Batch, read: Callable[[Path], "Image"]) -> dict[Path, "Image"]:
+def _opened(batch: Batch, read: Callable[[Path], Image]) -> dict[Path, Image]:
     """The inputs that can be read, and have voxels to work on."""
     from ..blocks import Volume
 
@@ -305,7 +307,7 @@ def _examples(root: Path) -> list[Path]:
 
 
 def _write_classes(
-    book: "soar.Codebook", image: "Image", level: int | None, folder: Folder
+    book: soar.Codebook, image: Image, level: int | None, folder: Folder
 ) -> list[Any]:
     """Write the class map of each scale, and give them back."""
     maps = book.assign(image, level=level)
@@ -323,8 +325,8 @@ def _single(values: Any) -> Any:
 
 
 def _write_shares(
-    book: "soar.Codebook",
-    image: "Image",
+    book: soar.Codebook,
+    image: Image,
     maps: list[Any],
     level: int | None,
     folder: Folder,
@@ -346,7 +348,7 @@ def _write_shares(
     return [(scale, int((row > 0).sum()), f"{row.max():.1%}") for scale, row in pairs]
 
 
-def _settings(book: "soar.Codebook") -> dict[str, Any]:
+def _settings(book: soar.Codebook) -> dict[str, Any]:
     return {
         "codewords": book.n_codewords,
         "token": book.token.mask.astype(int),

@@ -20,7 +20,7 @@ _LOCK = ".unweave-lock"
 _HOW = ("output", "force", "quiet", "threads", "memory", "scheduler", "device")
 """Flags that say how the results are made, not what they are."""
 
-current: ContextVar["Stage | None"] = ContextVar("stage", default=None)
+current: ContextVar[Stage | None] = ContextVar("stage", default=None)
 
 
 @dataclass(frozen=True)

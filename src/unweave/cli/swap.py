@@ -11,7 +11,9 @@ from pathlib import Path
 from .._atomic import atomic
 
 JOURNAL = "renames.json"
-_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOPS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 
 
 def rename_all(renames: Sequence[tuple[Path, Path]], stage: Path) -> None:
@@ -51,7 +53,9 @@ def _uninterrupted() -> Iterator[None]:
     """Put off the signals that ask a process to stop."""
     caught: list[int] = []
     stops = _STOPS if threading.current_thread() is threading.main_thread() else []
-    handlers = {stop: signal.signal(stop, lambda number, _: caught.append(number)) for stop in stops}
+    handlers = {
+        stop: signal.signal(stop, lambda number, _: caught.append(number)) for stop in stops
+    }
     try:
         yield
     finally:

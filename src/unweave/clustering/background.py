@@ -31,7 +31,7 @@ class Background:
     """Turns mean power into a share of the field's, as far as the field resolves it."""
 
     @classmethod
-    def of(cls, table: Polar) -> "Background":
+    def of(cls, table: Polar) -> Background:
         sphere = table.sphere
         fine = _FINE[sphere.ndim]
         total, bins, freedom = _mean_power(table, fine)

@@ -33,7 +33,7 @@ class Group:
     def weight(self) -> np.ndarray:
         return np.sum([member.weight for member in self.members], axis=0)
 
-    def take(self, other: "Group") -> None:
+    def take(self, other: Group) -> None:
         self.members, self.local = self.members + other.members, self.local + other.local
 
 

@@ -17,7 +17,7 @@ class Shape:
     """The share of its squared gradient that lies in that peak: near 1 for a grating."""
 
     @classmethod
-    def along(cls, axis: np.ndarray, wavelength: float) -> "Shape":
+    def along(cls, axis: np.ndarray, wavelength: float) -> Shape:
         """With the `axis` signed so that its largest component is positive."""
         axis = axis * np.sign(axis[np.abs(axis).argmax()]) + 0.0
         return cls(tuple(axis.tolist()), wavelength)

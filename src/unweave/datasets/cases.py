@@ -20,7 +20,7 @@ class Case:
     parts: tuple[Part, ...]
 
     @classmethod
-    def of(cls, family: str, seed: int, found: Sequence[Part], noise: np.ndarray) -> "Case":
+    def of(cls, family: str, seed: int, found: Sequence[Part], noise: np.ndarray) -> Case:
         image = sum((part.signal for part in found), noise).astype(np.float32)
         return cls(family, seed, image, tuple(found))
 
@@ -122,7 +122,7 @@ class _Maker:
         """Two or three of a surface, lines and blobs."""
         normal, axis = self.directions(2)
         found = [
-            self.surface(normal, self.rng.choice([0, np.pi / 2])).times(0.6),
+            self.surface(normal, float(self.rng.choice([0, np.pi / 2]))).times(0.6),
             self.spots(self.count(3, 6), axis),
             self.spots(self.count(30, 60), None),
         ]

@@ -28,12 +28,12 @@ class Part:
     kind: str
     direction: np.ndarray | None = None
 
-    def within(self, region: np.ndarray) -> "Part":
+    def within(self, region: np.ndarray) -> Part:
         """The part of it that lies in `region`."""
         where = region * (1.0 if self.where is None else self.where)
         return replace(self, signal=self.signal * region, where=where)
 
-    def times(self, contrast: float) -> "Part":
+    def times(self, contrast: float) -> Part:
         return replace(self, signal=self.signal * contrast)
 
 

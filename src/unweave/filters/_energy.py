@@ -49,7 +49,7 @@ def add_energy(
     recipe, count = Recipe.of(spectrum, band, box, grid), min(len(box[0]), grid[0])
     half = spectrum.half.view(F).reshape(*spectrum.half.shape[:2], -1, 2 * spectrum.half.shape[-1])
     first, middle, last = map(
-        plan, recipe.grid.tolist(), np.minimum(recipe.length, recipe.grid).tolist()
+        plan, recipe.grid.tolist(), np.minimum(recipe.length, recipe.grid).tolist(), strict=True
     )
     volume, level = out.reshape(len(out), -1, out.shape[-1]), F(gain / len(half) ** 0.5)
     planes = work.reshape(*work.shape[:2], volume.shape[1], -1)

@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.fft
 
 from .. import _threads
 from .._array import Array, is_numpy, namespace, to_device
-
-R = TypeVar("R")
 
 PERIOD = 8
 """A coarse grid has from 1 to this many points in every run of this many voxels."""
@@ -36,13 +34,13 @@ def blank(name: str, shape: Sequence[int], dtype: str, like: Array) -> Array:
     return getattr(xp, name)(tuple(shape), dtype=getattr(xp, dtype), device=like.device)
 
 
-def by_slabs(work: Callable[[slice], R], length: int, row: int, like: Array) -> list[R]:
+def by_slabs[R](work: Callable[[slice], R], length: int, row: int, like: Array) -> list[R]:
     """Run `work` over `length` rows of `row` elements: in parallel slabs, or whole on a device."""
     rows = _SLAB // max(row, 1) if is_numpy(like) else length
     return _threads.parallel(work, _threads.spans(length, rows))
 
 
-def over_slabs(work: Callable[[slice], R], channels: Array) -> list[R]:
+def over_slabs[R](work: Callable[[slice], R], channels: Array) -> list[R]:
     """Run `work` over slabs of the first spatial axis of an array with channels first."""
     length = channels.shape[1]
     return by_slabs(work, length, math.prod(channels.shape) // length, channels)

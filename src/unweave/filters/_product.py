@@ -62,7 +62,7 @@ class Recipe(NamedTuple):
     angular: np.float32
 
     @classmethod
-    def of(cls, spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...]) -> "Recipe":
+    def of(cls, spectrum: Spectrum, band: Band, box: Box, grid: tuple[int, ...]) -> Recipe:
         def three(values: Iterable[float], middle: int, dtype: type) -> np.ndarray:
             first, *rest = values
             return np.array([first, *[middle] * (2 - len(rest)), *rest], dtype)

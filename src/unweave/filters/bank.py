@@ -69,7 +69,7 @@ class FilterBank:
         )
 
     @classmethod
-    def for_image(cls, shape: Sequence[int], spacing: Sequence[float]) -> "FilterBank":
+    def for_image(cls, shape: Sequence[int], spacing: Sequence[float]) -> FilterBank:
         """The paper's bank, extended by octaves up to half the image's longest side."""
         shortest, longest = _PAPER[0] * min(spacing), max(np.multiply(shape, spacing)) / 2
         count = max(len(_PAPER), int(math.log2(longest / shortest) + 1e-9) + 1)

@@ -71,7 +71,10 @@ def _bridge(block: Array, axis: int, known: int, spacing: Sequence[float]) -> No
     gap, face = block.shape[1] - known, tuple(block.shape[2:])
     steps = [step / spacing[axis] for other, step in enumerate(spacing) if other != axis]
     axes = tuple(range(2, block.ndim))
-    frequencies = [*map(np.fft.fftfreq, face[:-1], steps), np.fft.rfftfreq(face[-1], steps[-1])]
+    frequencies = [
+        *map(np.fft.fftfreq, face[:-1], steps[:-1], strict=True),
+        np.fft.rfftfreq(face[-1], steps[-1]),
+    ]
     radius = np.sqrt(sum(f**2 for f in np.ix_(*frequencies)))
     decay = np.clip(2 * np.pi * radius, 0.03 / (gap + 1), None).astype(np.float32)
     far = to_device(np.exp(-np.minimum(decay * (gap + 1), 30)), block)

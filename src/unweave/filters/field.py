@@ -60,7 +60,9 @@ def prepare(
     if crop and inside is not None:
         box = bounds(inside, scan.shape)
         if margin:
-            box = tuple(map(_widened, box, np.divide(margin, scan.spacing), scan.shape))
+            box = tuple(
+                map(_widened, box, np.divide(margin, scan.spacing), scan.shape, strict=True)
+            )
             origin = [part.start for part in box]
         inside = None if xp.all(inside[box]) else inside[box]
     values, scale = _standardise(scan.data[(..., *box)], inside)

@@ -23,7 +23,7 @@ class Sums:
     maps: np.ndarray
 
     @classmethod
-    def of(cls, parts: Sequence["Sums | None"]) -> "Sums | None":
+    def of(cls, parts: Sequence[Sums | None]) -> Sums | None:
         """The `parts` added up."""
         known = [part for part in parts if part is not None]
         if not known:

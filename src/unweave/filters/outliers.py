@@ -29,7 +29,7 @@ _LEVELS = 16  # an image with no more values than this is drawn, not measured
 def is_measured(values: np.ndarray) -> bool:
     """Whether a sample has noise, so that a patch of one value in it is no part of the scene."""
     counts = np.unique(values, return_counts=True)[1]
-    return len(counts) > _LEVELS and counts.max() < len(values) / 2
+    return len(counts) > _LEVELS and bool(counts.max() < len(values) / 2)
 
 
 def prominence(left: np.ndarray, own: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ class Bulk:
     """By which no voxel of the scene stands out from all its neighbours."""
 
     @classmethod
-    def of(cls, sample: np.ndarray, prominences: np.ndarray) -> "Bulk":
+    def of(cls, sample: np.ndarray, prominences: np.ndarray) -> Bulk:
         ends = np.quantile(sample.astype(float), [_TAIL, 0.5, 1 - _TAIL], method="nearest")
         (low, median, high), measured = ends.tolist(), is_measured(sample)
         usual = float(np.quantile(prominences, 1 - 2 * _TAIL, method="nearest"))
@@ -104,7 +104,7 @@ def _exact(array: Array) -> Any:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _despike(grid: "_Neighbours", places: np.ndarray, bulk: Bulk) -> int:
+def _despike(grid: _Neighbours, places: np.ndarray, bulk: Bulk) -> int:
     """Fill those of the suspect `places` that are outliers, and count them."""
     flags = np.zeros(math.prod(grid.shape), bool)
     flags[places] = True

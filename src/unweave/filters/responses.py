@@ -75,7 +75,9 @@ def summed_energy(
     groups: dict[tuple[int, ...], list[int]] = {}
     for i, band in enumerate(bands):
         density = densities[band.wavelength]
-        grid = tuple(map(min, size, map(fast_length, np.ceil(density * size).astype(int))))
+        grid = tuple(
+            map(min, size, map(fast_length, np.ceil(density * size).astype(int)), strict=True)
+        )
         groups.setdefault(size if density.prod() > 0.7 else grid, []).append(i)
     done = 0
 

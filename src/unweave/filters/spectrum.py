@@ -27,14 +27,14 @@ class Spectrum:
     """Its source, without the values."""
 
     @classmethod
-    def of(cls, field: Field, *, reach: float | None) -> "Spectrum":
+    def of(cls, field: Field, *, reach: float | None) -> Spectrum:
         """Transform `field`, padded so that filters of that `reach` do not wrap. None wraps."""
         return cls.at(
             field, field.shape if reach is None else padded(field.shape, field.spacing, reach)
         )
 
     @classmethod
-    def at(cls, field: Field, size: tuple[int, ...]) -> "Spectrum":
+    def at(cls, field: Field, size: tuple[int, ...]) -> Spectrum:
         """Transform `field`, padded to `size`."""
         values = field.values if size == field.shape else extend(field.values, size, field.spacing)
         half = fft("rfftn", values, axes=tuple(range(1, values.ndim)), norm="forward")
@@ -68,7 +68,7 @@ class Spectrum:
 
         over_slabs(multiply, self.half)
 
-    def focused(self, box: tuple[slice, ...]) -> "Spectrum":
+    def focused(self, box: tuple[slice, ...]) -> Spectrum:
         """Use it up for the spectrum of the field shifted, so that `box` is all that it gives."""
         turns = zip(self.indices(), box, self.size, strict=True)
         phases = np.ix_(*(np.exp(2j * np.pi * k * part.start / n) for k, part, n in turns))
@@ -83,7 +83,7 @@ class Spectrum:
         )
         return replace(self, field=field)
 
-    def tightened(self, size: tuple[int, ...]) -> "Spectrum":
+    def tightened(self, size: tuple[int, ...]) -> Spectrum:
         """Use it up for the spectrum at a smaller `size`, less what is farthest from the field."""
         xp, values = namespace(self.half), self.half
         for axis, (n, old, new) in enumerate(
@@ -153,7 +153,7 @@ def padded(shape: Sequence[int], spacing: Sequence[float], reach: float) -> tupl
         least = n + math.ceil(min(reach / step, max(n / 8, cheap)))
         return n if n == 1 else fast_length(least) if n < LONG else whole_periods(least)
 
-    return tuple(map(length, shape, spacing))
+    return tuple(map(length, shape, spacing, strict=True))
 
 
 def whole_periods(n: int) -> int:

@@ -67,7 +67,7 @@ class Support:
             below, above = ((m.cumsum(-1).max(0) < 1).sum(1) for m in (loss, loss[..., ::-1]))
             starts = np.clip(edges[below], -(n // 2), (n - 1) // 2)
             stops = np.clip(edges[-1 - above], starts + 1, (n + 1) // 2)
-            runs.append(list(map(range, starts, stops)))
+            runs.append(list(map(range, starts, stops, strict=True)))
         return list(zip(*runs, strict=True))
 
 

@@ -21,7 +21,7 @@ class Taper:
     """The mask's part, on a grid of at most 32 cells an axis."""
 
     @classmethod
-    def of(cls, field: Field) -> "Taper":
+    def of(cls, field: Field) -> Taper:
         if field.inside is None:
             return cls(field.shape, None)
         cover = field.inside.astype(np.float32)

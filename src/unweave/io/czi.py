@@ -143,19 +143,14 @@ class _Mosaic(Sliced):
             if touched := _touching(self.planes[t, c, z], area):
                 runs[i, j, z - k, k // most].append((k, touched))
 
-        def fill(key: tuple[int, int, int, int]) -> Exception | None:
+        def fill(key: tuple[int, int, int, int]) -> None:
             slices, tiles = zip(*runs[key], strict=True)
             out = block[key[:2]][slices[0] : slices[-1] + 1]
-            try:
-                _fill(file, (*area, *box[5:]), out, [*itertools.chain(*tiles)])
-            except Exception as error:  # raised later, so that no thread outlasts the mapped file
-                return error
-            return None
+            _fill(file, (*area, *box[5:]), out, [*itertools.chain(*tiles)])
 
         with czifile.CziFile(self.path, memmap=True) as file:
             file.set_lock(True)
-            if failure := next(filter(None, parallel(fill, runs)), None):
-                raise failure
+            parallel(fill, runs)
         return block
 
 

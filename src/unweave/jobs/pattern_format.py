@@ -73,7 +73,7 @@ class Reader:
     def _weights(self, entry: Entry) -> Weights:
         table = self.arrays[entry["table"]].astype(np.float32)
         require(table.shape[1:] == sphere(self.ndim).area.shape)
-        require(0 <= table.min() <= table.max() <= 1)
+        require(bool(0 <= table.min() <= table.max() <= 1))
         return Weights(table, positive(entry["lowest"]))
 
     def _curve(self, entry: Entry) -> Curve:

@@ -117,7 +117,7 @@ class Maps:
             """The time that it saves, in bands, first."""
             margins = np.maximum(_BAND * longest / np.array(self.scan.spacing), _MARGIN)
             sides = np.add(spectrum.field.shape, 2 * margins).astype(int).tolist()
-            size = tuple(map(min, map(whole_periods, sides), spectrum.size))
+            size = tuple(map(min, map(whole_periods, sides), spectrum.size, strict=True))
             short = [band for band in fine if band.wavelength <= longest]
             work = sum(needs[band.wavelength].prod() for band in short)
             spared = 1 - math.prod(size) / math.prod(spectrum.size)

@@ -51,7 +51,7 @@ class PatternModel(Storable):
         mask: Any | None = None,
         channel_axis: int | None = None,
         keep_padding: bool = False,
-    ) -> "Decomposition":
+    ) -> Decomposition:
         """The same patterns, in the same order, in another scan.
 
         A scan without a spacing is taken to have the model's, and a model fitted without one works

@@ -24,7 +24,7 @@ class Power:
     variance: float
 
     @classmethod
-    def of(cls, table: Polar, field: Field) -> "Power":
+    def of(cls, table: Polar, field: Field) -> Power:
         return cls(table.radii, field.kept * table.power, (field.scale * field.deviation) ** 2)
 
     def of_pattern(self, template: Template) -> np.ndarray:

@@ -52,14 +52,14 @@ class Source:
     """The setting when it was made, which also holds for the maps that are asked for later."""
 
     @classmethod
-    def of(cls, volume: Screened) -> "Source":
+    def of(cls, volume: Screened) -> Source:
         volume.screen.require_cohesion(_COHESION)
         if volume.lazy or not blocks.fits(volume, whole_cost(volume.given.channels)):
             return cls(volume, None, volume.screen)
         return cls.holding(volume.whole().copy(), volume.screen, _memory.setting())
 
     @classmethod
-    def holding(cls, scan: Scan, *settings: Any) -> "Source":
+    def holding(cls, scan: Scan, *settings: Any) -> Source:
         return cls(Volume.holding(scan), scan, *settings)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -26,7 +26,7 @@ _VOXELS = 1 << 21  # of a larger scan, a block's bands are plotted
 _BANDS = 500
 
 
-def table(found: "Decomposition") -> page.Table:
+def table(found: Decomposition) -> page.Table:
     """The patterns' measurements."""
     heading = wording.direction_heading(len(found.model.spacing))
     rows = [
@@ -49,7 +49,7 @@ def table(found: "Decomposition") -> page.Table:
 class PatternView:
     """Gathers pictures of the patterns `found`, from one map at a time."""
 
-    def __init__(self, found: "Decomposition") -> None:
+    def __init__(self, found: Decomposition) -> None:
         self._found, self._source = found, found._shared.source
         self.table, given = table(found), self._source.volume.given
         unit = wording.unit_name(given.calibrated, given.unit, len(given.shape))
@@ -87,7 +87,7 @@ class PatternView:
         return page.page(name, command, self.table, self.gallery, drawn, notes)
 
 
-def cell(found: "Decomposition") -> str:
+def cell(found: Decomposition) -> str:
     """What a notebook shows."""
     view = PatternView(found)
     for index, pattern in enumerate(found.patterns[:SHOWN]):
@@ -100,11 +100,11 @@ def cell(found: "Decomposition") -> str:
     return page.cell(view.table, view.gallery)
 
 
-def _unit(found: "Decomposition") -> str:
+def _unit(found: Decomposition) -> str:
     return wording.unit_name(found.model.calibrated, found.model.unit, len(found.model.spacing))
 
 
-def _plots(found: "Decomposition", source: Source) -> list["page.Plot"]:
+def _plots(found: Decomposition, source: Source) -> list[page.Plot]:
     seen, where = found, ""
     if source.volume.voxels > _VOXELS and found.model.grouping != "paper":
         block = _block(source.sample.tiles[source.sample.shares.argmax()])

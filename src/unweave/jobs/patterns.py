@@ -36,7 +36,7 @@ class Pattern:
         The filters that respond to it.
     """
 
-    def __init__(self, shared: "Shared", index: int) -> None:
+    def __init__(self, shared: Shared, index: int) -> None:
         self._shared, self._index, self._template = shared, index, shared.model.templates[index]
         self.kind: str = self._template.kind
         self.direction: tuple[float, ...] | None = self._template.direction

@@ -16,7 +16,7 @@ import numpy as np
 from .._array import Array, namespace, to_device, to_host
 from .._input import Scan
 from ..blocks import Block, Box, Volume, probes
-from ..blocks.running import in_boxes
+from ..blocks.running import await_worker, in_boxes
 from ..errors import InputError
 from ..filters.outliers import Bulk, despiked, is_measured, prominence
 from . import padding
@@ -122,6 +122,7 @@ def screened(volume: Volume, keep_padding: bool = False) -> Screened:
     def through(screen: Screen) -> Screened:
         return Screened(volume.given, volume.device, screen)
 
+    await_worker(volume)
     margin = None if keep_padding else padding.find(volume)
     screen = Screen((margin,) if margin else ())
     boxes, glances = _glance(through(screen))
@@ -137,7 +138,7 @@ def screened(volume: Volume, keep_padding: bool = False) -> Screened:
     offset = _offset(rows[1])
     rows = _shifted(rows, offset) if offset else rows.astype(float)
     with np.errstate(over="ignore"):
-        bulks = tuple(map(Bulk.of, rows[1], prominence(*rows)))
+        bulks = tuple(map(Bulk.of, rows[1], prominence(*rows), strict=True))
     low, high = min(bulk.low for bulk in bulks), max(bulk.high for bulk in bulks)
     low, high = (low, high) if low < high else (float(rows.min()), float(rows.max()))
     scale = _scale(max(-low, high))

@@ -68,7 +68,7 @@ class Fit:
         by: str,
         scale: float | None,
         seeds: Seeds | None,
-    ) -> "Fit":
+    ) -> Fit:
         blur, scale = (scale or 0.0, None) if by == "phase" else (0.0, scale)
         scene = Scene.of(volume, _sample_size(volume, scale), _TILES, seeds)
         tones = Tones.fit(scene.cropped().values())
@@ -135,7 +135,7 @@ class Fit:
         tiles, sizes = self.scene.tiles, np.zeros(labels.max() + 1)
         for box, share in zip(tiles.boxes(labels.shape), tiles.shares, strict=True):
             counts = np.bincount(labels[box].ravel() + 1, minlength=len(sizes) + 1)[1:]
-            sizes += share * counts / max(counts.sum(), 1)
+            sizes += share * counts / counts.sum().clip(min=1)
         return renumbered(np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels])
 
     @cached_property

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .segment_model import SegmentationModel
 
 
-def pack(model: "SegmentationModel") -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def pack(model: SegmentationModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The fields and the arrays of a model."""
     known = model.classifier
     fields: dict[str, Any] = {

@@ -68,7 +68,7 @@ class Segmentation:
 
     labels: Array = field(repr=False)
     confidence: Array = field(repr=False)
-    model: "SegmentationModel"
+    model: SegmentationModel
     _volume: Screened = field(repr=False)
     gain: float = 1.0
 
@@ -77,10 +77,10 @@ class Segmentation:
         cls,
         labels: Array,
         confidence: Array,
-        model: "SegmentationModel",
+        model: SegmentationModel,
         volume: Screened,
         gain: float = 1.0,
-    ) -> "Segmentation":
+    ) -> Segmentation:
         """A result that stays as it is if the caller writes over an input that is in memory."""
         given = volume.given
         if volume.lazy or fits(volume, 3 * (given.data.dtype.itemsize * given.channels + 6)):
@@ -130,7 +130,7 @@ class Segmentation:
             best = max(parts, key=lambda part: part.measured)
             return SegmentClass(*amounts, tuple(mean.tolist()), *best.fabric)
 
-        return tuple(map(measured, numbers, zip(*blocks, strict=True)))
+        return tuple(map(measured, numbers, zip(*blocks, strict=True), strict=True))
 
     def _repr_html_(self) -> str:
         from .segment_view import cell

@@ -33,7 +33,7 @@ class Scene:
     """Where it lies in the input, unless it is tiles."""
 
     @classmethod
-    def of(cls, volume: Volume, voxels: int, count: int, seeds: Seeds | None = None) -> "Scene":
+    def of(cls, volume: Volume, voxels: int, count: int, seeds: Seeds | None = None) -> Scene:
         """All of `volume` if it has no more `voxels`, else `count` tiles and some with `seeds`."""
         if volume.voxels <= voxels:
             scan = volume.whole().on_host()
@@ -67,11 +67,11 @@ class Scene:
         """A sample with a row for each voxel, to which each tile gives its share."""
         return tones.sample(self.data, self.inside, tiles=self.tiles)
 
-    def cropped(self) -> "Scene":
+    def cropped(self) -> Scene:
         """Cut to the box that holds the mask."""
         return self._cut(bounds(self.inside, self.shape)) if self.box else self
 
-    def on_cells(self, grid: Grid) -> "Scene":
+    def on_cells(self, grid: Grid) -> Scene:
         """Cut to whole cells of the input's `grid`: each tile, or the mask and what bears on it."""
         if self.box:
             box = bounds(self.inside, self.shape)
@@ -87,7 +87,7 @@ class Scene:
         )
         return replace(self, data=data, inside=inside, seeds=seeds)
 
-    def _cut(self, box: Box) -> "Scene":
+    def _cut(self, box: Box) -> Scene:
         inside, seeds = (
             a if a is None else np.ascontiguousarray(a[box]) for a in (self.inside, self.seeds)
         )

@@ -29,7 +29,7 @@ class Seeds:
     """The coordinates of some of those."""
 
     @classmethod
-    def of(cls, seeds: Any, image: Any, volume: Volume) -> "Seeds":
+    def of(cls, seeds: Any, image: Any, volume: Volume) -> Seeds:
         given = image if isinstance(image, Image) else Image(image)
         laid = lay_on(
             seeds, replace(given, channel_axis=volume.given.channel_axis), "the seed image"

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .segment_result import Segmentation
 
 
-def table(result: "Segmentation") -> page.Table:
+def table(result: Segmentation) -> page.Table:
     """The classes' measurements."""
     ndim, unit = result.labels.ndim, _unit(result)
     title = f"{wording.counted(result.n_classes, 'class', 'classes')} by {result.by}"
@@ -33,22 +33,22 @@ def table(result: "Segmentation") -> page.Table:
     return page.Table(title, columns, rows)
 
 
-def report(result: "Segmentation", name: str, command: str, notes: Sequence[str]) -> str:
+def report(result: Segmentation, name: str, command: str, notes: Sequence[str]) -> str:
     """The page on the input `name`, whose run `command` repeats."""
     return page.page(name, command, table(result), _gallery(result), notes=notes)
 
 
-def cell(result: "Segmentation") -> str:
+def cell(result: Segmentation) -> str:
     """What a notebook shows."""
     return page.cell(table(result), _gallery(result))
 
 
-def _unit(result: "Segmentation") -> str:
+def _unit(result: Segmentation) -> str:
     given = result._volume.given
     return wording.unit_name(given.calibrated, given.unit, len(given.shape))
 
 
-def _gallery(result: "Segmentation") -> Gallery:
+def _gallery(result: Segmentation) -> Gallery:
     gallery = Gallery.of(result._volume.given, _unit(result), maps=2)
     labels = gallery.labels(result.labels, result.model.numbers.tolist())
     gallery.panels += [

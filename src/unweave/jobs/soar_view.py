@@ -16,7 +16,12 @@ _COLOURS = 255  # that a map can be drawn in
 
 
 def classes(
-    image: Any, maps: Mapping[int, Array], shares: Sequence[np.ndarray], name: str, command: str, notes: Sequence[str]
+    image: Any,
+    maps: Mapping[int, Array],
+    shares: Sequence[np.ndarray],
+    name: str,
+    command: str,
+    notes: Sequence[str],
 ) -> str:
     """The page on the input `name`, with its map and the classes' `shares` at each scale."""
     count, gallery = len(shares[0]), _gallery(image, len(maps))

@@ -122,7 +122,8 @@ class _Rounds:
     def finish(self, sums: Sums) -> np.ndarray:
         assert isinstance(self.streaks.share, Curve)
         count, *totals = sums.maps.sum(tuple(range(1, sums.maps.ndim)), float)
-        mean = np.add(*np.split(np.float32(totals), 2)) / np.float32(count)  # what `level` left
+        halves = np.split(np.array(totals, np.float32), 2)
+        mean = np.add(*halves) / np.float32(count)  # what `level` left
         return shared((self.lines.profile(sums).T - mean).T, self.lines, self.streaks.share)
 
     def _levelled(self, scan: Scan) -> Scan:

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -76,7 +76,7 @@ def _paper(case: Case, scan: Scan, methods: list[Method], points: int) -> Iterat
     def solves(clusters: tuple[tuple[int, ...], ...]) -> bool:
         groups = [[seen.bands[i] for i in cluster] for cluster in clusters]
         patterns = cache(lambda: _patterns(from_bands(seen.table, groups), scan, "paper"))
-        energies = [partial(np.sum, [maps[band] for band in group], 0) for group in groups]
+        energies = [partial(reduce, np.add, [maps[band] for band in group]) for group in groups]
         layers = [partial(lambda i: patterns()[i].layer(), i) for i in range(len(groups))]
         return solved(case.parts, energies, layers)
 

@@ -23,17 +23,17 @@ class Frame:
     def shape(self) -> tuple[int, ...]:
         return self.values.shape[1:]
 
-    def blurred(self, sigma: float | np.ndarray, step: int | np.ndarray = 1) -> "Frame":
+    def blurred(self, sigma: float | np.ndarray, step: int | np.ndarray = 1) -> Frame:
         values = np.stack([blur_inside(each, self.inside, sigma, step) for each in self.values])
         if self.inside is None or np.all(step == 1):
             return Frame(values, self.inside)
         return Frame(values, blur(self.inside, sigma, step) > 0.25)
 
-    def detail(self, sigma: float) -> "Frame":
+    def detail(self, sigma: float) -> Frame:
         """The frame less its blur, which holds any slope of the lighting."""
         return Frame(self.values - self.blurred(sigma).values, self.inside)
 
-    def extended(self) -> "Frame":
+    def extended(self) -> Frame:
         """The frame carried a few voxels beyond its mask, so that the mask makes no edge."""
         if self.inside is None:
             return self

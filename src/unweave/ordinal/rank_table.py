@@ -28,7 +28,7 @@ class RankTable:
     """Whether some voxels of the volume were left out."""
 
     @classmethod
-    def of(cls, levels: np.ndarray, counts: Sequence[np.ndarray], voxels: int) -> "RankTable":
+    def of(cls, levels: np.ndarray, counts: Sequence[np.ndarray], voxels: int) -> RankTable:
         """The table of a volume of that many `voxels`, from the `census` of each of its parts."""
         edges = np.cumsum(sum(counts, np.zeros(2 * len(levels) - 1, np.int64)))
         return cls(levels, np.append(0, edges), bool(edges[-1] < voxels))

@@ -26,7 +26,7 @@ class Grid:
     """Cells along each axis to one nominal cell: below 1 across thick slices."""
 
     @classmethod
-    def over(cls, voxels: Sequence[int], spacing: Sequence[float], width: float) -> "Grid":
+    def over(cls, voxels: Sequence[int], spacing: Sequence[float], width: float) -> Grid:
         """The grid whose cells are nearest to `width` wide."""
         wanted = width / np.asarray(spacing)
         cell = np.maximum(np.floor(wanted + 0.501), 1).astype(int)
@@ -107,7 +107,9 @@ def widened(
     """`box` and `margin` voxels around it, out to whole cells, as far as that is within `shape`."""
     starts = (np.array([part.start for part in box]) - margin) // cell * cell
     stops = -(-(np.array([part.stop for part in box]) + margin) // cell) * cell
-    return tuple(map(slice, starts.clip(min=0).tolist(), stops.clip(max=shape).tolist()))
+    return tuple(
+        map(slice, starts.clip(min=0).tolist(), stops.clip(max=shape).tolist(), strict=True)
+    )
 
 
 def placed(values: Array, box: Sequence[slice], shape: Sequence[int]) -> Array:

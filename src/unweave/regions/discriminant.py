@@ -26,7 +26,7 @@ class Discriminant:
     covariance: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, labels: np.ndarray, spread: np.ndarray) -> "Discriminant":
+    def fit(cls, rows: np.ndarray, labels: np.ndarray, spread: np.ndarray) -> Discriminant:
         """From the `rows` that have a label. `spread` is each feature's variance in the image."""
         labels = labels.ravel()
         sums, counts = group_sums(rows, labels, labels.max() + 1)
@@ -36,7 +36,7 @@ class Discriminant:
         ridge = _RIDGE + len(spread) / len(chosen) / 4
         return cls(means, rest.T @ rest / len(rest) + np.diag(ridge * spread))
 
-    def only(self, features: np.ndarray, drifting: np.ndarray) -> "Discriminant":
+    def only(self, features: np.ndarray, drifting: np.ndarray) -> Discriminant:
         """The same on fewer features, less sure of them, and blind to a shift of all `drifting`."""
         loose = 0.2 * np.diag(np.diag(self.covariance)) + np.outer(drifting, drifting)
         kept = np.outer(features, features) | np.eye(len(features), dtype=bool)

@@ -36,7 +36,7 @@ class Survey:
     @classmethod
     def of(
         cls, tones: np.ndarray, inside: np.ndarray | None, tiles: Tiles, finest: float
-    ) -> "Survey":
+    ) -> Survey:
         where = places(tones.shape[1:], inside, _SAMPLE, tiles)
         values = rows_at(tones, where)
         slopes = np.zeros(len(values))

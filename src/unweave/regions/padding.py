@@ -28,7 +28,7 @@ def find(slices: np.ndarray, value: np.ndarray, steps: np.ndarray) -> np.ndarray
 
 
 def differing(slices: np.ndarray, value: np.ndarray) -> np.ndarray:
-    """Where each of `slices` does not have the `value`, but for stray pixels among those that do."""
+    """Where each of `slices` lacks the `value`, but for stray pixels among those that have it."""
     from scipy.ndimage import uniform_filter
 
     varies = (slices != value.reshape(-1, 1, 1, 1)).any(axis=0)
@@ -45,7 +45,7 @@ def hull(varies: np.ndarray) -> np.ndarray | None:
     points = np.vstack([np.stack([rows, end], axis=1) for end in ends])
     try:
         return points[ConvexHull(points).vertices]
-    except (QhullError, ValueError):
+    except QhullError, ValueError:
         return None
 
 

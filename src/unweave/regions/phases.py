@@ -63,7 +63,7 @@ class Cleaned:
         spacing: tuple[float, ...],
         scale: float,
         tiles: Tiles,
-    ) -> "Cleaned":
+    ) -> Cleaned:
         """Measure the noise, and take it out."""
         # The noise of a reconstruction is shared by neighbours, and shows better two voxels apart.
         noises = [
@@ -96,7 +96,7 @@ class Phases:
     """Whether they meet at edges, and do not shade into one another."""
 
     @classmethod
-    def fit(cls, cleaned: Cleaned, count: int | None) -> "Phases":
+    def fit(cls, cleaned: Cleaned, count: int | None) -> Phases:
         found = cleaned.peaks if count is None else levels.find(cleaned.survey, count)
         distinct = levels.are_distinct(cleaned.survey, found)
         if not distinct:  # the peaks of broad phases are not at their middles
@@ -104,7 +104,7 @@ class Phases:
         return cls(found, cleaned.peaks, cleaned.noise, cleaned.denoiser.scale, distinct)
 
     @classmethod
-    def seeded(cls, cleaned: Cleaned, seeds: np.ndarray, count: int) -> "Phases":
+    def seeded(cls, cleaned: Cleaned, seeds: np.ndarray, count: int) -> Phases:
         """Each level is the median of its seeds, which count from 1."""
         values, classes = cleaned.tones[:, seeds > 0], seeds[seeds > 0]
         found = np.array([np.median(values[:, classes == k + 1], 1) for k in range(count)], float)

@@ -64,7 +64,7 @@ class Tones:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, values: np.ndarray) -> "Tones":
+    def fit(cls, values: np.ndarray) -> Tones:
         """From a sample with a row for each voxel. Components that hold nothing are dropped."""
         values = _tamed(values)
         origin = values[0] + (values - values[0]).mean(axis=0)
@@ -82,18 +82,18 @@ class Tones:
         axes = axes * np.where(axes @ np.linspace(1, 0.9, len(origin)) < 0, -1, 1)[:, None]
         return cls(origin, axes * lift / (unit * math.sqrt(powers[0])))
 
-    def matched(self, values: np.ndarray) -> tuple["Tones", float, np.ndarray]:
+    def matched(self, values: np.ndarray) -> tuple[Tones, float, np.ndarray]:
         """These axes set to standardise another sample, and the gain and offset back to them."""
         values = _tamed(values)
         origin = values[0] + (values - values[0]).mean(axis=0)
         gain = float(((values - origin) @ self.axes[0]).std()) or 1.0
         return Tones(origin, self.axes / gain), gain, self.axes @ (origin - self.origin)
 
-    def for_values_times(self, factor: float) -> "Tones":
+    def for_values_times(self, factor: float) -> Tones:
         """The map that gives the same tones of values that are `factor` times as large."""
         return Tones(self.origin * factor, self.axes / factor)
 
-    def corrected(self, gain: float, offset: np.ndarray) -> "Tones":
+    def corrected(self, gain: float, offset: np.ndarray) -> Tones:
         """The map that gives ``gain * tone + offset``."""
         axes = gain * self.axes
         return replace(self, origin=self.origin - np.linalg.pinv(axes) @ offset, axes=axes)

@@ -78,7 +78,7 @@ class Gallery:
         self.panels = [Panel("Input", note, {"": _frames(stacks, low, high)})]
 
     @classmethod
-    def of(cls, given: Given, unit: str, maps: int) -> "Gallery":
+    def of(cls, given: Given, unit: str, maps: int) -> Gallery:
         """The gallery of a job's input, which is not read whole."""
         masks, axis = given.masks, given.channel_axis
         if np.ma.is_masked(given.data):

@@ -181,7 +181,7 @@ def _encoded(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     try:
         labels = np.asarray(y)
         named = labels.shape == (count,) and type_of_target(labels) in ("binary", "multiclass")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         named = False
     if not named:
         raise InputError(

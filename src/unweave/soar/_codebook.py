@@ -80,7 +80,7 @@ class Codebook(Storable):
         )
         try:
             rows = np.array(codewords, np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise problem from None
         if rows.shape[1:] == (token.size, token.size):
             rows = rows[:, *token.pairs.T]

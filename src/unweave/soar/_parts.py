@@ -75,4 +75,4 @@ def _quantiles(count: int, scan: Scan, _: Block) -> list[tuple[int, np.ndarray]]
 
 
 def _census(levels: list[np.ndarray], scan: Scan, _: Block) -> list[np.ndarray]:
-    return list(map(rank_table.census, _values(scan), levels))
+    return list(map(rank_table.census, _values(scan), levels, strict=True))
