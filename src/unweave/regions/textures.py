@@ -93,7 +93,8 @@ class Textures:
         """What gives each class of an image the tones it had in the fit, if they have changed.
 
         `tones` are a sample of the image's, standardised, and `moments` takes them back. Its
-        classes are told apart by what gain and offset do not change, or by all features if they fit better.
+        classes are told apart by what gain and offset do not change, or by all features if they
+        fit better.
         """
         families, usable = described.families, self.recipe.shared_with(spacing)
         energies = usable & (families == ENERGY)
