@@ -7,9 +7,10 @@ import dask.array as da
 import numpy as np
 import skimage.data
 from destriping import gain, spoil
+from generated import solids
 
 import unweave
-from unweave.datasets import parts, solids
+from unweave.datasets import parts
 
 
 def scenes(shape):

@@ -455,8 +455,8 @@ def main() -> None:
         return
     loaded = [
         "__main__",
-        "unweave.jobs.decompose",
-        "unweave.jobs.segment",
+        "unweave.patterns.api",
+        "unweave.segmentation.api",
         "unweave.soar._learning",
     ]
     multiprocessing.set_forkserver_preload(loaded)

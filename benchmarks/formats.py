@@ -41,7 +41,6 @@ from rsciio import digitalmicrograph
 from scipy import ndimage
 
 import unweave
-from unweave import _units
 from unweave.io import formats
 
 TARGET = 1.2
@@ -79,7 +78,7 @@ def check_values(path: Path, expected: dict[str, Any]) -> str:
     if steps is None or None in steps:
         assert image.spacing is None, "spacing"
     else:
-        wanted = [steps[i] * _units.factor(units[i], image.unit) for i in order]
+        wanted = [steps[i] * units.factor(units[i], image.unit) for i in order]
         assert np.allclose(image.spacing, wanted, rtol=1e-6, atol=0), "spacing"
 
     if "rgb_mean_16bit" in expected:

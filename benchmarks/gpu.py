@@ -11,8 +11,9 @@ import time
 import numpy as np
 
 import unweave
-from unweave import _device, datasets
-from unweave._array import namespace, to_device, to_host
+from unweave import datasets
+from unweave._core import devices
+from unweave._core.arrays import namespace, to_device, to_host
 
 
 def baseline(image):
@@ -49,7 +50,7 @@ def main():
     parser.add_argument("--size", type=int, default=512)
     options = parser.parse_args()
     host = datasets.composite(options.size, 1).image
-    image = _device.move(host, options.device)
+    image = devices.move(host, options.device)
 
     found = unweave.decompose(image)
     for ours, theirs in zip(found.patterns, found.model.apply(host).patterns, strict=True):

@@ -34,7 +34,7 @@ print(time.perf_counter() - start)
 
 
 def generate(path, size):
-    from unweave.datasets import solids
+    from generated import solids
 
     rng, shape = np.random.default_rng(7), (TILE,) * 3
     makers = (solids.fibres, 7), (solids.laminate, 9), (solids.foam, 14)

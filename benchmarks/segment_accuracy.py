@@ -10,11 +10,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from generated import solids
+from generated.scoring import accuracy, correct_regions, errors
 from scipy import ndimage
 
 import unweave
-from unweave.datasets import solids
-from unweave.regions.scoring import accuracy, correct_regions, errors
 
 
 def read(path):

@@ -9,9 +9,9 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+from generated.solids import porous
 
 import unweave
-from unweave.datasets.solids import porous
 
 SCANS = {"cement_128x128x128": (None, 3), "NT_128x128x128": (None,), "100_fiberform": (None,)}
 GAINS = (0.5, 0.7, 0.9, 0.97, 1.05, 1.2, 1.5, 2)

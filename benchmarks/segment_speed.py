@@ -15,10 +15,10 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import psutil
+from generated import solids
+from generated.scoring import accuracy
 
 import unweave
-from unweave.datasets import solids
-from unweave.regions.scoring import accuracy
 
 CLASSES = 4
 

@@ -8,12 +8,12 @@ It overwrites ``src/unweave/regions/merging.model``.
 import warnings
 
 import numpy as np
+from generated import mosaics, solids
 from scipy import ndimage
 from sklearn.neural_network import MLPClassifier
 
-from unweave import store
-from unweave.datasets import mosaics, solids
-from unweave.regions import features, merging, patches, scale, tones
+from unweave._core import store
+from unweave.segmentation import features, merging, scale, superpixels, tones
 
 _NATURAL, _PLAIN, _CLOSE = 1000, 600, 150  # scenes of each sort
 _GAP, _AXES, _COLOUR = 9, 12, 14  # columns of the cues
@@ -90,21 +90,21 @@ def prepared(image, truth):
     """A scene's description, its patches, and each cell's true class from 0."""
     data = np.moveaxis(image, -1, 0) if image.ndim > truth.ndim else image[None]
     values, spacing = (
-        tones.Tones.fit(tones.sample(data, None, 20000)).of(data, None),
+        tones.PrincipalChannels.fit(tones.sample(data, None, 20000)).of(data, None),
         (1.0,) * truth.ndim,
     )
     _, described = features.learn(
         values, None, spacing, *scale.choose(values[0], None, spacing, None)
     )
     classes = described.grid.counts(truth, int(truth.max())).argmax(axis=0)
-    return described, patches.oversegment(described), classes
+    return described, superpixels.oversegment(described), classes
 
 
 def lessons(described, labels, classes, rng):
     """The cues, answers and weights of the pairs met while merging a scene by its truth."""
     met = []
 
-    def judge(labels, pairs, cues):
+    def classifier(labels, pairs, cues):
         table = np.zeros((labels.max() + 1, classes.max() + 1))
         np.add.at(table, (labels, classes), 1)
         sizes, main = table.sum(axis=1), table.argmax(axis=1)
@@ -117,7 +117,7 @@ def lessons(described, labels, classes, rng):
         likeness = cues[:, _GAP].min() - cues[:, _GAP] + rng.normal(0, 0.5, len(pairs))
         return np.where(same, np.maximum(4.5 + 2.5 * likeness, 1), -5)
 
-    merging.merge(described, labels, judge=judge)
+    merging.merge(described, labels, classifier=classifier)
     return met
 
 

@@ -12,8 +12,8 @@ from skimage.feature import local_binary_pattern
 
 import unweave
 from unweave import soar
-from unweave.ordinal import ridge, signature
-from unweave.ordinal.pyramid import Frame, ranked
+from unweave.soar.flow.pyramid import Frame, ranked
+from unweave.soar.ordinal import ridge, signature
 
 
 def lbp_views(images: list[unweave.Image], method: str, bins: int) -> np.ndarray:

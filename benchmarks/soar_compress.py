@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans
 
 import unweave
 from unweave import soar
-from unweave.ordinal.quantise import block_shape, cut, join
+from unweave.soar.ordinal.quantise import block_shape, cut, join
 
 
 def k_means(image: np.ndarray) -> tuple[int, np.ndarray]:

@@ -10,7 +10,7 @@ from weaves import blobs, halves, rock
 
 import unweave
 from unweave import datasets
-from unweave.filters.outliers import Bulk, despiked
+from unweave._ops.outliers import Bulk, despiked
 
 SHAPES = [(200, 210), (40, 48, 56)]
 

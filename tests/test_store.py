@@ -6,7 +6,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from unweave import InputError, store
+from unweave import InputError
+from unweave._core import store
 
 
 @pytest.fixture

@@ -13,8 +13,10 @@ import typer
 
 import unweave
 from unweave import blocks, cli
-from unweave._array import is_lazy, to_host
-from unweave.cli.options import Input, Output, Reading, blockwise
+from unweave._core.arrays import is_lazy, to_host
+from unweave.cli.inputs import Reading
+from unweave.cli.options import Input, blockwise
+from unweave.cli.output import Destination
 
 CUTS = (0, 32, 64), (0, 32, 64), (0, 32, 64, 96)
 
@@ -30,7 +32,7 @@ def scaled(folder, gain, scan, _):
         (folder / "signalled").touch()
         os.kill(os.getpid(), int(os.environ["TOY_SIGNAL"]))
         time.sleep(0.2)
-    values = scan.data[0] if scan.inside is None else scan.data[0] * scan.inside
+    values = scan.data[0] if scan.mask is None else scan.data[0] * scan.mask
     return np.float32(gain) * values, (values % 2).astype(np.uint8)
 
 
@@ -40,7 +42,7 @@ def corner(values):
 
 @app.command()
 @blockwise
-def toy(path: Input, output: Output, reading: Reading, gain: int = 2) -> None:
+def toy(path: Input, output: Destination, reading: Reading, gain: int = 2) -> None:
     with output.open([path], writes=["scaled.*", "odd.*"]) as results:
         opened.append(image := reading.open(path, cost=20))
         results.summary({"fitted_before": results.kept("fit").exists()})
@@ -49,9 +51,9 @@ def toy(path: Input, output: Output, reading: Reading, gain: int = 2) -> None:
         if is_lazy(image.data):
             layout = blocks.Layout(CUTS, (0, 0, 0), 1, 1)
             kinds = [blocks.Output("f4"), blocks.Output("u1")]
-            maps = blocks.lazily(work, blocks.Volume.of(image), layout, kinds)
+            maps = blocks.map_blocks(work, blocks.Volume.of(image), layout, kinds)
         else:
-            maps = work(blocks.Volume.of(to_host(image.data)).given.whole(), None)
+            maps = work(blocks.Volume.of(to_host(image.data)).whole(), None)
         written = results.write_all(dict(zip(["scaled", "odd"], maps, strict=True)), image)
         results.summary({"corner": corner(written["scaled"])})
 

@@ -1,8 +1,8 @@
 from . import soar as soar
-from ._device import device as device
-from ._memory import memory as memory
-from ._progress import progress as progress
-from ._threads import threads as threads
+from ._core.devices import device as device
+from ._core.memory import memory as memory
+from ._core.progress import progress as progress
+from ._core.threadpool import threads as threads
 from .errors import InputError as InputError
 from .image import Image as Image
 from .io import read as read
@@ -11,14 +11,14 @@ from .io import write as write
 __version__: str
 from . import datasets as datasets
 from . import distances as distances
+from ._load import load as load
 from .distances import distance as distance
-from .filters.bank import FilterBank as FilterBank
-from .filters.gains import Band as Band
-from .jobs.decompose import decompose as decompose
-from .jobs.load import load as load
-from .jobs.pattern_model import PatternModel as PatternModel
-from .jobs.patterns import Decomposition as Decomposition
-from .jobs.patterns import Pattern as Pattern
-from .jobs.segment import segment as segment
-from .jobs.segment_model import SegmentationModel as SegmentationModel
-from .jobs.segment_result import Segmentation as Segmentation
+from .patterns.api import decompose as decompose
+from .patterns.model import Decomposition as Decomposition
+from .patterns.model import PatternModel as PatternModel
+from .patterns.result import Pattern as Pattern
+from .segmentation.api import segment as segment
+from .segmentation.model import Segmentation as Segmentation
+from .segmentation.model import SegmentationModel as SegmentationModel
+from .spectral.bank import FilterBank as FilterBank
+from .spectral.loggabor import Band as Band

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._array import as_array, to_host
+from ._core.arrays import as_array, to_host
 
 Vector = tuple[float, ...]
 

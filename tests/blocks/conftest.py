@@ -2,7 +2,7 @@ import pytest
 from needs import need_module
 
 import unweave
-from unweave import _device
+from unweave._core import devices
 
 
 @pytest.fixture(params=["torch:cpu", "torch:cuda", "cuda"])
@@ -11,7 +11,7 @@ def device(request):
     if request.param == "torch:cpu":
         need_module("torch")
     try:
-        _device.free(request.param)
+        devices.free(request.param)
     except unweave.InputError as error:
         pytest.skip(str(error))
     return request.param

@@ -12,10 +12,10 @@ from scipy import ndimage
 from weaves import halves
 
 import unweave
-from unweave.filters import halo
-from unweave.filters.borders import fill
-from unweave.filters.sphere import sphere
-from unweave.filters.weights import Weights
+from unweave._ops.inpaint import inpaint
+from unweave.spectral import halo
+from unweave.spectral.sphere import sphere
+from unweave.spectral.transfer import TransferFunction
 
 
 def waves(shape, length, *direction):
@@ -94,7 +94,7 @@ def test_a_sample_finds_a_corner_and_waves_longer_than_its_tiles(monkeypatch):
     image = waves(shape, 9, 1, 1) + 0.8 * waves(shape, 130, 1, -0.2) + 0.3 * noise(shape)
     image[-200:, :200] += 3 * waves((200, 200), 6, 0, 1)
     whole = unweave.decompose(image)
-    monkeypatch.setattr("unweave.jobs.pattern_source._SAMPLE", {2: 333_000})
+    monkeypatch.setattr("unweave.patterns.source._SAMPLE", {2: 333_000})
     sampled = unweave.decompose(zarr.array(image))
     assert [round(p.wavelength) for p in whole.patterns] == [9, 130, 6]
     for one, other in zip(whole.patterns, sampled.patterns, strict=True):
@@ -131,7 +131,7 @@ def test_a_cluster_gives_the_same(tmp_path):
 def test_the_halo_is_where_a_cut_stops_showing():
     radii, nodes = 2 ** (np.arange(-28, 1) / 4), sphere(2).nodes
     table = np.exp(-0.5 * (np.log2(radii * 8)[:, None] / 0.15) ** 2) * np.ones(len(nodes))
-    weights, power = Weights(table.astype(np.float32), radii[0]), np.zeros_like(table)
+    weights, power = TransferFunction(table.astype(np.float32), radii[0]), np.zeros_like(table)
     power[16, np.abs(nodes[:, 0]).argmax()] = 1  # waves of 8 along the first axis
     x, gain = np.arange(2048), weights.gain([np.fft.fftfreq(2048).astype("f4"), np.zeros(1, "f4")])
     waves = np.exp(2j * np.pi * x / 8 * 2 ** np.linspace(-1 / 8, 1 / 8, 50)[:, None])  # its cell
@@ -156,6 +156,6 @@ def test_a_part_is_filled_as_the_whole_is():
     weight = (noise((64, 400)) > 0) * (np.arange(400) % 50 > 20).astype(np.float32)
     whole = noise((1, 64, 400), 1) * weight
     part = whole[..., 37:].copy()
-    fill(whole, weight)
-    fill(part, weight[:, 37:], (0, 37))
+    inpaint(whole, weight)
+    inpaint(part, weight[:, 37:], (0, 37))
     np.testing.assert_allclose(part[..., 150:], whole[..., 187:], atol=1e-3)

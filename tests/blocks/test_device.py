@@ -7,9 +7,10 @@ from needs import need_module
 from weaves import halves
 
 import unweave
-from unweave import _device
-from unweave._array import to_host
-from unweave.jobs import pattern_source, screening
+from unweave._core import devices
+from unweave._core.arrays import to_host
+from unweave.patterns import source
+from unweave.screening import screen
 
 
 def streaked(shape, fading):
@@ -28,7 +29,7 @@ def close(values, expected, tolerance=2e-3):
 @pytest.mark.parametrize("fading", [False, True])
 def test_maps_match_and_stay_on_the_device(device, shape, fading):
     image, mask = streaked(shape, fading), np.indices(shape).sum(0) > 20
-    tensor = _device.move(image, device)
+    tensor = devices.move(image, device)
     host, found = (unweave.decompose(values, mask=mask) for values in (image, tensor))
     assert any(t.streaks and t.streaks.whole != fading for t in found.model.templates)
     for one, other in zip(host.patterns[:3], found.patterns[:3], strict=True):
@@ -54,8 +55,8 @@ def test_a_large_tensor_is_never_on_the_host_whole(monkeypatch):
     import torch
 
     fetched, fetch = [], torch.Tensor.numpy
-    monkeypatch.setattr(pattern_source, "_SAMPLE", {2: 1 << 17})
-    monkeypatch.setattr(screening, "_WHOLE", 1 << 17)
+    monkeypatch.setattr(source, "_SAMPLE", {2: 1 << 17})
+    monkeypatch.setattr(screen, "_WHOLE", 1 << 17)
     monkeypatch.setattr(torch.Tensor, "numpy", lambda t: fetched.append(t.numel()) or fetch(t))
     monkeypatch.setattr(torch.Tensor, "__array__", None)
     image = halves((900, 1000)).astype(np.float32)

@@ -7,8 +7,9 @@ from scipy import ndimage
 from weaves import halves
 
 import unweave
-from unweave import _device, cli, soar
-from unweave._array import to_host
+from unweave import cli, soar
+from unweave._core import devices
+from unweave._core.arrays import to_host
 
 DTYPES = ["uint8", "int16", "uint16", "uint32", "float32", "float64"]
 
@@ -36,7 +37,7 @@ def corner_off(shape):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_decompose_takes_every_dtype(device, dtype):
     image, mask = woven(dtype=dtype), corner_off((128, 128))
-    there = _device.move(image, device)
+    there = devices.move(image, device)
     host, found = (unweave.decompose(values, mask=mask) for values in (image, there))
     np.testing.assert_allclose(fetched(found.residual(), there), host.residual(), atol=0.2)
     assert [p.share for p in found.patterns] == pytest.approx([p.share for p in host.patterns])
@@ -44,7 +45,7 @@ def test_decompose_takes_every_dtype(device, dtype):
 
 def test_the_papers_grouping_and_the_bank(device):
     image = woven()
-    there = _device.move(image, device)
+    there = devices.move(image, device)
     host, found = (unweave.decompose(values, grouping="paper") for values in (image, there))
     energy = fetched(found.patterns[0].energy(), there)
     np.testing.assert_allclose(energy, host.patterns[0].energy(), atol=0.005 * energy.max())
@@ -63,9 +64,9 @@ def test_the_papers_grouping_and_the_bank(device):
 )
 def test_segment_gives_the_hosts_labels(device, make, shape, by, dtype):
     image, mask = make(shape, dtype), corner_off(shape)
-    there = _device.move(image, device)
+    there = devices.move(image, device)
     host = unweave.segment(image, by=by, mask=mask)
-    found = unweave.segment(there, by=by, mask=_device.move(mask, device))
+    found = unweave.segment(there, by=by, mask=devices.move(mask, device))
     assert np.mean(fetched(found.labels, there) == host.labels) > 0.995
     assert np.abs(fetched(found.confidence, there) - host.confidence).mean() < 0.01
     assert found.classes[0].mean == pytest.approx(host.classes[0].mean, rel=0.01)
@@ -77,9 +78,9 @@ def test_seeds_and_padding(device):
     image[np.hypot(*np.indices(image.shape) - 63.5) > 63] = 0
     seeds = unweave.segment(image).labels.astype(np.uint16) * 300
     seeds[np.arange(128) % 30 != 20] = 0
-    there = _device.move(image, device)
+    there = devices.move(image, device)
     host = unweave.segment(image, seeds=seeds)
-    found = unweave.segment(there, seeds=_device.move(seeds, device))
+    found = unweave.segment(there, seeds=devices.move(seeds, device))
     assert found.padding == host.padding > 0.2
     assert np.mean(fetched(found.labels, there) == host.labels) > 0.995
 
@@ -87,14 +88,14 @@ def test_seeds_and_padding(device):
 def test_a_cpu_tensor_masks_an_image_on_any_device(device):
     torch = pytest.importorskip("torch")
     image, mask = rock(), corner_off((96, 96))
-    found = unweave.segment(_device.move(image, device), by="phase", mask=torch.asarray(mask))
+    found = unweave.segment(devices.move(image, device), by="phase", mask=torch.asarray(mask))
     np.testing.assert_array_equal(to_host(found.labels) > 0, mask)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
 def test_codebooks(device, dtype):
     image, mask = rock(dtype=dtype), corner_off((96, 96))
-    book, there = soar.learn(image, scales=(1, 2)), _device.move(image, device)
+    book, there = soar.learn(image, scales=(1, 2)), devices.move(image, device)
     for job in book.assign, book.histogram, book.synthesize:
         found = fetched(job(there, mask=mask), there)
         assert np.isclose(found, job(image, mask=mask), rtol=0.002, atol=1e-3).mean() > 0.998
@@ -104,7 +105,7 @@ def test_codebooks(device, dtype):
 
 def test_motion(device):
     image = rock((64, 70))
-    flow = soar.motion(*(_device.move(image[:, a : a + 64].copy(), device) for a in (2, 0)))
+    flow = soar.motion(*(devices.move(image[:, a : a + 64].copy(), device) for a in (2, 0)))
     assert np.median(to_host(flow)[1]) == pytest.approx(2, abs=0.1)
 
 

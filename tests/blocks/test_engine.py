@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import unweave
-from unweave import _memory, blocks
-from unweave.blocks.boxes import shrunk
+from unweave import blocks
+from unweave._core import memory
+from unweave._core.boxes import shrunk
 
 
 def noise(shape, seed=0):
@@ -61,7 +62,7 @@ def test_blocks_give_what_the_whole_does(kind):
     with unweave.memory("8MB"):
         layout = blocks.Layout.plan(volume, 2, 40)
     outputs = [blocks.Output("float32"), blocks.Output("float32", channels=True)]
-    first, second = blocks.lazily(smooth, volume, layout, outputs, [da.ones(volume.shape)])
+    first, second = blocks.map_blocks(smooth, volume, layout, outputs, [da.ones(volume.shape)])
     assert first.npartitions > 3
     np.testing.assert_allclose(first, ndimage.uniform_filter(values[:, 0], 5) + 1, atol=1e-5)
     np.testing.assert_array_equal(second, 2 * values)
@@ -87,7 +88,7 @@ def test_a_sample_finds_a_small_mask_between_the_probes():
     mask = np.zeros((4000, 4000), bool)
     mask[1210:1250, 2210:2250] = True
     volume = blocks.Volume.of(da.ones(mask.shape, dtype="u1"), mask=mask)
-    assert all(tile.inside.sum() == 1600 for tile in blocks.sample(volume, 4 * 128**2, 4).tiles)
+    assert all(tile.mask.sum() == 1600 for tile in blocks.sample(volume, 4 * 128**2, 4).tiles)
     with pytest.raises(unweave.InputError, match="mask is empty"):
         blocks.sample(blocks.Volume.of(da.ones(mask.shape), mask=mask & False), 4 * 128**2, 4)
 
@@ -107,13 +108,13 @@ def test_a_box_gives_a_thin_axis_its_whole_length():
 
 @pytest.mark.parametrize(("text", "size"), [("4GB", 4e9), (" 1.5 gib", 1.5 * 2**30), ("500M", 5e8)])
 def test_sizes(text, size):
-    assert _memory.parse(text) == size
+    assert memory.parse(text) == size
 
 
 @pytest.mark.parametrize("text", ["4", "", "GB", "-1GB", "4 bananas", float("nan")])
 def test_a_size_needs_its_unit(text):
     with pytest.raises(unweave.InputError, match="such as 4GB"):
-        _memory.parse(text)
+        memory.parse(text)
 
 
 @pytest.mark.parametrize(
@@ -128,9 +129,9 @@ def test_a_container_limits_the_budget(tmp_path, monkeypatch, line, folder, limi
     (tmp_path / folder / limit).write_text("30000000\n")
     (tmp_path / folder / "memory.stat").write_text(f"file 9000000\n{used} 10000000\n")
     (tmp_path / "cgroup").write_text(line + "\n")
-    monkeypatch.setattr(_memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(_memory, "_MEMBERSHIP", tmp_path / "cgroup")
-    assert _memory.free() == 20_000_000 > _memory.budget()
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    assert memory.free() == 20_000_000 > memory.budget()
 
 
 def test_an_unknown_device_is_refused():

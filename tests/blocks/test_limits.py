@@ -11,7 +11,8 @@ from weaves import halves, rock
 
 import unweave
 from unweave.blocks import running
-from unweave.jobs import pattern_source, segment_fit
+from unweave.patterns import source
+from unweave.segmentation import fit
 
 
 def models(job, image):
@@ -32,8 +33,8 @@ def models(job, image):
 @pytest.mark.parametrize("sampled", [False, True])
 @pytest.mark.parametrize(("job", "make"), [(unweave.decompose, halves), (unweave.segment, rock)])
 def test_the_fit_follows_from_the_input_alone(job, make, sampled, monkeypatch):
-    monkeypatch.setattr(pattern_source, "_SAMPLE", {2: 1 << 18})
-    monkeypatch.setattr(segment_fit, "_SAMPLE", 1 << 17)
+    monkeypatch.setattr(source, "_SAMPLE", {2: 1 << 18})
+    monkeypatch.setattr(fit, "_SAMPLE", 1 << 17)
     first, *others = models(job, make((1100, 1000) if sampled else (370, 380)))
     for other in others:
         assert other.fields == first.fields

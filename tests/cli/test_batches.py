@@ -16,9 +16,11 @@ from weaves import halves, rock
 
 import unweave
 from unweave import blocks, cli
-from unweave._array import is_lazy
+from unweave._core.arrays import is_lazy
 from unweave.cli import resources, stage
-from unweave.cli.options import Inputs, Output, Reading, blockwise
+from unweave.cli.inputs import Reading
+from unweave.cli.options import Inputs, blockwise
+from unweave.cli.output import Destination
 
 posix = pytest.mark.skipif(os.name != "posix", reason="forks and kills")
 
@@ -70,7 +72,7 @@ def test_a_bad_input_is_named_and_the_good_are_written(run, command, order, bad)
 
 def test_a_cut_off_file_is_named_before_any_work(run, monkeypatch, capsys):
     Path("cut.tif").write_bytes(Path("a.tif").read_bytes()[:5000])
-    monkeypatch.setattr("unweave.jobs.segment.segment", lambda *_, **__: sys.exit())
+    monkeypatch.setattr("unweave.segmentation.api.segment", lambda *_, **__: sys.exit())
     with pytest.raises(SystemExit):
         run("segment a.tif b.tif cut.tif -o out")
     assert "cut.tif" in capsys.readouterr().err
@@ -165,7 +167,9 @@ if __name__ == "__main__":
 
 
 @blockwise
-def scale(inputs: Inputs, output: Output, reading: Reading, maps: int = 1, by: int = 1) -> None:
+def scale(
+    inputs: Inputs, output: Destination, reading: Reading, maps: int = 1, by: int = 1
+) -> None:
     with output.open(inputs, writes=["map-*"]) as results:
         for path, folder in results.batch:
             image = reading.open(path, cost=100)
@@ -173,7 +177,7 @@ def scale(inputs: Inputs, output: Output, reading: Reading, maps: int = 1, by: i
             if is_lazy(values):
                 layout = blocks.Layout(((0, 64, 128), (0, 128)), (0, 0), 1, 1)
                 volume, kinds = blocks.Volume.of(image), [blocks.Output("f4")]
-                (values,) = blocks.lazily(lambda scan, _: [scan.data[0]], volume, layout, kinds)
+                (values,) = blocks.map_blocks(lambda scan, _: [scan.data[0]], volume, layout, kinds)
             folder.write_all({f"map-{n}": by * values for n in range(maps)}, image)
             folder.summary({})
 

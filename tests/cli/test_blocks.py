@@ -14,10 +14,11 @@ import toy_command
 from needs import need_module
 
 import unweave
-from unweave import _memory, cli
-from unweave._array import is_lazy
+from unweave import cli
+from unweave._core import memory
+from unweave._core.arrays import is_lazy
 from unweave.cli import resources, terminal
-from unweave.cli.options import Output
+from unweave.cli.output import Destination
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals")
 
@@ -125,7 +126,7 @@ def test_a_mistyped_command_costs_no_blocks_and_finished_maps_are_kept(run, monk
 
 
 def test_one_run_has_the_folder(run):
-    with Output(Path("out")).open() as results:
+    with Destination(Path("out")).open() as results:
         status, lines = run("a.tif")
         assert (status, len(lines)) == (2, 1) and "another run" in lines[0]
         results.path("mine.txt").write_text("whole")
@@ -159,7 +160,7 @@ def test_a_bad_address_is_refused(tmp_path):
 def test_the_process_takes_its_own_share_of_the_memory(monkeypatch):
     monkeypatch.setattr(resources, "_share_heaps", lambda: None)
     with resources.Resources("4GB").in_force():
-        assert 3e9 < _memory.budget() < 3.6e9
+        assert 3e9 < memory.budget() < 3.6e9
 
 
 def test_a_log_shows_the_time_left(monkeypatch, capsys):

@@ -14,10 +14,12 @@ import pytest
 import typer
 
 import unweave
-from unweave import _progress, _threads, cli
+from unweave import cli
+from unweave._core import progress, threadpool
 from unweave.cli import terminal
-from unweave.cli.options import Inputs, Output, Reading, command
-from unweave.cli.output import check_file
+from unweave.cli.inputs import Reading
+from unweave.cli.options import Inputs, command
+from unweave.cli.output import Destination, check_file
 
 VOLUME = np.random.default_rng(0).integers(1, 999, (4, 5, 6)).astype(np.uint16)
 
@@ -27,16 +29,16 @@ def double(monkeypatch, tmp_path, capsys):
     """Runs the command in a folder that holds `a.tif`; gives its status and its error lines."""
 
     @command
-    def _double(inputs: Inputs, output: Output, reading: Reading, maps: int = 1) -> None:
+    def _double(inputs: Inputs, output: Destination, reading: Reading, maps: int = 1) -> None:
         with output.open(inputs, writes=["map-*"]) as results:
             for path, folder in results.batch:
                 image = reading.open(path)
                 run.opened.append(image)
                 for n in range(maps):
                     folder.write(f"map-{n}", np.float32(2) * image.data, like=image)
-                    _progress.report("Doubling [bold]", n, maps)
+                    progress.report("Doubling [bold]", n, maps)
                     run.after_map()
-                folder.summary({"peak": image.data.max(), "none": np.nan}, used=_threads.count())
+                folder.summary({"peak": image.data.max(), "none": np.nan}, used=threadpool.count())
 
     def run(*arguments):
         run.opened = []
@@ -261,5 +263,5 @@ def test_a_failed_task_is_raised_only_when_no_other_is_running():
             raise KeyError
 
     with unweave.threads(2), pytest.raises(KeyError):
-        _threads.parallel(task, range(2))
+        threadpool.parallel(task, range(2))
     assert ended == [1]

@@ -9,7 +9,8 @@ import skimage.data
 from naive import correlation, grating
 
 import unweave
-from unweave import Image, InputError, decompose, store
+from unweave import Image, InputError, decompose
+from unweave._core import store
 from unweave.datasets import parts
 
 PINNED = Path(__file__).parent / "format-1"

@@ -8,18 +8,18 @@ import pytest
 from scipy import ndimage
 
 from unweave import FilterBank
-from unweave._input import check
-from unweave.clustering import hierarchy
-from unweave.filters import _butterflies, active
-from unweave.filters._grid import along
-from unweave.filters.borders import extend
-from unweave.filters.envelopes import envelopes
-from unweave.filters.field import prepare
-from unweave.filters.polar import survey
-from unweave.filters.responses import sampled_energies
-from unweave.filters.spectrum import Spectrum
-from unweave.filters.sphere import sphere
-from unweave.filters.weights import Weights
+from unweave._core.volume import Volume
+from unweave._ops.grid import along
+from unweave._ops.inpaint import extend
+from unweave.patterns import active, hierarchy
+from unweave.spectral._fused import butterflies
+from unweave.spectral.energies import sampled_energies
+from unweave.spectral.envelopes import envelopes
+from unweave.spectral.field import prepare
+from unweave.spectral.logpolar import periodogram
+from unweave.spectral.spectrum import Spectrum
+from unweave.spectral.sphere import sphere
+from unweave.spectral.transfer import TransferFunction
 
 SHAPES = [(45, 64), (20, 27, 30)]
 
@@ -29,15 +29,15 @@ def noise(shape):
 
 
 def wrapped(image):
-    return Spectrum.of(prepare(check(image), degree=0), reach=None)
+    return Spectrum.of(prepare(Volume.of(image).whole(), degree=0), reach=None)
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 7, 8, 22, 251, 30, 64, 90, 125, 288])
 def test_butterflies_are_the_inverse_transform(n):
     lines = (noise((2, max(1, 2 * n // 3), 8)).T @ [1, 1j]).T.astype(np.complex64).copy()
-    plan = _butterflies.plan(n, len(lines))
-    buffer = _butterflies.buffer_for(plan)
-    _butterflies.columns(lines, 0, plan, buffer)
+    plan = butterflies.plan(n, len(lines))
+    buffer = butterflies.buffer_for(plan)
+    butterflies.columns(lines, 0, plan, buffer)
     phase = np.exp(1j * np.pi * np.arange(n) ** 2 / n)[:, None] if len(plan.chirp) else 1
     expected = np.fft.ifft(lines, n, 0, "forward")
     assert np.allclose(buffer[: 8 * n].reshape(n, 8) * phase, expected, atol=1e-4)
@@ -75,8 +75,8 @@ def test_active_bands_follow_the_papers_rule(shape):
 def test_a_cubic_trend_goes_whatever_the_mask(shape):
     axes = np.ix_(*(np.linspace(0, 1, n) for n in shape))
     trend = axes[0] ** 3 - 2 * axes[0] * axes[-1] ** 2 + sum(axes)
-    assert prepare(check(trend, mask=noise(shape) > -1), degree=3).kept < 1e-9
-    assert prepare(check(trend), degree=1).kept > 1e-3
+    assert prepare(Volume.of(trend, mask=noise(shape) > -1).whole(), degree=3).kept < 1e-9
+    assert prepare(Volume.of(trend).whole(), degree=1).kept > 1e-3
 
 
 def test_the_gap_between_two_faces_is_harmonic():
@@ -89,7 +89,9 @@ def test_the_gap_between_two_faces_is_harmonic():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_table_keeps_the_power_and_its_place(shape):
     direction = np.array([0.5, -0.3, 0.8][: len(shape)])
-    table = survey(prepare(check(naive.grating(shape, direction, 5)), degree=0)).table
+    table = periodogram(
+        prepare(Volume.of(naive.grating(shape, direction, 5)).whole(), degree=0)
+    ).table
     row, column = np.unravel_index(table.power.argmax(), table.power.shape)
     assert table.power.sum() == pytest.approx(1)
     assert table.count.sum() == pytest.approx(np.prod(shape) / 2, rel=1e-3)
@@ -102,7 +104,7 @@ def test_weights_are_interpolated_alike_by_the_kernel_and_by_arrays(shape):
     nodes, radii = sphere(len(shape)).nodes, 2.0 ** (np.arange(-28, 1) / 4)
     axis = np.array([0.6, 0.8, 0][: len(shape)])
     weights, spectrum = (
-        Weights(np.outer(radii, (nodes @ axis) ** 2), radii[0]),
+        TransferFunction(np.outer(radii, (nodes @ axis) ** 2), radii[0]),
         wrapped(noise(shape)),
     )
     f = [
@@ -125,9 +127,10 @@ def test_weights_are_interpolated_alike_by_the_kernel_and_by_arrays(shape):
 def test_the_envelope_of_a_wave_is_its_squared_amplitude(shape):
     amplitude = np.linspace(1, 3, shape[-1])
     field = prepare(
-        check(amplitude * naive.grating(shape, (1, 0.5, 0.3)[: len(shape)], 4)), degree=0
+        Volume.of(amplitude * naive.grating(shape, (1, 0.5, 0.3)[: len(shape)], 4)).whole(),
+        degree=0,
     )
-    seen = survey(field)
+    seen = periodogram(field)
     power = envelopes(seen, np.ones((1, *seen.table.power.shape))).power[0] * field.scale**2
     line = power[tuple(n // 2 for n in power.shape[:-1])]
     assert np.allclose(line[8:-8], np.linspace(1, 3, len(line))[8:-8] ** 2, rtol=0.08)

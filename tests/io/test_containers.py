@@ -13,7 +13,7 @@ import pytest
 import zarr
 
 import unweave
-from unweave._placement import lay_on
+from unweave._core.placement import lay_on
 
 
 def test_hdf5_datasets(here, volume, refused):

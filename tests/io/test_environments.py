@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import unweave
-from unweave._atomic import atomic
+from unweave._core.atomic import atomic
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX limits, signals and fork")
 

@@ -7,7 +7,7 @@ import pytest
 
 import unweave
 from unweave import Image, InputError
-from unweave._input import check
+from unweave._core.volume import Volume
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
@@ -17,14 +17,16 @@ def test_a_mask_is_reoriented(here, oblique, order, flips):
     unweave.write(here / "mask.nii", inside, like=oblique)
     turned = nibabel.load(here / "mask.nii").as_reoriented(np.column_stack([order, flips]))
     turned.to_filename(here / "turned.nii")
-    assert np.array_equal(check(oblique, mask=unweave.read(here / "turned.nii")).inside, inside)
+    assert np.array_equal(
+        Volume.of(oblique, mask=unweave.read(here / "turned.nii")).whole().mask, inside
+    )
 
 
 def test_a_mask_in_another_unit_lies_on_the_image(oblique):
     inside = oblique.data > 2000
     mask = replace(oblique, data=inside, spacing=(2500, 750, 500), unit="um")
     mask = replace(mask, origin=(-10_000, 20_000, 5000))
-    assert np.array_equal(check(oblique, mask=mask).inside, inside)
+    assert np.array_equal(Volume.of(oblique, mask=mask).whole().mask, inside)
 
 
 @pytest.mark.parametrize(
@@ -39,18 +41,18 @@ def test_a_mask_in_another_unit_lies_on_the_image(oblique):
 )
 def test_a_mask_that_lies_elsewhere_is_refused(oblique, change, why):
     with pytest.raises(InputError, match=why):
-        check(oblique, mask=replace(oblique, **change))
+        Volume.of(oblique, mask=replace(oblique, **change)).whole()
 
 
 def test_a_mask_without_geometry_is_taken_voxel_for_voxel(oblique):
     inside = oblique.data > 2000
     for mask in (Image(inside), Image(inside, spacing=(1, 1, 1))):
-        assert np.array_equal(check(oblique, mask=mask).inside, inside)
+        assert np.array_equal(Volume.of(oblique, mask=mask).whole().mask, inside)
 
 
 def test_a_painted_layer_is_a_mask_where_it_is_opaque_and_not_black(volume):
     paint = np.zeros((6, 7, 3), np.uint8)
     paint[:4, :, 1] = 255
     opaque = np.broadcast_to(np.arange(7) < 3, (6, 7))
-    inside = check(volume[0], mask=Image(paint, channel_axis=2, mask=opaque)).inside
+    inside = Volume.of(volume[0], mask=Image(paint, channel_axis=2, mask=opaque)).whole().mask
     assert np.array_equal(inside, opaque & paint.any(axis=2))

@@ -10,14 +10,15 @@ import pytest
 import SimpleITK as sitk
 
 import unweave
-from unweave import Image, InputError, _units
+from unweave import Image, InputError
+from unweave._core import units
 
 PLACED = [".tif", ".ome.tif", ".nii", ".nii.gz", ".nrrd", ".mrc", ".h5", ".ome.zarr"]
 VOLUMES = [*PLACED, ".npy"]
 
 
 def assert_lies_on(image, like):
-    scale = _units.factor(image.unit, like.unit)
+    scale = units.factor(image.unit, like.unit)
     assert np.allclose(np.multiply(image.spacing, scale), like.spacing, rtol=1e-6)
     assert np.allclose(np.multiply(image.origin, scale), like.origin, rtol=1e-6)
     assert np.allclose(image.orientation, like.orientation, atol=1e-6)

@@ -19,12 +19,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unweave
-from unweave import Image, InputError, _sliced
-from unweave._array import is_lazy
-from unweave._placement import lay_on
+from unweave import Image, InputError
+from unweave._core import proxy
+from unweave._core.arrays import is_lazy
+from unweave._core.placement import lay_on
 from unweave.blocks import storing
 from unweave.io import _flat, _pieces, _pyramid, _read, _unpacking
-from unweave.io._pieces import Pieces
+from unweave.io._pieces import Checkpoint
 
 SUFFIXES = [".tif", ".btf", ".nii", ".nii.gz", ".nrrd", ".mrc", ".npy", ".h5", ".ome.zarr"]
 VALUES = np.random.default_rng(0).integers(0, 4000, (9, 70, 50)).astype(np.uint16)
@@ -34,7 +35,7 @@ KEYS = [..., np.s_[2:7, 15:40, 31:34], np.s_[-1], np.s_[::4, 69:3:-17, 5::20], n
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     """So that small arrays take the ways of large ones."""
-    monkeypatch.setattr(_sliced, "_PART", 3000)
+    monkeypatch.setattr(proxy, "_PART", 3000)
     monkeypatch.setattr(_flat, "_MAPPED", 2000)
 
 
@@ -242,7 +243,7 @@ _BOXES = st.tuples(_RUNS, _RUNS).map(lambda runs: tuple(slice(*run) for run in r
 @given(st.lists(_BOXES, max_size=8), _BOXES)
 def test_pieces_hold_the_boxes_that_they_cover(tmp_path_factory, boxes, wanted):
     values, covered = VALUES[0, :6, :6], np.zeros((6, 6), bool)
-    pieces = Pieces.like(values, tmp_path_factory.mktemp("pieces"))
+    pieces = Checkpoint.like(values, tmp_path_factory.mktemp("pieces"))
     for box in boxes:
         pieces.put(box, values[box])
         covered[box] = True

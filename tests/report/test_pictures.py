@@ -13,8 +13,8 @@ from PIL import Image, ImageColor
 from weaves import halves
 
 import unweave
-from unweave import _sliced
-from unweave.jobs import pattern_view
+from unweave._core import proxy
+from unweave.patterns import view
 from unweave.report import gallery as gallery_module
 from unweave.report import page
 from unweave.report import planes as planes_module
@@ -69,7 +69,7 @@ def test_offset_gain_and_what_the_mask_hides_change_no_picture():
 @pytest.mark.parametrize("kind", ["dask", ".tif", ".ome.zarr"])
 @pytest.mark.parametrize("shape", [(40, 50, 300), (90, 300)])
 def test_lazy_arrays_give_the_pictures_of_their_values(tmp_path, monkeypatch, kind, shape):
-    monkeypatch.setattr(_sliced, "_PART", 40_000)
+    monkeypatch.setattr(proxy, "_PART", 40_000)
     monkeypatch.setattr(gallery_module, "_effort", lambda _: {"density": 2, "most": 5})
     monkeypatch.setattr(planes_module, "_SIDE", {2: 80, 3: 80})
     colours = np.random.default_rng(0).integers(0, 4, (*shape, 3), np.uint8)
@@ -115,11 +115,10 @@ def test_a_notebook_shows_a_picture_and_a_table(job):
 
 
 def test_a_large_scan_has_the_bands_of_a_block_in_its_mask(monkeypatch):
-    monkeypatch.setattr(pattern_view, "_VOXELS", 64 * 64)
+    monkeypatch.setattr(view, "_VOXELS", 64 * 64)
     image = unweave.Image(halves((96, 400)), mask=np.tile(np.arange(400) < 90, (96, 1)))
     found = unweave.decompose(image)
-    view = pattern_view.PatternView(found)
-    html = view.page("a", "unweave")
+    html = found._view().page("a", "unweave")
     height, width = map(int, re.search(r"in a block of (\d+) x (\d+)", html).groups())
     assert 48 * 48 < height * width <= 64 * 64
     assert html.count('class="leaf"') > 1

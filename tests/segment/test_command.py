@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from generated.solids import porous
 from PIL import Image as Picture
 
 import unweave
 from unweave.cli import run
 from unweave.cli.results import Folder
-from unweave.datasets.solids import porous
-from unweave.jobs import segment as job
+from unweave.segmentation import api as job
 
 
 @pytest.fixture

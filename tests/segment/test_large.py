@@ -6,11 +6,12 @@ import dask.array as da
 import numpy as np
 import pytest
 import zarr
+from generated import mosaics, solids
 from needs import need_module
 
 import unweave
-from unweave.datasets import mosaics, solids
-from unweave.jobs import padding, screening, segment_fit, segment_model
+from unweave.screening import padding, screen
+from unweave.segmentation import fit, model
 
 
 def ball(shape, radius):
@@ -90,9 +91,9 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
     fetched, fetch = [0], torch.Tensor.numpy
     monkeypatch.setattr(torch.Tensor, "numpy", lambda t: fetched.append(t.numel()) or fetch(t))
     monkeypatch.setattr(torch.Tensor, "__array__", None)
-    monkeypatch.setattr(segment_model, "_SAMPLE", (result.labels.size // 3,) * 2)
+    monkeypatch.setattr(model, "_SAMPLE", (result.labels.size // 3,) * 2)
     monkeypatch.setattr(padding, "_VOXELS", result.labels.size // 3)
-    monkeypatch.setattr(screening, "_WHOLE", result.labels.size // 3)
+    monkeypatch.setattr(screen, "_WHOLE", result.labels.size // 3)
     found = result.model.apply(torch.asarray(image.copy()), **options, match_gain=False)
     assert max(fetched) < image.size / 2
     result = result.model.apply(image, **options, match_gain=False)  # on the same sample
@@ -111,7 +112,9 @@ def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy, monkeypatch):
     seeds = unweave.segment(image, **options).labels.astype(np.uint16) * 300
     seeds[np.arange(len(seeds)) % 60 != 40] = 0
     result = unweave.segment(image, seeds=seeds, **options)
-    monkeypatch.setattr("unweave._memory.require", lambda *_: None)  # small blocks, the same fit
+    monkeypatch.setattr(
+        "unweave._core.memory.require", lambda *_: None
+    )  # small blocks, the same fit
     with unweave.memory(2 * unweave._memory.parse(memory)), unweave.device("torch:cpu"):
         if lazy:
             found = unweave.segment(zarr.array(image), seeds=zarr.array(seeds), **options)
@@ -123,8 +126,8 @@ def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy, monkeypatch):
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(segment_fit, "_SAMPLE", 2**17)
-    monkeypatch.setattr(segment_model, "_SAMPLE", (2**17, 2**17))
+    monkeypatch.setattr(fit, "_SAMPLE", 2**17)
+    monkeypatch.setattr(model, "_SAMPLE", (2**17, 2**17))
 
 
 def corner():
@@ -146,7 +149,7 @@ def test_a_sample_finds_a_texture_in_a_corner_and_orders_the_classes():
 
 @pytest.mark.parametrize("turned", [False, True])
 def test_a_thin_stack_is_sampled_whichever_axis_is_thin(turned, monkeypatch):
-    monkeypatch.setattr(segment_fit, "_SAMPLE", 2**18)
+    monkeypatch.setattr(fit, "_SAMPLE", 2**18)
     _, y, x = np.indices((5, 500, 500))
     truth = x + 6 * np.sin(y / 20) > 300
     image = np.sin(0.8 * np.where(truth, y, x)) + np.random.default_rng(0).normal(0, 0.3, x.shape)

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from generated.scoring import accuracy
+from generated.solids import porous
 from scipy import ndimage
 
 import unweave
-from unweave import store
-from unweave.datasets.solids import porous
-from unweave.regions.scoring import accuracy
+from unweave._core import store
 
 
 def scan(fractions, seed=0, shape=(300, 300), size=30):

@@ -4,14 +4,15 @@ import itertools
 
 import numpy as np
 import pytest
+from generated import scoring
 from scipy import ndimage, stats
 
 import unweave
-from unweave.regions import denoise, kmeans, scoring
-from unweave.regions.cells import Grid, interior
-from unweave.regions.discriminant import Discriminant
-from unweave.regions.energies import band_energies
-from unweave.regions.outline import top_two
+from unweave._ops import kmeans, tv
+from unweave._ops.labels import group_sums, top_two
+from unweave.segmentation.cells import Grid, interior
+from unweave.segmentation.crf import Discriminant
+from unweave.segmentation.energies import band_energies
 
 SHAPES = [(23, 31), (9, 11, 14)]
 
@@ -47,7 +48,7 @@ def test_nearest_centres_and_group_sums():
     points, centres = rng.normal(size=(1300, 3)), rng.normal(size=(7, 3))
     nearest = ((points[:, None] - centres) ** 2).sum(axis=-1).argmin(axis=1)
     assert np.array_equal(kmeans.closest(points.T, centres), nearest)
-    sums, counts = kmeans.group_sums(points, nearest - 1, 6)
+    sums, counts = group_sums(points, nearest - 1, 6)
     assert np.allclose(sums, [points[nearest == k].sum(axis=0) for k in range(1, 7)], atol=1e-4)
     assert np.array_equal(counts, np.bincount(nearest)[1:])
 
@@ -83,19 +84,19 @@ def test_denoising_nears_the_minimiser(shape):
         u = image + sum((p - np.roll(p, 1, a)) / spacing[a] for a, p in enumerate(flux))
         flux += [link * (np.roll(u, -1, a) - u) / spacing[a] / 12 for a, link in enumerate(links)]
         flux /= np.maximum(np.linalg.norm(flux, axis=0) / weight, 1)
-    assert np.abs(denoise.denoised(image, inside, spacing, weight) - u).mean() < 0.02
+    assert np.abs(tv.denoised(image, inside, spacing, weight) - u).mean() < 0.02
 
 
 def test_denoising_reaches_no_farther_than_its_halo():
     image = np.random.default_rng(0).normal(size=(90, 30)).astype(np.float32)
-    whole, part = (denoise.denoised(a, None, (1.0, 1.0), 1.0) for a in (image, image[:50]))
-    assert np.allclose(whole[: 50 - denoise.ROUNDS], part[: -denoise.ROUNDS], atol=1e-6)
+    whole, part = (tv.denoised(a, None, (1.0, 1.0), 1.0) for a in (image, image[:50]))
+    assert np.allclose(whole[: 50 - tv.ROUNDS], part[: -tv.ROUNDS], atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(200, 200), (30, 40, 40)])
 def test_the_noise_level_ignores_shading(shape):
     image = np.random.default_rng(0).normal(0, 2, shape) + np.arange(shape[-1]) ** 1.5
-    assert denoise.noise_level(image, None) == pytest.approx(2, rel=0.05)
+    assert tv.noise_level(image, None) == pytest.approx(2, rel=0.05)
 
 
 def test_cell_energies_are_means_of_the_full_maps():

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from generated import mosaics, solids
+from generated.scoring import accuracy, errors
 from scipy import ndimage
 
 import unweave
-from unweave import InputError, store
-from unweave.datasets import mosaics, solids
-from unweave.regions import features, merging
-from unweave.regions.scoring import accuracy, errors
+from unweave import InputError
+from unweave._core import store
+from unweave.segmentation import features, merging
 
 WAVES = [(8, (0, 1)), (12, (0.8, 0.6))]
 
@@ -128,13 +129,13 @@ def test_regions_that_are_kept_apart_do_not_join_through_a_third():
     _, described = features.learn(image, None, (1.0, 1.0), 16, 2.8)
     strips = np.indices(described.known.shape)[1] // 12
 
-    def judge(labels, pairs, cues):
+    def classifier(labels, pairs, cues):
         ends = (np.sort(pairs) == sorted([labels[0, 0], labels[0, -1]])).all(axis=1)
         middle = np.isin(pairs, [labels[0, 0], labels[0, -1]]).sum(axis=1) == 0
         return np.where(ends, merging.NEVER, np.where(middle, 5.0, 9.0))
 
     strips = np.where((strips == 3) & (np.indices(strips.shape)[1] < 42), 4, strips)
-    found = merging.merge(described, strips, 2, judge, pinned=strips >= 0).labels
+    found = merging.merge(described, strips, 2, classifier, pinned=strips >= 0).labels
     assert found[0, 0] != found[0, -1]
 
 

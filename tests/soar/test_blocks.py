@@ -10,7 +10,7 @@ from skimage import data
 
 import unweave
 from unweave import InputError, soar
-from unweave.ordinal import rank_table
+from unweave.soar.ordinal import rank_table
 
 NOISE = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((70, 67, 75)), 1)
 VOLUME = (128 + NOISE / NOISE.std() * 30).clip(0, 255).astype(np.uint8)
@@ -149,7 +149,7 @@ def test_blocks_on_a_device(dtype, monkeypatch):
     values, mask = IMAGE.astype(dtype), corner_off(IMAGE.shape)
     book, lazy = soar.learn(values, scales=(1, 2)), da.from_array(values)
     wanted, painted = book.assign(values, mask=mask), book.synthesize(values, mask=mask)
-    monkeypatch.delattr("unweave.ordinal.nearest._search")
+    monkeypatch.delattr("unweave.soar.ordinal.nearest._search")
     with unweave.memory("1MB"), unweave.device("torch:cpu"):
         assert (in_blocks(book.assign(lazy, mask=mask)) == wanted).mean() > 0.999
         assert np.allclose(book.synthesize(lazy, mask=mask), painted, atol=0.5, rtol=0.5)

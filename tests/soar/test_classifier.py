@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from unweave import Image, InputError, soar
-from unweave.ordinal import ridge
+from unweave.soar.ordinal import ridge
 
 TEXTURES = {"brick": data.brick(), "grass": data.grass(), "gravel": data.gravel()}
 

@@ -7,14 +7,16 @@ import numpy as np
 import pytest
 from scipy import ndimage, stats
 
-from unweave.ordinal import nearest, quantise, rank_table, sample, tally
-from unweave.ordinal.blur import blur
-from unweave.ordinal.halo import Halo
-from unweave.ordinal.matching import linearise
-from unweave.ordinal.ranks import mid_ranks
-from unweave.ordinal.relax import median, relax
-from unweave.ordinal.token import Token
-from unweave.ordinal.warp import enlarge, warp
+from unweave._ops.flat import FlatLayout
+from unweave._ops.labels import label_sums
+from unweave._ops.resample import enlarge
+from unweave._ops.smooth import gaussian
+from unweave._ops.warp import warp
+from unweave.soar.flow.matching import linearise
+from unweave.soar.flow.relax import median, relax
+from unweave.soar.ordinal import nearest, quantise, rank_table, sample
+from unweave.soar.ordinal.ranks import mid_ranks
+from unweave.soar.ordinal.token import Token
 
 SHAPES = [(23, 31), (2, 700), (5, 7, 11)]
 
@@ -91,8 +93,8 @@ def test_a_rank_table_from_parts(rng, monkeypatch, dtype, error):
 
 def test_tallies(rng):
     labels, values = rng.integers(0, 5, (9, 8), np.uint8), rng.random((9, 8))
-    assert np.array_equal(tally.tally(labels, 6), np.bincount(labels.ravel(), minlength=7))
-    assert np.allclose(tally.sums(labels, 4, values), np.bincount(labels.ravel(), values.ravel()))
+    assert np.array_equal(label_sums(labels, 7), np.bincount(labels.ravel(), minlength=7))
+    assert np.allclose(labels.sums(labels, 4, values), np.bincount(labels.ravel(), values.ravel()))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -100,8 +102,10 @@ def test_tallies(rng):
 def test_blur(rng, shape, sigma, step):
     image = rng.random(shape)
     wanted = ndimage.gaussian_filter(image, sigma, mode="mirror", radius=int(np.ceil(3 * sigma)))
-    assert np.allclose(blur(image, sigma, step), wanted[(slice(None, None, step),) * len(shape)])
-    assert np.allclose(blur(strict.asarray(image), sigma, step), blur(image, sigma, step))
+    assert np.allclose(
+        gaussian(image, sigma, step), wanted[(slice(None, None, step),) * len(shape)]
+    )
+    assert np.allclose(gaussian(strict.asarray(image), sigma, step), gaussian(image, sigma, step))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -150,14 +154,14 @@ def test_linearise(rng, shape):
     columns = [(slope_a + slope_b) / 2 * steps(g) for g in np.gradient((a + b) / 2)]
     products = itertools.combinations_with_replacement([*columns, sign_b - sign_a], 2)
     wanted = np.mean([*(p * q for p, q in products), sign_a**2 + sign_b**2], axis=1)
-    halo, core = Halo(shape), (..., *[slice(2, -2)] * ndim)
+    halo, core = FlatLayout(shape), (..., *[slice(2, -2)] * ndim)
     found = halo.core(linearise(a[None], b[None], np.ones(shape, bool), halo, 2.0))
     assert np.allclose(found[core], wanted[core], atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(20, 30), (4, 5, 6)])
 def test_relax_reaches_the_minimum(rng, shape):
-    ndim, halo = len(shape), Halo(shape)
+    ndim, halo = len(shape), FlatLayout(shape)
     m = rng.standard_normal((6, ndim + 1, *shape))
     normal = np.einsum("ki...,kj...->ij...", m, m)
     start, trust = rng.random((ndim, *shape)), rng.uniform(0.5, 1, shape)

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _progress, _threads
-from .._array import Array, copied, is_dask, is_lazy, namespace, to_host
+from .._core import progress, threadpool
+from .._core.arrays import Array, copied, is_dask, is_lazy, namespace, to_host
+from .._core.boxes import Box, reduced, with_channels
+from .._core.volume import Volume
 from .layout import Block, Layout
-from .volume import Box, Volume, with_channels
 
 Function = Callable[..., Any]
 """Called as ``function(scan, block, *beside)``, with the scan of the block's window."""
@@ -21,16 +22,24 @@ Function = Callable[..., Any]
 
 @dataclass(frozen=True)
 class Output:
-    """What a map is made of."""
+    """What a map is made of. It may have channels or components, but not both."""
 
     dtype: Any
     channels: bool = False
     """Whether it has the input's channels, where the input has them."""
+    components: int = 0
+    """How many it has along a first axis, as a field of vectors does."""
+
+    def extra_axis(self, volume: Volume) -> tuple[int | None, int]:
+        """Where it has an axis that is not spatial, and how long that is."""
+        if self.components:
+            return 0, self.components
+        return volume.channel_axis if self.channels else None, volume.channels
 
 
 @dataclass(frozen=True)
 class Reduced:
-    """An array to go `beside` a volume, with one element for each `step` voxels along each axis."""
+    """An extra input, with one element for each `step` voxels along each axis."""
 
     array: Any
     step: tuple[int, ...]
@@ -44,18 +53,18 @@ class Pending:
     key: Any
 
 
-def lazily(
+def map_blocks(
     function: Function,
     volume: Volume,
     layout: Layout,
     outputs: Sequence[Output],
-    beside: Sequence[Any] = (),
+    extra: Sequence[Any] = (),
     step: Sequence[int] | None = None,
 ) -> list[Any]:
     """Dask arrays of the maps that `function` makes, one for each of the `outputs`.
 
     It returns or yields them for the window or for its core, or gives None if all are 0. Each
-    array of `beside` has any channels first, and is handed to it cut to the window; a `Pending`
+    array of `extra` has any channels first, and is handed to it cut to the window; a `Pending`
     value is handed to it whole. With a `step`, the maps have one element for that many voxels
     along each axis.
     """
@@ -63,16 +72,16 @@ def lazily(
     from dask.task_spec import Task, TaskRef
 
     steps = tuple(step or [1] * volume.ndim)
-    axes = [volume.given.channel_axis if output.channels else None for output in outputs]
+    axes = [output.extra_axis(volume) for output in outputs]
     maps = _Maps(function, tuple(outputs), tuple(axes), steps, volume.device != "cpu")
     blocks = layout.blocks
-    name, graph = tasks(maps, volume, layout, list(blocks.values()), beside)
+    name, graph = tasks(maps, volume, layout, list(blocks.values()), extra)
     arrays = []
-    for number, (output, axis) in enumerate(zip(outputs, axes, strict=True)):
+    for number, (output, (axis, length)) in enumerate(zip(outputs, axes, strict=True)):
         own = f"map-{uuid.uuid4().hex}"
         chunks = [tuple(-(-n // s) for n in c) for c, s in zip(layout.chunks, steps, strict=True)]
         if axis is not None:
-            chunks.insert(axis, (volume.given.channels,))
+            chunks.insert(axis, (length,))
         layer = {}
         for i, place in enumerate(blocks):
             key = (own, *(place if axis is None else (*place[:axis], 0, *place[axis:])))
@@ -87,7 +96,7 @@ def tasks(
     volume: Volume,
     layout: Layout,
     blocks: Sequence[Block],
-    beside: Sequence[Any] = (),
+    extra: Sequence[Any] = (),
 ) -> tuple[str, Any]:
     """A name, and a graph in which ``(name, i)`` is what `function` gives for block i."""
     from dask.delayed import Delayed
@@ -98,9 +107,9 @@ def tasks(
     ones = (1,) * volume.ndim
     sources = [
         a if isinstance(a, Reduced | Pending) else Reduced(a, ones)
-        for a in (*volume.arrays, *beside)
+        for a in (*volume.arrays, *extra)
     ]
-    bare = replace(volume, given=replace(volume.given, data=None, masks=()))
+    bare = replace(volume, data=None, masks=(), held=None)
     work = _Work(function, bare, len(volume.arrays), layout.slots, layout.threads)
     layer: dict[Any, Any] = {f"work-{name}": DataNode(f"work-{name}", work)}
     for i, block in enumerate(blocks):
@@ -114,7 +123,7 @@ def tasks(
                 for parts, step in zip(block.runs(volume.shape), source.step, strict=True)
             ]
             if source.array.ndim > volume.ndim:
-                runs.insert(0 if number else volume.given.channel_axis or 0, [slice(None)])
+                runs.insert(0 if number else volume.channel_axis or 0, [slice(None)])
             readers.append(_reader(source.array, runs, layer, f"{number}-{name}", i))
         layer[name, i] = Task((name, i), _run, TaskRef(f"work-{name}"), block, List(*readers))
     held = [s.array for s in sources if isinstance(s, Reduced) and is_dask(s.array)]
@@ -122,20 +131,20 @@ def tasks(
     return name, HighLevelGraph.from_collections(name, layer, held)
 
 
-def merged(
+def reduce_blocks(
     function: Function,
     volume: Volume,
     layout: Layout,
     merge: Callable[[list[Any]], Any],
     finish: Callable[[Any], Any],
-    beside: Sequence[Any] = (),
+    extra: Sequence[Any] = (),
     blocks: Sequence[Block] | None = None,
 ) -> Pending:
     """What `function` gives for each block, put together by `merge` a few at a time."""
     from dask.task_spec import List, Task, TaskRef
 
     blocks = list(layout.blocks.values()) if blocks is None else blocks
-    name, graph = tasks(function, volume, layout, blocks, beside)
+    name, graph = tasks(function, volume, layout, blocks, extra)
     own, keys = f"merged-{uuid.uuid4().hex}", [(name, i) for i in range(len(blocks))]
     layer: dict[Any, Any] = {}
     while len(keys) > 1:
@@ -151,11 +160,6 @@ def merged(
 
 def _topped(graph: Any, under: str, name: str, layer: dict[Any, Any]) -> Any:
     return type(graph)(graph.layers | {name: layer}, graph.dependencies | {name: {under}})
-
-
-def reduced(box: Box, step: Sequence[int]) -> Box:
-    """The elements that hold `box`, on a grid with one for each `step` voxels."""
-    return tuple(slice(p.start // s, -(-p.stop // s)) for p, s in zip(box, step, strict=True))
 
 
 def _reader(
@@ -235,27 +239,27 @@ def _gate(slots: int) -> Semaphore:
 
 
 def _run(work: _Work, block: Block, windows: list[Any]) -> Any:
-    with _gate(work.slots), _threads.in_task(work.threads), _progress.progress(None):
+    with _gate(work.slots), threadpool.in_task(work.threads), progress.progress(None):
         values = [w.read() if isinstance(w, _Window) else w for w in windows]
-        scan, beside = work.volume.scan(*values[: work.own]), values[work.own :]
+        scan, extra = work.volume.scan(*values[: work.own]), values[work.own :]
         del values
-        return work.function(scan, block, *beside)
+        return work.function(scan, block, *extra)
 
 
 @dataclass(frozen=True)
 class _Maps:
-    """A function of `lazily`, with what it gives cut to the block's core."""
+    """A function of `map_blocks`, with what it gives cut to the block's core."""
 
     function: Function
     outputs: tuple[Output, ...]
-    axes: tuple[int | None, ...]
+    axes: tuple[tuple[int | None, int], ...]
     step: tuple[int, ...]
     to_host: bool
 
-    def __call__(self, scan: Any, block: Block, *beside: Array) -> list[Array]:
+    def __call__(self, scan: Any, block: Block, *extra: Array) -> list[Array]:
         inner, cores = reduced(block.inner, self.step), []
-        maps = self.function(scan, block, *beside)
-        for axis, values in zip(self.axes, maps or (), strict=maps is not None):
+        maps = self.function(scan, block, *extra)
+        for (axis, _), values in zip(self.axes, maps or (), strict=maps is not None):
             index = with_channels(inner, axis)
             cut = any(
                 p.stop and p.stop - p.start != n for p, n in zip(index, values.shape, strict=True)
@@ -263,10 +267,12 @@ class _Maps:
             core = _copy_of(values, index) if cut else values
             cores.append(to_host(core) if self.to_host else core)
             del values  # before the next is made
-        for output, axis in zip(self.outputs, self.axes, strict=True) if maps is None else ():
+        for output, (axis, length) in (
+            zip(self.outputs, self.axes, strict=True) if maps is None else ()
+        ):
             shape = [part.stop - part.start for part in inner]
             if axis is not None:
-                shape.insert(axis, scan.data.shape[0])
+                shape.insert(axis, length)
             xp = np if self.to_host else namespace(scan.data)
             where = {} if xp is np else {"device": scan.data.device}
             cores.append(xp.zeros(shape, dtype=getattr(xp, np.dtype(output.dtype).name), **where))
@@ -275,7 +281,7 @@ class _Maps:
 
 def _meta(volume: Volume, output: Output, ndim: int) -> Array:
     """An empty array of the kind that a map's chunks are."""
-    data = volume.given.data
+    data = volume.data
     like = data._meta if is_dask(data) and not is_lazy(data._meta) else None
     plain = like is None or isinstance(like, np.ndarray)
     return (np if plain else namespace(like)).empty((0,) * ndim, dtype=output.dtype)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _memory
+from .._core import memory
+from .._core.boxes import Box
+from .._core.volume import Volume
 from .resources import Resources, resources
-from .volume import Box as Box
-from .volume import Volume
 
 _AMPLE = 1 << 26  # voxels: a larger block saves little more halo, and shows no progress
 _ALIGN = 32  # blocks start at multiples of this, so that files can be written in whole chunks
@@ -84,7 +84,7 @@ class Layout:
         _, cuts, slots = min(options, key=lambda option: option[0])
         if cuts is None:
             least = cost * math.prod(min(w.max() for w in axis.values()) for axis in axes)
-            raise _memory.too_little(room.memory, 1.3 * least, "for one block with its halo")
+            raise memory.too_little(room.memory, 1.3 * least, "for one block with its halo")
         return cls(cuts, tuple(halos), slots, 1 if slots == room.threads else room.threads)
 
     @classmethod
@@ -118,12 +118,6 @@ class Layout:
             for axis, (part, cuts) in enumerate(zip(window, self.cuts, strict=True))
         ]
         return Block(core, window, tuple(wrap))
-
-
-def fits(volume: Volume, cost: float) -> bool:
-    """Whether work that takes `cost` bytes a voxel can be done on all of `volume` at once."""
-    needed = cost * volume.voxels
-    return (needed < 1e8 and not _memory.setting()) or needed <= resources(volume).memory
 
 
 Cuts = tuple[int, ...]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._input import Scan
-from .boxes import around, shrunk
+from .._core.boxes import Box, around, shrunk
+from .._core.scan import Scan
+from .._core.volume import Volume
 from .graph import Function
 from .layout import Block, Layout
 from .running import gather, in_boxes
-from .volume import Box, Volume
 
 _COUNT = 512
 _SIDE = {2: 96, 3: 32}
@@ -87,10 +87,10 @@ def visit(function: Function, volume: Volume) -> tuple[list[Box], list[Any]]:
 def _measure(scan: Scan, block: Block) -> tuple[object, ...]:
     """One row of `Probes`."""
     scan = scan.on_host()
-    inside = np.ones(scan.shape, bool) if scan.inside is None else scan.inside
-    known = scan.data[:, inside].astype(float) if inside.any() else np.zeros((len(scan.data), 1))
+    mask = np.ones(scan.shape, bool) if scan.mask is None else scan.mask
+    known = scan.data[:, mask].astype(float) if mask.any() else np.zeros((len(scan.data), 1))
     grey = np.zeros(scan.shape, np.float32)
-    grey[inside] = known.mean(0) - known.mean()
+    grey[mask] = known.mean(0) - known.mean()
     ways = itertools.product((-1, 0, 1), repeat=scan.ndim)
     changes = []
     for way in (way for way in ways if way > (0,) * scan.ndim and np.abs(way).sum() <= 2):
@@ -103,29 +103,29 @@ def _measure(scan: Scan, block: Block) -> tuple[object, ...]:
                 )
                 for k in (1, -1)
             )
-            both = inside[here] & inside[there]
+            both = mask[here] & mask[there]
             changes.append(np.abs((grey[here] - grey[there]) * both).sum() / max(both.sum(), 1))
-    places = [at + part.start for at, part in zip(np.nonzero(inside), block.window, strict=True)]
+    places = [at + part.start for at, part in zip(np.nonzero(mask), block.window, strict=True)]
     terms = np.vstack([np.ones(len(places[0])), *places, known[:, : len(places[0])]])
     moments = terms[: 1 + scan.ndim] @ terms.T
     centre = moments[0, 1 : 1 + scan.ndim] / known.shape[1]
-    return inside.mean(), centre, known.mean(1), known.var(1), changes, moments
+    return mask.mean(), centre, known.mean(1), known.var(1), changes, moments
 
 
 def _spread_over_mask(volume: Volume) -> np.ndarray:
     """Voxels spread over a mask that the grid all but misses. This reads the whole volume."""
-    layout = Layout.plan(volume, 0, 16 * volume.given.channels)
+    layout = Layout.plan(volume, 0, 16 * volume.channels)
     found = gather(_some_inside, volume, layout, "Finding the mask")
     counts = np.array([count for count, _ in found])
     if not counts.any():
-        raise volume.given.nothing_inside()
+        raise volume.nothing_inside()
     takes = np.ceil(_COUNT * counts / counts.sum()).astype(int)
     return np.concatenate([points[:n] for (_, points), n in zip(found, takes, strict=True)])
 
 
 def _some_inside(scan: Scan, block: Block) -> tuple[int, np.ndarray]:
-    inside = scan.on_host().inside
-    where = np.arange(math.prod(scan.shape)) if inside is None else np.flatnonzero(inside)
+    mask = scan.on_host().mask
+    where = np.arange(math.prod(scan.shape)) if mask is None else np.flatnonzero(mask)
     some = np.random.default_rng(0).choice(where, min(len(where), _COUNT), replace=False)
     points = np.transpose(np.unravel_index(some, scan.shape))
     return len(where), points + [part.start for part in block.window]

@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from .. import _device, _memory, _threads
-from .._array import is_lazy, is_numpy
+from .._core import devices, memory, threadpool
+from .._core.arrays import is_lazy, is_numpy
+from .._core.volume import Volume
 from ..errors import InputError
-from .volume import Volume
 
 _WORKER = 0.55  # of a worker's memory: from 0.6 on, Dask spills to disk and then pauses it
 _ON_DEVICE = 0.3  # of a GPU's memory: array code holds more temporaries than the kernels do
@@ -37,12 +37,12 @@ def resources(volume: Volume) -> Resources:
         workers = cluster.scheduler_info(n_workers=-1)["workers"].values()
         threads = min((worker["nthreads"] for worker in workers), default=1) if on_host else 1
         limit = min((worker["memory_limit"] or 4e9 for worker in workers), default=4e9)
-        return Resources(_memory.setting() or int(_WORKER * limit), threads, max(len(workers), 1))
-    data = volume.given.data
-    name = volume.device if is_lazy(data) or is_numpy(data) else _device.holding(data)
-    if free := _device.free(name):
-        return Resources(min(int(_ON_DEVICE * free), _memory.budget()), 1)
-    return Resources(_memory.budget(), _threads.count())
+        return Resources(memory.setting() or int(_WORKER * limit), threads, max(len(workers), 1))
+    data = volume.data
+    name = volume.device if is_lazy(data) or is_numpy(data) else devices.holding(data)
+    if free := devices.free(name):
+        return Resources(min(int(_ON_DEVICE * free), memory.budget()), 1)
+    return Resources(memory.budget(), threadpool.count())
 
 
 def client() -> Any:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from .. import _threads
-from .._array import Array, namespace
-from .._progress import report
+from .._core import threadpool
+from .._core.arrays import Array, namespace
+from .._core.boxes import Box
+from .._core.progress import report
+from .._core.volume import Volume
 from .graph import Function, tasks
 from .layout import Block, Layout
 from .resources import client, reachable
-from .volume import Box, Volume
 
 _PATIENCE = 5.0  # seconds without a result, after which a cluster is asked for its workers
 _log = logging.getLogger("unweave")
@@ -23,7 +24,7 @@ def gather(
     volume: Volume,
     layout: Layout,
     step: str,
-    beside: Sequence[Any] = (),
+    extra: Sequence[Any] = (),
     blocks: Sequence[Block] | None = None,
 ) -> list[Any]:
     """What ``function(scan, block, *beside)`` gives for each block: something small.
@@ -31,7 +32,7 @@ def gather(
     The `blocks` are those of the layout, unless they are given.
     """
     blocks = list(layout.blocks.values()) if blocks is None else blocks
-    name, graph = tasks(function, volume, layout, blocks, beside)
+    name, graph = tasks(function, volume, layout, blocks, extra)
     return run(graph, [(name, i) for i in range(len(blocks))], step, local=not volume.lazy)
 
 
@@ -39,8 +40,8 @@ def in_boxes(function: Function, volume: Volume, boxes: Sequence[Box], step: str
     """The same for any small `boxes`, which have no halo."""
     if not volume.lazy or not boxes:  # a graph would take longer than the work
         report(step)
-        return _threads.parallel(lambda box: function(volume.part(box), Block(box, box)), boxes)
-    layout = Layout.single(volume, _threads.count())
+        return threadpool.parallel(lambda box: function(volume.part(box), Block(box, box)), boxes)
+    layout = Layout.single(volume, threadpool.count())
     return gather(function, volume, layout, step, blocks=[Block(box, box) for box in boxes])
 
 
@@ -117,4 +118,4 @@ def _on_threads(graph: Any, keys: list[Any], step: str) -> list[Any]:
             report(step, len(keys) - len(left), len(keys))
 
     callbacks = [(None, None, None, finished, None)]
-    return list(get(graph, keys, num_workers=_threads.count(), callbacks=callbacks))
+    return list(get(graph, keys, num_workers=threadpool.count(), callbacks=callbacks))

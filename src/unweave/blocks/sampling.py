@@ -1,15 +1,15 @@
 """A bounded sample of a volume, in which each kind of place that it has is seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._input import Scan
-from .boxes import around, shrunk
+from .._core.boxes import Box, around, shrunk, whole_box
+from .._core.scan import Scan
+from .._core.volume import Volume
 from .layout import Block
 from .probes import Probes
 from .running import in_boxes
-from .volume import Box, Volume
 
 _SPREAD = 0.15  # what crossing the volume counts for, beside a difference in texture of 1
 
@@ -28,7 +28,7 @@ class Sample:
     @classmethod
     def of(cls, scan: Scan) -> Sample:
         """All of a scan that is in memory."""
-        return cls([scan.on_host()], [tuple(slice(0, n) for n in scan.shape)], np.ones(1))
+        return cls([scan.on_host()], [whole_box(scan.shape)], np.ones(1))
 
 
 def sample(volume: Volume, voxels: int, count: int, probes: Probes | None = None) -> Sample:
@@ -50,12 +50,15 @@ def read(volume: Volume, boxes: list[Box]) -> list[Scan]:
     """Those parts of `volume`, on the host."""
     tiles = in_boxes(_on_host, volume, boxes, "Reading a sample")
     if all(tile.empty for tile in tiles):
-        raise volume.given.nothing_inside()
+        raise volume.nothing_inside()
     return tiles
 
 
 def _on_host(scan: Scan, _: Block) -> Scan:
-    return scan.on_host().copy()
+    scan = scan.on_host()
+    return replace(
+        scan, data=scan.data.copy(), mask=None if scan.mask is None else scan.mask.copy()
+    )
 
 
 def _representatives(

@@ -9,10 +9,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .. import _memory, _progress, _threads
+from .._core import memory, progress, threadpool
+from .._core.boxes import Box
 from .resources import client
 from .running import run
-from .volume import Box
 
 
 class Sink(Protocol):
@@ -65,10 +65,10 @@ def each(
     layer: dict[Any, Any] = {common: DataNode(common, function)}
     for key, item in zip(keys, items, strict=True):
         layer[key] = Task(key, _call, TaskRef(common), item)
-    with _threads.threads(min(_threads.count(), max(1, _memory.budget() // held))):
+    with threadpool.threads(min(threadpool.count(), max(1, memory.budget() // held))):
         run(HighLevelGraph.from_collections(name, layer), keys, step, local=not shared(folder))
 
 
 def _call(function: Callable[..., None], *arguments: Any) -> None:
-    with _threads.in_task(1), _progress.progress(None):
+    with threadpool.in_task(1), progress.progress(None):
         function(*arguments)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._progress import progress, track
+from .._core.progress import progress, track
 from ..errors import InputError, TooLittleMemory
 from . import terminal
 from .resources import in_users_terms

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from .._progress import report, track
-from .._threads import spans
+from .._core.progress import report, track
+from .._core.threadpool import spans
 from ..errors import InputError
 from . import terminal
-from .inputs import numbers
-from .options import Folder, Inputs, KeepPadding, Output, Reading, blockwise
+from .inputs import Reading, numbers
+from .options import Inputs, KeepPadding, blockwise
+from .output import Destination
+from .results import Folder
 
 if TYPE_CHECKING:
     from ..image import Image
-    from ..jobs.pattern_model import PatternModel
-    from ..jobs.patterns import Decomposition
+    from ..patterns.model import Decomposition, PatternModel
     from ..report.page import Table
 
 MODEL = "model.unweave"
@@ -54,8 +55,8 @@ class Fitting:
     angular_sigma: Annotated[float | None, _flag("DEGREES", "Its angular width.", "25")] = None
 
     def fit(self, image: Image, keep_padding: bool = False) -> Decomposition:
-        from ..filters.bank import FilterBank
-        from ..jobs.decompose import decompose
+        from ..patterns.api import decompose
+        from ..spectral.bank import FilterBank
 
         if self.wavelengths is None:
             shape = image.spatial_shape
@@ -84,7 +85,7 @@ def _given(**flags: Any) -> dict[str, Any]:
 @blockwise
 def decompose(
     inputs: Inputs,
-    output: Output,
+    output: Destination,
     fitting: Fitting,
     reading: Reading,
     layers: Annotated[
@@ -106,8 +107,8 @@ def decompose(
         raise InputError(f"--model is applied as it is: leave out {flags}")
     writes = [*WRITES, *["layer-*", "residual.*"] * layers, *["cleaned.*"] * bool(remove)]
     with output.open(inputs, writes=writes + [MODEL] * (model is None)) as results:
-        from ..jobs.pattern_model import PatternModel
-        from ..jobs.pattern_source import whole_cost
+        from ..patterns.model import PatternModel
+        from ..patterns.source import whole_cost
 
         kept = results.kept(MODEL)  # by a run that was killed
         shared = PatternModel.load(model) if model else None
@@ -149,9 +150,8 @@ def write(
     remove: Sequence[int] = (),
 ) -> Table:
     """Write one input's files, and give its table."""
-    from .._array import is_lazy
-    from ..jobs.pattern_maps import Request
-    from ..jobs.pattern_view import SHOWN, PatternView
+    from .._core.arrays import is_lazy
+    from ..patterns.view import SHOWN
     from ..report.picture import picture
 
     if max(remove, default=0) > len(found.patterns):
@@ -159,27 +159,28 @@ def write(
             f"--remove {max(remove)} names no pattern, as {path.name} has {len(found.patterns)}: "
             "run without --remove to see them"
         )
-    view, count, lazy = PatternView(found), len(found.patterns), is_lazy(image.data)
-    requests = {f"pattern-{i + 1}": Request("energy", (i,)) for i in range(count)}
-    shown = 0 if lazy else min(count, SHOWN)  # a large scan's layers are not made just to be shown
-    requests |= {
-        f"layer-{i + 1}": Request("layer", (i,), rough=not layers)
-        for i in range(count if layers else shown)
+    view, lazy = found._view(), is_lazy(image.data)
+    numbered = dict(enumerate(found.patterns, start=1))
+    wanted: dict[str, tuple[Any, ...]] = {
+        f"pattern-{n}": ("energy", p) for n, p in numbered.items()
     }
     if layers:
-        requests["residual"] = Request("without", tuple(range(count)))
+        wanted |= {f"layer-{n}": ("layer", p) for n, p in numbered.items()}
+        wanted["residual"] = ("without", *found.patterns)
+    elif not lazy:  # a large scan's layers are not made just to be shown
+        wanted |= {f"layer-{n}": ("preview", p) for n, p in numbered.items() if n <= SHOWN}
     if remove:
-        requests["cleaned"] = Request("without", tuple(dict.fromkeys(n - 1 for n in remove)))
+        wanted["cleaned"] = ("without", *(numbered[n] for n in remove))
 
     def write_some(stems: list[str]) -> None:
-        maps = dict(zip(stems, found._shared.make([requests[s] for s in stems]), strict=True))
-        wanted = {stem: maps[stem] for stem in stems if layers or requests[stem].kind != "layer"}
-        for stem, values in (maps | folder.write_all(wanted, image)).items():
-            view.add(requests[stem], values)
+        maps = dict(zip(stems, found.maps(*(wanted[stem] for stem in stems)), strict=True))
+        kept = {stem: maps[stem] for stem in stems if wanted[stem][0] != "preview"}
+        for stem, values in (maps | folder.write_all(kept, image)).items():
+            view.add(values, *wanted[stem])
 
-    parts = spans(len(requests), _TOGETHER if lazy else 1) if requests else []
+    parts = spans(len(wanted), _TOGETHER if lazy else 1) if wanted else []
     for part in track(parts, "Mapping the patterns"):
-        write_some(list(requests)[part])
+        write_some(list(wanted)[part])
     report("Drawing the report")
     picture(view.gallery).save(folder.path("patterns.png"))
     folder.report(path, image, view.page)

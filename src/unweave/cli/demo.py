@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from . import decompose, terminal
-from .options import Folder, Force, Output, command
+from .options import Force, command
+from .output import Destination
+from .results import Folder
 
 _NAMES = ("composite", "brick")
 
@@ -19,7 +21,7 @@ def demo(
     force: Force = False,
 ) -> None:
     """Decompose a generated fibre composite and a photograph of bricks."""
-    output = Output(directory, force=force)
+    output = Destination(directory, force=force)
     output.settings.update(output=directory, force=force)
     files = (*decompose.WRITES, decompose.MODEL, "layer-*", "residual.*", "summary.json")
     writes = [f"{name}{end}" for name in _NAMES for end in (".tif", *(f"/{f}" for f in files))]

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import terminal
-from .options import Input, Reading, command
+from .inputs import Reading
+from .options import Input, command
 
 if TYPE_CHECKING:
     from ..image import Image

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .. import _units
-from .._progress import report
+from .._core import units
+from .._core.progress import report
 from ..errors import InputError
 from .terminal import note_at_end
 
@@ -85,8 +85,8 @@ class Opening:
         return image
 
     def _calibrate(self, image: Image) -> Image:
-        unit = _units.canonical(self.unit) or image.unit
-        scale = _units.factor(image.unit, unit)
+        unit = units.canonical(self.unit) or image.unit
+        scale = units.factor(image.unit, unit)
         if self.spacing is not None:
             spacing, ndim = numbers(self.spacing, float, "--spacing"), len(image.spatial_shape)
             if len(spacing) not in (1, ndim) or not all(0 < step < math.inf for step in spacing):
@@ -96,7 +96,7 @@ class Opening:
             return image
         elif image.spacing is None:
             raise InputError("--unit needs --spacing, as the file gives no voxel size")
-        elif image.unit and not (_units.is_length(unit) and _units.is_length(image.unit)):
+        elif image.unit and not (units.is_length(unit) and units.is_length(image.unit)):
             raise InputError(f"cannot convert {image.unit} to {unit}: give --spacing with --unit")
         else:
             spacing = tuple(step * scale for step in image.spacing)
@@ -116,7 +116,7 @@ class Reading(Opening):
         For a job that takes `cost` bytes a value, it is read only if that job fits in memory and
         has no cluster. Otherwise it is lazy, and cheap to read in windows.
         """
-        from .._sliced import derived, part, tiles
+        from .._core.proxy import derived, part, tiles
         from .loading import for_job
 
         image = self._read(path, lazy or cost is not None)
@@ -138,7 +138,7 @@ class Reading(Opening):
 
         They are lazy if it is.
         """
-        from .._array import is_lazy
+        from .._core.arrays import is_lazy
         from .loading import for_blocks
 
         values = self._overlay(path, image, name, calibrate=self.spacing is not None)
@@ -146,8 +146,8 @@ class Reading(Opening):
             return for_blocks(values, image, path, name) if is_lazy(image.data) else values
 
     def _overlay(self, path: Path, image: Image, name: str, calibrate: bool = False) -> Any:
-        from .._array import is_lazy
-        from .._placement import lay_on
+        from .._core.arrays import is_lazy
+        from .._core.placement import lay_on
         from ..io import formats, read
 
         options: dict[str, Any] = {"ignore_gaps": self.ignore_gaps, "lazy": is_lazy(image.data)}

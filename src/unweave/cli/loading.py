@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _device
-from ..blocks import Volume, fits
+from .._core import devices
+from .._core.volume import Volume
+from ..blocks import fits
 from ..blocks.resources import client
 from ..image import Image
 from ..io._windows import windowed
@@ -18,12 +19,12 @@ from . import stage
 def for_job(image: Image, path: Path, cost: float) -> Image:
     """A lazy image, made ready for a job that takes `cost` bytes a value."""
     volume = Volume.of(image)
-    needed = (cost + image.dtype.itemsize) * volume.given.channels + (image.mask is not None)
+    needed = (cost + image.dtype.itemsize) * volume.channels + (image.mask is not None)
     if client() or not fits(volume, needed):
         mask = None if image.mask is None else for_blocks(image.mask, image, path, "the mask")
         return replace(image, data=for_blocks(image.data, image, path, path.name), mask=mask)
     mask = None if image.mask is None else np.asarray(image.mask)
-    return replace(image, data=_device.move(np.asarray(image.data), _device.setting()), mask=mask)
+    return replace(image, data=devices.move(np.asarray(image.data), devices.setting()), mask=mask)
 
 
 def for_blocks(array: Any, image: Image, path: Path, name: str) -> Any:

@@ -27,12 +27,12 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
-from .._threads import threads
+from .._core.threadpool import threads
 from ..errors import InputError
 from .inputs import Opening as Opening
 from .inputs import Reading as Reading
-from .output import Output as Output
-from .resources import Resources
+from .output import Destination as Destination
+from .resources import Limits
 from .results import Folder as Folder
 from .results import Results as Results
 from .results import command_line
@@ -67,7 +67,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 def blockwise(function: Callable[..., None]) -> Callable[..., None]:
     """The same, for a command that can work block by block."""
-    return _spelled_out(function, Resources, _Running)
+    return _spelled_out(function, Limits, _Running)
 
 
 def _spelled_out(function: Callable[..., None], *common: type) -> Callable[..., None]:
@@ -87,9 +87,9 @@ def _spelled_out(function: Callable[..., None], *common: type) -> Callable[..., 
         arguments = {parameter.name: flags[parameter.name] for parameter in own}
         for name, group in groups.items():
             arguments[name] = group(**{flag.name: flags[flag.name] for flag in _flags(group)})
-            if isinstance(arguments[name], Output):
+            if isinstance(arguments[name], Destination):
                 arguments[name].settings.update(flags)
-        resources = Resources(**{flag.name: flags.get(flag.name) for flag in _flags(Resources)})
+        resources = Limits(**{flag.name: flags.get(flag.name) for flag in _flags(Limits)})
         with threads(flags["threads"]), showing_progress(flags["quiet"]), resources.in_force():
             function(**arguments)
 

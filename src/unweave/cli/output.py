@@ -17,7 +17,7 @@ from .stage import recover, staged
 
 
 @dataclass(frozen=True)
-class Output:
+class Destination:
     """Where results go."""
 
     output: Annotated[

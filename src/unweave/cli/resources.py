@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .. import _memory
+from .._core import memory
 from ..errors import InputError, TooLittleMemory
 
 _OWN = 450_000_000  # bytes: the interpreter, the libraries, and Numba while it compiles
@@ -26,7 +26,7 @@ def _flag(metavar: str, text: str, default: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Resources:
+class Limits:
     """What a job that can go block by block is run with."""
 
     memory: Annotated[
@@ -47,20 +47,20 @@ class Resources:
     @contextmanager
     def in_force(self) -> Iterator[None]:
         """Check the flags, and apply them inside the ``with`` block."""
-        if self == Resources():
+        if self == Limits():
             yield
             return
-        from .. import _device
+        from .._core import devices
         from ..blocks.resources import connected
 
-        with _device.device(self.device):
+        with devices.device(self.device):
             before = _resident()
             if self.scheduler is None:  # a cluster's GPUs are not this machine's
-                _device.free(_device.setting())
+                devices.free(devices.setting())
             limit = self.memory and _Limit(self, _OWN + _resident() - before)
             token = _limit.set(limit or None)
             try:
-                with _memory.memory(limit.room() if limit else None), connected(self.scheduler):
+                with memory.memory(limit.room() if limit else None), connected(self.scheduler):
                     yield
             except TooLittleMemory as error:
                 raise InputError(in_users_terms(error)) from error
@@ -72,16 +72,16 @@ class Resources:
 class _Limit:
     """``--memory``, in a process that takes its `own` bytes anyway."""
 
-    flags: Resources
+    flags: Limits
     own: int
 
     def room(self) -> int:
         """The bytes that are left for a job's arrays."""
-        total = _memory.parse(self.flags.memory or 0)
+        total = memory.parse(self.flags.memory or 0)
         if total < self.own + _LEAST:
             raise InputError(
                 f"--memory {self.flags.memory} is too little, as unweave and its libraries take "
-                f"{_memory.text(self.own)} themselves: allow {_memory.text(self.own + 3 * _LEAST)} "
+                f"{memory.text(self.own)} themselves: allow {memory.text(self.own + 3 * _LEAST)} "
                 "for a small image, and 2GB for a large scan"
             )
         if self.flags.scheduler:  # Dask pauses a worker well before its limit
@@ -103,7 +103,7 @@ def in_users_terms(error: TooLittleMemory) -> str:
     """Its message with the figure that ``--memory`` was given, and one that would do."""
     if (limit := _limit.get()) is None:
         return str(error)
-    enough = _memory.text(_memory.rounded_up(limit.total(error.needed)))
+    enough = memory.text(memory.rounded_up(limit.total(error.needed)))
     return f"--memory {limit.flags.memory} is too little {error.step}: allow {enough}"
 
 

@@ -10,8 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import __version__, _threads
-from .._atomic import remove
+from .. import __version__
+from .._core import threadpool
+from .._core.atomic import remove
 from ..errors import InputError
 from ..io import formats
 from .batch import Batch
@@ -21,7 +22,7 @@ from .swap import rename_all
 
 if TYPE_CHECKING:
     from ..image import Image
-    from .output import Output
+    from .output import Destination
 
 _SUMMARY = "summary.json"
 
@@ -102,7 +103,7 @@ class Results(Folder):
 
     stage: Stage
 
-    def __init__(self, options: Output, inputs: Sequence[Path]) -> None:
+    def __init__(self, options: Destination, inputs: Sequence[Path]) -> None:
         super().__init__(self)
         self.options = options
         self.folders = [Folder(self, n) for n in _names(inputs)] if len(inputs) > 1 else [self]
@@ -191,7 +192,7 @@ class Results(Folder):
 
     def _write_summary(self, folder: str) -> None:
         entry = self.summaries[folder]
-        flags = self.options.settings | {"threads": _threads.count()}
+        flags = self.options.settings | {"threads": threadpool.count()}
         summary = {
             "program": "unweave",
             "version": __version__,

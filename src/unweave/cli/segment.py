@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,14 +10,16 @@ import typer
 
 from ..errors import InputError
 from . import terminal
-from .options import Folder, Inputs, KeepPadding, Output, Reading, Results, blockwise
+from .inputs import Reading
+from .options import Inputs, KeepPadding, blockwise
+from .output import Destination
 from .records import write_csv
+from .results import Folder, Results
 
 if TYPE_CHECKING:
     from ..image import Image
-    from ..jobs.segment_model import SegmentationModel
-    from ..jobs.segment_result import Segmentation
     from ..report.page import Table
+    from ..segmentation.model import Segmentation, SegmentationModel
 
     _Fitted = tuple[Image, Segmentation]
 
@@ -29,7 +30,7 @@ _TRIED = 8  # of several inputs, so many are tried for the one that shows most c
 @blockwise
 def segment(
     inputs: Inputs,
-    output: Output,
+    output: Destination,
     reading: Reading,
     classes: Annotated[
         int | None, typer.Option(metavar="K", help="Number of classes.", show_default="found")
@@ -64,9 +65,9 @@ def segment(
         raise InputError(
             "--model is applied as it is: leave out --classes, --by, --scale and --seeds"
         )
-    from ..jobs import segment as job
-    from ..jobs.segment_fit import cost
-    from ..jobs.segment_model import SegmentationModel
+    from ..segmentation import api as job
+    from ..segmentation.fit import cost
+    from ..segmentation.model import SegmentationModel
 
     def fit(path: Path, kept: Path | None) -> _Fitted:
         image = reading.open(path, cost=cost(1))
@@ -134,8 +135,6 @@ def _facts(model: SegmentationModel) -> dict[str, Any]:
 
 def _write(image: Image, result: Segmentation, folder: Folder, path: Path) -> Table:
     """Write one input's files, and give its table."""
-    from ..jobs import segment_view
-
     maps = {"labels": result.labels, "confidence": result.confidence}
     written = folder.write_all(maps, image, labels=["labels"])
     result = replace(result, **written)  # so that nothing is worked out twice
@@ -144,8 +143,8 @@ def _write(image: Image, result: Segmentation, folder: Folder, path: Path) -> Ta
     found = {"input": path, "unit": unit, "padding": result.padding, "gain": result.gain}
     found["outliers"] = result.outliers
     folder.summary(_facts(result.model) | found | {"classes": list(map(asdict, result.classes))})
-    folder.report(path, image, partial(segment_view.report, result))
-    return segment_view.table(result)
+    folder.report(path, image, (view := result._view()).report)
+    return view.table
 
 
 def _write_classes(result: Segmentation, unit: str | None, path: Path) -> None:

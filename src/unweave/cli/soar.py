@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from .. import soar
-from .._atomic import atomic
-from .._progress import track
+from .._core.atomic import atomic
+from .._core.progress import track
 from ..errors import InputError
 from ..io import formats
 from . import terminal
 from .batch import Batch
-from .inputs import numbers
-from .options import Folder, Force, Input, Inputs, Output, Reading, blockwise, command
-from .output import check_file, write_csv
+from .inputs import Reading, numbers
+from .options import Force, Input, Inputs, blockwise, command
+from .output import Destination, check_file
+from .records import write_csv
+from .results import Folder
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -81,7 +83,7 @@ class Learning:
 @blockwise
 def learn(
     inputs: Inputs,
-    output: Output,
+    output: Destination,
     learning: Learning,
     reading: Reading,
     rule: Annotated[
@@ -100,7 +102,7 @@ def learn(
     """Learn one codebook from the inputs, and map its classes in each."""
     if model and (learning != Learning() or (rule, tolerance, start) != (None, None, None)):
         raise InputError("--model is used as it is: to go on learning from it, give it as --start")
-    from ..soar._parts import bytes_per_voxel
+    from ..soar._passes import bytes_per_voxel
 
     writes = ["histogram.csv", "classes*", "synthesis.*", "report.html"]
     writes += [_CODEBOOK, "learning-curve.csv"] * (model is None)
@@ -146,7 +148,7 @@ def learn(
 @app.command()
 @command
 def classify(
-    output: Output,
+    output: Destination,
     learning: Learning,
     reading: Reading,
     inputs: Annotated[
@@ -200,7 +202,7 @@ def classify(
 def motion(
     first: Annotated[Path, typer.Argument(help="The earlier image or volume.")],
     second: Annotated[Path, typer.Argument(help="The later one, of the same shape.")],
-    output: Output,
+    output: Destination,
     reading: Reading,
     radius: Annotated[float, _flag("VOXELS", "The longest move to expect.")] = 8,
     field: Annotated[
@@ -212,7 +214,7 @@ def motion(
     """Find where each voxel of FIRST is in SECOND, in voxels: optical flow, or DVC in 3D."""
     import numpy as np
 
-    from ..jobs import soar_view
+    from ..soar import _view
 
     with output.open(writes=["flow-*", "confidence.*", "aligned.*", "report.html"]) as results:
         a, b = (reading.open(path, cost=0) for path in (first, second))
@@ -229,8 +231,8 @@ def motion(
         results.write("aligned", soar.warp(b, flow), a)
         sure = float(np.mean(confidence[used] >= 0.5))
         results.summary({"flow_percentiles_1_50_99": moves, "share_well_determined": sure})
-        results.report(first, a, partial(soar_view.motion, a, flow, confidence, moves, sure))
-    table = soar_view.motion_table(moves, sure)
+        results.report(first, a, partial(_view.motion, a, flow, confidence, moves, sure))
+    table = _view.motion_table(moves, sure)
     terminal.table(table.columns, table.rows)
     terminal.say(table.title)
 
@@ -280,7 +282,7 @@ def decompress(
 
 def _opened(batch: Batch, read: Callable[[Path], Image]) -> dict[Path, Image]:
     """The inputs that can be read, and have voxels to work on."""
-    from ..blocks import Volume
+    from .._core.volume import Volume
 
     images = {}
     for path in batch.paths:
@@ -318,7 +320,7 @@ def _write_classes(
 
 
 def _single(values: Any) -> Any:
-    from .._array import namespace
+    from .._core.arrays import namespace
 
     xp = namespace(values)
     return xp.astype(values, xp.float32)
@@ -333,13 +335,13 @@ def _write_shares(
     path: Path,
 ) -> list[tuple[int, int, str]]:
     """Write the histogram and the report, and return a row of the table for each scale."""
-    from ..jobs import soar_view
+    from ..soar import _view
 
     shares = [book.shares(labels, level=level) for labels in maps]
     if not shares[0].any():
         raise InputError(f"{path} has no voxel to work on: all are NaN, or outside the mask")
     by_scale = dict(zip(book.scales, maps, strict=True))
-    folder.report(path, image, partial(soar_view.classes, image, by_scale, shares))
+    folder.report(path, image, partial(_view.classes, image, by_scale, shares))
     columns = ["class", *(f"share_at_scale_{scale}" for scale in book.scales)]
     rows = [(label, *row) for label, row in enumerate(zip(*shares, strict=True), 1)]
     write_csv(folder.path("histogram.csv"), columns, rows)

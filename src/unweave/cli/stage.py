@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from .._atomic import locked, remove
+from .._core.atomic import locked, remove
 from ..errors import InputError
 from .records import as_json
 from .swap import JOURNAL, undo

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from . import terminal
-from .options import Force, Output, command
-from .output import write_csv
+from .options import Force, command
+from .output import Destination
+from .records import write_csv
 
 _COLUMNS = ("grouping", "distance", "energy", "K found %", "K given %", "photographs %", "seconds")
 
@@ -32,15 +33,15 @@ def study(
     force: Force = False,
 ) -> None:
     """Compare the paper's distances, under both groupings, on cases whose parts are known."""
-    output = Output(directory, force=force)
+    output = Destination(directory, force=force)
     output.settings.update(output=directory, cases=cases, seed=seed, points=points, force=force)
     with output.open(
         writes=["study.*", "band-selection.png", "two-textures.png", "maxima.png"]
     ) as results:
         from .. import datasets, distances
-        from ..jobs import study as job
-        from ..jobs import study_examples as examples
         from ..report import charts
+        from ..study import examples
+        from ..study import scores as job
 
         names = list(dict.fromkeys(distance or distances.NAMES))
         scores = job.study(list(datasets.cases(cases, seed)), names, points=points)

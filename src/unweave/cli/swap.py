@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from .._atomic import atomic
+from .._core.atomic import atomic
 
 JOURNAL = "renames.json"
 _STOPS = [

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from .._progress import progress
+from .._core.progress import progress
 
 _LOG_EVERY = 5.0  # seconds between lines of progress, where there is no terminal to redraw
 

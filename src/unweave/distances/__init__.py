@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._array import as_array, to_host
-from .._input import check
-from .._threads import parallel
+from .._core.arrays import as_array, to_host
+from .._core.threadpool import parallel
+from .._core.volume import Volume
 from ..errors import InputError
 from . import attention
 from .attention import Direction
@@ -45,27 +45,27 @@ def distance(
         pair = [np.stack([values] * 2) for values in pair]
         mask = None if mask is None else np.stack([mask] * 2)
         directions = ((0, 1), (0, 1))
-    scan = check(np.stack(pair), channel_axis=0, mask=mask)
+    scan = Volume.of(np.stack(pair), channel_axis=0, mask=mask).whole()
     if any(d is not None and (len(d) != scan.ndim or not np.any(d)) for d in directions):
         raise InputError(f"a direction needs {scan.ndim} components, not all 0")
-    return float(matrix(scan.data.astype(float), name, directions, scan.inside)[0, 1])
+    return float(matrix(scan.data.astype(float), name, directions, scan.mask)[0, 1])
 
 
 def matrix(
-    maps: np.ndarray, name: Distance, directions: Sequence[Direction], inside: np.ndarray | None
+    maps: np.ndarray, name: Distance, directions: Sequence[Direction], mask: np.ndarray | None
 ) -> np.ndarray:
     """The distances between all of a stack of `maps`, each with its direction."""
-    if inside is not None:
-        maps = np.where(inside, maps, 0)
+    if mask is not None:
+        maps = np.where(mask, maps, 0)
 
     def values(stack: np.ndarray) -> np.ndarray:
-        return stack.reshape(len(stack), -1) if inside is None else stack[:, inside]
+        return stack.reshape(len(stack), -1) if mask is None else stack[:, mask]
 
     def each(find: Callable[[np.ndarray, Direction], np.ndarray]) -> np.ndarray:
         return np.stack(parallel(lambda i: find(maps[i], directions[i]), range(len(maps))))
 
     if callable(name):
-        found = _by_function(maps if inside is None else values(maps), name)
+        found = _by_function(maps if mask is None else values(maps), name)
     elif name == "psnr":
         found = psnr(values(maps))
     elif name == "rgff":

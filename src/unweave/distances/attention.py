@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._jit import kernel
-from .._threads import parallel
+from .._core.jit import kernel
+from .._core.threadpool import parallel
 
 KEPT = 0.5  # the share of a map's total that lies above the threshold for its maxima
 SIGMAS = (1.0, 2.0, 4.0)  # RGFF weighs a maximum's surroundings by the nearest to half its radius

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._threads import parallel, spans
+from .._core.threadpool import parallel, spans
 from .histograms import BINS, joint_histograms
 
 Measure = Callable[[np.ndarray, int | None], np.ndarray]

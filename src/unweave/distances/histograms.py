@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._jit import kernel
-from .._threads import parallel
+from .._core.jit import kernel
+from .._core.threadpool import parallel
 
 BINS = 16
 _GROUP = 4  # maps counted against another in one pass: two bytes, each of two bin numbers

@@ -10,7 +10,7 @@ from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
-from .._sliced import Box
+from .._core.boxes import Box
 from ..errors import InputError
 from ._contents import DEFLATE_RATIO, check_held, check_memory
 from ._lazy import blaming

@@ -12,14 +12,15 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._progress import track
-from .._sliced import Box, Sliced, extent, overlap, part, tiles
+from .._core.boxes import Box, extent, overlap
+from .._core.progress import track
+from .._core.proxy import ArrayProxy, part, tiles
 
 _MAPPED = 1 << 25  # bytes at a time: the pages that are touched count as the process's own
 
 
 @dataclass(frozen=True)
-class Mapped(Sliced):
+class Mapped(ArrayProxy):
     """Values stored as they are, in C order. It goes to another process as a path."""
 
     file: Path | IO[bytes]
@@ -59,7 +60,7 @@ class Mapped(Sliced):
 
 
 @dataclass(frozen=True)
-class Gzipped(Sliced):
+class Gzipped(ArrayProxy):
     """Values under gzip. A read goes on from where the last one ended, or else from the start."""
 
     path: Path

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _placement
+from .._core import placement
 from ..image import Image
 from ._contents import Contents
 
@@ -25,13 +25,13 @@ def thickness(image: Image) -> float | None:
         return None
     if image.source and image.source.thickness:
         return image.source.thickness
-    flat = not _placement.steps(image)[:, 2].any() and not _placement.origin(image)[2]
+    flat = not placement.steps(image)[:, 2].any() and not placement.origin(image)[2]
     return None if flat else 1.0
 
 
 def xyz_steps(image: Image) -> np.ndarray:
     """The world steps along the image's x, y and z, a row each. A slice's z is its normal."""
-    steps = _placement.steps(image)[::-1]
+    steps = placement.steps(image)[::-1]
     if len(steps) == 3:
         return steps
     normal = np.cross(*steps)

@@ -7,7 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .._sliced import Box, Sliced
+from .._core.boxes import Box
+from .._core.proxy import ArrayProxy
 from ..errors import InputError
 from ._contents import check_held
 from ._flat import Mapped
@@ -20,7 +21,7 @@ _DEEPEST = 8  # virtual datasets made of virtual datasets
 
 
 @dataclass(frozen=True)
-class _Dataset(Sliced):
+class _Dataset(ArrayProxy):
     """Opens its file for each read, so that it holds no lock and can go to another process."""
 
     path: Path
@@ -38,7 +39,7 @@ class _Dataset(Sliced):
             return file[self.name][box]
 
 
-def lazy(array: h5py.Dataset, shape: tuple[int, ...] | None = None) -> Sliced:
+def lazy(array: h5py.Dataset, shape: tuple[int, ...] | None = None) -> ArrayProxy:
     """The dataset, or its first corner of that `shape`.
 
     Values that lie in one run are read past the library, which lets in a thread at a time.

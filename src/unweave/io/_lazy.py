@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._sliced import Box, Sliced, extent
-from .._threads import parallel
+from .._core.boxes import Box, extent
+from .._core.proxy import ArrayProxy
+from .._core.threadpool import parallel
 from ..errors import InputError
 from ._contents import check_memory
 
@@ -54,7 +55,7 @@ def moved(items: Sequence[Any], own: Sequence[int], other: Sequence[int], filler
 
 
 @dataclass(frozen=True, eq=False)
-class LazyArray(Sliced):
+class LazyArray(ArrayProxy):
     """A file's array with some axes fixed and the others reordered. Slicing it reads that part."""
 
     source: Any
@@ -104,7 +105,7 @@ class LazyArray(Sliced):
 
 
 @dataclass(frozen=True, eq=False)
-class Planes(Sliced):
+class Planes(ArrayProxy):
     """An array whose first axes count planes that are read one by one: pages, or files."""
 
     counts: Sequence[int]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._array import is_lazy
-from .._sliced import derived
+from .._core.arrays import is_lazy
+from .._core.proxy import derived
 from ._contents import Contents
 from ._lazy import LazyArray
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._sliced import derived
+from .._core.proxy import derived
 from ._contents import Contents
 from ._values import scaled
 

@@ -17,10 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _memory
-from .._array import as_array, is_dask, to_host
-from .._progress import track
-from .._sliced import Box, Sliced, extent, overlap, tiles
+from .._core import memory
+from .._core.arrays import as_array, is_dask, to_host
+from .._core.boxes import Box, extent, overlap
+from .._core.progress import track
+from .._core.proxy import ArrayProxy, tiles
 from ..errors import InputError
 from ._flat import Mapped, slabs
 
@@ -28,7 +29,7 @@ _NAME = re.compile(r"\d+-\d+(_\d+-\d+)*")
 
 
 @dataclass(frozen=True, eq=False)
-class Pieces(Sliced):
+class Checkpoint(ArrayProxy):
     """The boxes that `folder` has when it is first looked at. They may overlap."""
 
     folder: Path
@@ -36,7 +37,7 @@ class Pieces(Sliced):
     dtype: np.dtype
 
     @classmethod
-    def like(cls, array: Any, folder: Path) -> Pieces:
+    def like(cls, array: Any, folder: Path) -> Checkpoint:
         return cls(folder.absolute(), tuple(array.shape), np.dtype(array.dtype).newbyteorder("="))
 
     @cached_property
@@ -97,14 +98,14 @@ class Pieces(Sliced):
 
 def spool(
     arrays: Sequence[Any], folders: Sequence[Path], step: str, spare: int = 0
-) -> list[Pieces]:
+) -> list[Checkpoint]:
     """Work out or decode each array once, into its folder. What is there already is kept.
 
     It refuses unless the disk has room for them, and `spare` bytes more.
     """
     from ..blocks import storing
 
-    pairs = [(a, Pieces.like(a, folder)) for a, folder in zip(arrays, folders, strict=True)]
+    pairs = [(a, Checkpoint.like(a, folder)) for a, folder in zip(arrays, folders, strict=True)]
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
         check_room(folder, sum(pieces.missing for _, pieces in pairs) + spare)
@@ -112,13 +113,13 @@ def spool(
     storing.store([pair for pair in pairs if direct and is_dask(pair[0])], step)
     for array, pieces in (pair for pair in pairs if not (direct and is_dask(pair[0]))):
         boxes = [box for box in tiles(array) if not pieces.holds(box)]
-        if not isinstance(array, Sliced) or array.streamed:
+        if not isinstance(array, ArrayProxy) or array.streamed:
             for box in track(boxes, step):
                 _copy(array, pieces, box)
         elif boxes:
             held = 3 * math.prod(extent(boxes[0])) * pieces.dtype.itemsize
             storing.each(partial(_copy, array, pieces), boxes, step, held, pieces.folder)
-    found = list(map(Pieces.like, arrays, folders, strict=True))
+    found = list(map(Checkpoint.like, arrays, folders, strict=True))
     if not all(pieces.missing == 0 for pieces in found):
         raise InputError(
             f"blocks that were written to {folders[0].parent} are not there: the workers and this "
@@ -131,10 +132,10 @@ def check_room(folder: Path, needed: int) -> None:
     """Refuse work whose files will not fit in `folder`."""
     if needed > (free := shutil.disk_usage(folder).free):
         raise InputError(
-            f"the results need {_memory.text(needed)} of disk while they are written, but "
-            f"{_memory.text(free)} is free: make room, or write to another disk"
+            f"the results need {memory.text(needed)} of disk while they are written, but "
+            f"{memory.text(free)} is free: make room, or write to another disk"
         )
 
 
-def _copy(array: Any, pieces: Pieces, box: Box) -> None:
+def _copy(array: Any, pieces: Checkpoint, box: Box) -> None:
     pieces.put(box, array[box])

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _placement
-from .._array import is_lazy
-from .._progress import track
-from .._sliced import Box, part, part_bytes
+from .._core import placement
+from .._core.arrays import is_lazy
+from .._core.boxes import Box
+from .._core.progress import track
+from .._core.proxy import part, part_bytes
 from ..image import Image
 
 _CHUNK = {2: 1024, 3: 128}
@@ -22,7 +23,7 @@ _EVEN = 1.5  # an axis is halved while its step is within this factor of the fin
 
 
 @dataclass(frozen=True)
-class Level:
+class Resolution:
     """Ordered ``(channel,) (z,) y, x``."""
 
     shape: tuple[int, ...]
@@ -36,18 +37,18 @@ def method(dtype: np.dtype) -> str:
     return "mean" if dtype.kind == "f" else "nearest"
 
 
-def levels(image: Image) -> list[Level]:
+def levels(image: Image) -> list[Resolution]:
     """The image itself, and then ever smaller and more isotropic copies of it."""
     shape, ndim = np.array(image.spatial_shape), len(image.spatial_shape)
     scale = np.array(image.spacing or [1.0] * ndim)
-    shift = _placement.origin(image)[:ndim][::-1]
+    shift = placement.origin(image)[:ndim][::-1]
     side = _CHUNK[ndim]
     while side > 32 and (2 * side) ** ndim * image.dtype.itemsize > 4 * part_bytes():
         side //= 2
     channels, found = image.shape[ndim:], []
     while True:
         found.append(
-            Level(
+            Resolution(
                 (*channels, *shape.tolist()),
                 (*[1] * len(channels), *np.minimum(shape, side).tolist()),
                 [1.0] * len(channels) + scale.tolist(),

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _units
+from .._core import units
 from ..errors import InputError
 from ..image import Image, Source
 from . import _frame, _masks, formats
@@ -179,19 +179,19 @@ def _spacing(
     """One step for each axis, in one unit, or none at all: half a spacing would bend directions."""
     given = [contents.spacing.get(axis, (None, None)) for axis in spatial]
     steps = [abs(float(step or 0)) for step, _ in given]
-    units = [_units.canonical(unit) for _, unit in given]
+    names = [units.canonical(unit) for _, unit in given]
     known = [0 < step < math.inf for step in steps]
     if not any(known):
         return None, None
-    if not all(known) or (len(set(units)) > 1 and not all(map(_units.is_length, units))):
+    if not all(known) or (len(set(names)) > 1 and not all(map(units.is_length, names))):
         stated = ", ".join(
             f"{step:g} {unit or ''}".strip() if ok else "?"
-            for step, unit, ok in zip(steps, units, known, strict=True)
+            for step, unit, ok in zip(steps, names, known, strict=True)
         )
         notes.append(f"It gives the steps {stated}, so without --spacing lengths are in voxels.")
         return None, None
-    unit = units[-1]
-    return tuple(s * _units.factor(u, unit) for s, u in zip(steps, units, strict=True)), unit
+    unit = names[-1]
+    return tuple(s * units.factor(u, unit) for s, u in zip(steps, names, strict=True)), unit
 
 
 def _thickness(
@@ -202,7 +202,7 @@ def _thickness(
         return None
     step, own_unit = contents.spacing[across[0]]
     side = np.cross(orientation[1], orientation[0]) @ contents.directions[across[0]]
-    return math.copysign(float(step) * _units.factor(own_unit, unit), side)
+    return math.copysign(float(step) * units.factor(own_unit, unit), side)
 
 
 def _vector(values: Any) -> tuple[float, ...]:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import tifffile
 from tifffile import RESUNIT
 
-from .. import _units
+from .._core import units
 from ..image import Image
 from . import _frame, _tiff_vendors
 from ._contents import Contents
@@ -55,14 +55,14 @@ def _read_ome(xml: str, index: int) -> tuple[dict[str, Any], Any, str]:
     if (plane := pixels.find("{*}Plane")) is not None and "PositionX" in plane.attrib:
         origin = [
             float(plane.get(f"Position{a}", 0))
-            * _units.factor(plane.get(f"Position{a}Unit"), steps["x"][1])
+            * units.factor(plane.get(f"Position{a}Unit"), steps["x"][1])
             for a in "XYZ"
         ]
     return steps, origin, image.findtext("{*}Description") or ""
 
 
 def _read_imagej(fields: dict[str, Any], page: Any) -> tuple[dict[str, Any], Any]:
-    unit = _units.canonical(fields.get("unit"))
+    unit = units.canonical(fields.get("unit"))
     x, y = (1 / r if r else 0 for r in page.resolution)
     z = fields.get("spacing", 1)  # ImageJ leaves out a step of 1
     if unit is None and ("unit" not in fields or x == y == z == 1):
@@ -77,7 +77,7 @@ def _read_imagej(fields: dict[str, Any], page: Any) -> tuple[dict[str, Any], Any
     if not any(f"{a}origin" in fields for a in "xyz"):
         return steps, None
     return steps, [
-        -fields.get(f"{a}origin", 0) * steps[a][0] * _units.factor(steps[a][1], unit) for a in "xyz"
+        -fields.get(f"{a}origin", 0) * steps[a][0] * units.factor(steps[a][1], unit) for a in "xyz"
     ]
 
 
@@ -131,7 +131,7 @@ def ome(image: Image) -> dict[str, Any]:
     """The same for an OME file."""
     if image.spacing is None:
         return {**_inherited(image), "metadata": {}}
-    unit = _OME_UNITS.get(image.unit or "", image.unit) if _units.is_length(image.unit) else "pixel"
+    unit = _OME_UNITS.get(image.unit or "", image.unit) if units.is_length(image.unit) else "pixel"
     metadata: dict[str, Any] = {}
     for a, step in zip("XYZ", image.spacing[::-1], strict=False):
         metadata |= {f"PhysicalSize{a}": step, f"PhysicalSize{a}Unit": unit}

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from .._sliced import Box, Sliced, extent, overlap
-from .._threads import parallel
+from .._core.boxes import Box, extent, overlap
+from .._core.proxy import ArrayProxy
+from .._core.threadpool import parallel
 from ._contents import check_memory
 from ._flat import Mapped
 from ._lazy import Planes, moved
 
 
-def lazy(file: tifffile.TiffFile, series: Any) -> Sliced:
+def lazy(file: tifffile.TiffFile, series: Any) -> ArrayProxy:
     """A series that stays in its files."""
     key = series.keyframe
     if series.dataoffset is not None and not series.is_multifile:

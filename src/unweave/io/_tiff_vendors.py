@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from tifffile import RESUNIT
 
-from .. import _units
+from .._core import units
 from . import _info_bar
 from ._contents import Contents
 
@@ -70,7 +70,7 @@ def _metres(x: float, y: float) -> Steps:
     if not 0 < x < 1:  # what is written for a picture without a calibration
         return ()
     unit = "nm" if x < 1e-6 else "um"
-    return tuple((float(f"{step * _units.factor('m', unit):.12g}"), unit) for step in (x, y))
+    return tuple((float(f"{step * units.factor('m', unit):.12g}"), unit) for step in (x, y))
 
 
 def _fei(page: Any) -> Steps:
@@ -80,7 +80,7 @@ def _fei(page: Any) -> Steps:
 
 def _phenom(page: Any) -> Steps:
     unit, size = _field(page, _PHENOM, r'<pixelWidth unit="(\w+)">([^<]+)')
-    return _metres(*[float(size) * _units.factor(unit, "m")] * 2)
+    return _metres(*[float(size) * units.factor(unit, "m")] * 2)
 
 
 def _zeiss(page: Any) -> Steps:
@@ -88,7 +88,7 @@ def _zeiss(page: Any) -> Steps:
     size = fields[""][3] * _ZEISS_SCREEN / page.imagewidth
     if "ap_image_pixel_size" in fields:  # in fewer digits, but right for any size of picture
         _, rounded, unit = fields["ap_image_pixel_size"]
-        rounded *= _units.factor(unit, "m")
+        rounded *= units.factor(unit, "m")
         size = size if abs(size / rounded - 1) < 0.005 else rounded
     return _metres(size, size)
 
@@ -123,5 +123,5 @@ def _jeol(page: Any) -> Steps:
     fields = dict(re.findall(r"<(\w+)[^<>]*>\s*([^<\s]+)", lenses))
     if fields["ModeString"] != "MAG" or "eosTEM" not in page.description:
         return ()
-    length = _units.factor("inch" if page.resolutionunit == RESUNIT.INCH else "cm", "m")
+    length = units.factor("inch" if page.resolutionunit == RESUNIT.INCH else "cm", "m")
     return _metres(*(length / r / float(fields["SelectorValue"]) for r in page.resolution))

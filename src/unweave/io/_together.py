@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._array import is_lazy
-from .._atomic import remove
-from .._progress import report
+from .._core.arrays import is_lazy
+from .._core.atomic import remove
+from .._core.progress import report
 from ..image import Image
 from . import _frame, formats
-from ._pieces import Pieces, spool
+from ._pieces import Checkpoint, spool
 from ._read import read
 from ._write import placed, write
 
@@ -44,7 +44,7 @@ def write_together(
     written = []
     for path, array in files.items():
         if path in lazy:
-            array = Pieces.like(lazy[path].data, blocks(path))
+            array = Checkpoint.like(lazy[path].data, blocks(path))
         if path not in lazy or not path.exists():
             report(f"Writing {path.name}")
             write(path, array, like=like, labels=path in labels)

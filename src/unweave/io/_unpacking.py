@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._sliced import Box, Sliced, extent
+from .._core.boxes import Box, extent
+from .._core.proxy import ArrayProxy
 from ._flat import Mapped, slabs
 
 _WASTED = 2  # times an array's size may be decoded in vain, before it is unpacked for good
@@ -24,14 +25,14 @@ def scratch() -> str:
     return "/var/tmp" if lasting else tempfile.gettempdir()
 
 
-class Unpacking(Sliced):
+class Unpacking(ArrayProxy):
     """An array that is decoded by whole rows or planes, however little of them is wanted.
 
     Once that has cost more than a copy would, it is unpacked to a temporary file without a name,
     if there is ample room. Another process starts without the copy.
     """
 
-    def __init__(self, source: Sliced) -> None:
+    def __init__(self, source: ArrayProxy) -> None:
         self.source, self.shape, self.dtype = source, source.shape, source.dtype
         self._current, self._wasted, self._lock = source, 0.0, Lock()
         self._last: tuple[int, ...] = ()
@@ -50,7 +51,7 @@ class Unpacking(Sliced):
     @classmethod
     def where_useful(cls, source: Any) -> Any:
         chunks = getattr(source, "chunks", None)
-        by_rows = isinstance(source, Sliced) and chunks and chunks[-1] >= source.shape[-1]
+        by_rows = isinstance(source, ArrayProxy) and chunks and chunks[-1] >= source.shape[-1]
         return cls(source) if by_rows and source.size > _WORTH else source
 
     def read(self, box: Box) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._sliced import derived
+from .._core.proxy import derived
 
 
 def scaled(data: Any, slope: float, intercept: float) -> Any:

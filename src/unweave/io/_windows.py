@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import is_lazy
+from .._core.arrays import is_lazy
 from ._pieces import spool
 
 _PROBES = 512

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _units
-from .._array import as_array, is_dask, is_lazy, to_host
-from .._atomic import atomic, remove
-from .._progress import progress, report
-from .._sliced import Sliced, derived
+from .._core import units
+from .._core.arrays import as_array, is_dask, is_lazy, to_host
+from .._core.atomic import atomic, remove
+from .._core.progress import progress, report
+from .._core.proxy import ArrayProxy, derived
 from ..errors import InputError
 from ..image import Image
 from . import formats
@@ -95,7 +95,7 @@ def _on(array: Any, like: Image | None, picture: bool) -> Image:
         raise InputError(f"cannot write values of type {values.dtype}: give real numbers")
     if np.isnan(values.shape).any():
         raise InputError("the array has no known shape: call its compute_chunk_sizes() first")
-    if is_lazy(values) and not (is_dask(values) or isinstance(values, Sliced)):
+    if is_lazy(values) and not (is_dask(values) or isinstance(values, ArrayProxy)):
         values = derived(np.asarray, [values], len(values.shape), values.dtype)
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
@@ -123,7 +123,7 @@ def _on(array: Any, like: Image | None, picture: bool) -> Image:
         like,
         data=values,
         spacing=None if spacing is None else tuple(map(float, spacing)),
-        unit=_units.canonical(like.unit),
+        unit=units.canonical(like.unit),
         channel_axis=len(shape) if values.ndim > len(shape) else None,
         mask=None,
     )

@@ -12,8 +12,9 @@ import czifile
 import numpy as np
 from czifile import CziDirectoryEntryDV as Tile  # its last axes are y, x and colour
 
-from .._sliced import Box, Sliced, extent, overlap
-from .._threads import parallel
+from .._core.boxes import Box, extent, overlap
+from .._core.proxy import ArrayProxy
+from .._core.threadpool import parallel
 from ..errors import InputError
 from ._contents import Contents, Request, check_held, check_memory
 from ._lazy import Planes
@@ -116,7 +117,7 @@ def _series(tiles: list[Tile], request: Request) -> dict[tuple[int, ...], list[T
 
 
 @dataclass(frozen=True, eq=False)
-class _Mosaic(Sliced):
+class _Mosaic(ArrayProxy):
     """An image ordered t, c, z, y, x (, colour). Each read opens its file, and no directory."""
 
     path: Path

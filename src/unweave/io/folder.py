@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._sliced import Box, extent
+from .._core.boxes import Box, extent
 from ..errors import InputError
 from . import formats
 from ._contents import Contents, Request

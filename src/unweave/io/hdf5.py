@@ -8,9 +8,9 @@ from typing import Any
 import h5py
 import numpy as np
 
-from .. import _units
-from .._progress import track
-from .._sliced import part, tiles
+from .._core import units
+from .._core.progress import track
+from .._core.proxy import part, tiles
 from ..image import Image
 from . import _frame, _hdf5_values, _imaris, _netcdf
 from ._contents import Contents, Request, named_axes
@@ -77,7 +77,7 @@ def write(path: Path, image: Image, suffix: str) -> None:
         for dimension, axis in zip(array.dims, order, strict=True):
             dimension.label = letters[axis]
         array.attrs["unweave"] = json.dumps(_frame.annotation(image))
-        if image.spacing is not None and _units.is_length(image.unit):
-            sizes = np.multiply(image.spacing, _units.factor(image.unit, "um"))
+        if image.spacing is not None and units.is_length(image.unit):
+            sizes = np.multiply(image.spacing, units.factor(image.unit, "um"))
             array.attrs["element_size_um"] = np.append(1.0, sizes)[-3:]
     stream.check()

@@ -11,8 +11,8 @@ import mrcfile.gzipmrcfile
 import mrcfile.utils
 import numpy as np
 
-from .. import _placement, _units
-from .._sliced import derived
+from .._core import placement, units
+from .._core.proxy import derived
 from ..errors import InputError
 from ..image import Image
 from . import _frame
@@ -121,10 +121,10 @@ def write(path: Path, image: Image, suffix: str) -> None:
         if header:
             fields |= header["fields"]
         else:
-            scale = _units.factor(image.unit, "angstrom")
+            scale = units.factor(image.unit, "angstrom")
             if image.spacing is not None:
                 file.voxel_size = tuple(s * scale for s in (*image.spacing[::-1], 0)[:3])
-            fields["origin"] = tuple(_placement.origin(image) * scale)
+            fields["origin"] = tuple(placement.origin(image) * scale)
         for key, value in fields.items():
             file.header[key] = value
         for row in image.orientation or ():

@@ -7,7 +7,7 @@ from pathlib import Path
 import nd2
 import numpy as np
 
-from .._sliced import Box
+from .._core.boxes import Box
 from ..errors import InputError
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
 from ._lazy import PlanesOfFile, header_only

@@ -10,7 +10,7 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from .. import _placement, _units
+from .._core import placement, units
 from ..image import Image
 from . import _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
@@ -70,10 +70,10 @@ def write(path: Path, image: Image, suffix: str) -> None:
 
     unit = image.unit
     if unit not in _UNIT_NAMES:
-        unit = ("um" if _units.factor(unit, "mm") < 1 else "mm") if _units.is_length(unit) else None
+        unit = ("um" if units.factor(unit, "mm") < 1 else "mm") if units.is_length(unit) else None
     affine = np.eye(4)
-    affine[:3] = np.column_stack([*_frame.xyz_steps(image), _placement.origin(image)])
-    affine[:3] *= _FLIP[:, None] * _units.factor(image.unit, unit)
+    affine[:3] = np.column_stack([*_frame.xyz_steps(image), placement.origin(image)])
+    affine[:3] *= _FLIP[:, None] * units.factor(image.unit, unit)
 
     kind = nibabel.Nifti1Image if max(shape) < 1 << 15 else nibabel.Nifti2Image
     file = kind(np.broadcast_to(np.zeros((), values.dtype), shape), None, dtype=values.dtype)

@@ -12,7 +12,7 @@ import nrrd
 import numpy as np
 from nrrd.reader import _determine_datatype
 
-from .. import _placement
+from .._core import placement
 from ..image import Image
 from . import _detached, _frame
 from ._contents import DEFLATE_RATIO, Contents, Request, check_held, check_memory
@@ -113,7 +113,7 @@ def write(path: Path, image: Image, suffix: str) -> None:
         header |= {"space": "left-posterior-superior"} if ndim == 3 else {"space dimension": 2}
         steps = _frame.xyz_steps(image)[:ndim, :ndim]
         header["space directions"] = np.vstack([np.full((int(channels), ndim), np.nan), steps])
-        header["space origin"] = _placement.origin(image)[:ndim]
+        header["space origin"] = placement.origin(image)[:ndim]
         if image.unit and image.unit.isascii():
             header["space units"] = [image.unit] * ndim
     text, one = BytesIO(), np.zeros((1,) * len(shape), values.dtype)

@@ -9,8 +9,8 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
-from .. import _memory
-from .._array import is_lazy
+from .._core import memory
+from .._core.arrays import is_lazy
 from ..errors import InputError
 from ..image import Image
 from . import _frame
@@ -69,7 +69,7 @@ def check(image: Image) -> None:
         raise InputError(f"PNG holds a grey or colour picture, not shape {image.shape}: write TIFF")
     if image.shape[2:] == (4,) and image.source:
         raise InputError("PNG would take the fourth channel for opacity: write TIFF")
-    if is_lazy(image.data) and 3 * image.data.nbytes > _memory.budget():
+    if is_lazy(image.data) and 3 * image.data.nbytes > memory.budget():
         raise InputError("PNG is written all at once, and this does not fit in memory: write TIFF")
 
 

@@ -10,9 +10,10 @@ import numpy as np
 import segyio
 from segyio import TraceField
 
-from .._progress import track
-from .._sliced import Box, Sliced, extent, part, part_bytes
-from .._threads import spans
+from .._core.boxes import Box, extent
+from .._core.progress import track
+from .._core.proxy import ArrayProxy, part, part_bytes
+from .._core.threadpool import spans
 from ..errors import InputError
 from ..image import Image
 from . import _frame
@@ -48,7 +49,7 @@ def _start(file: Any) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class _Traces(Sliced):
+class _Traces(ArrayProxy):
     """Traces by their place in the survey. Places without one are 0."""
 
     path: Path

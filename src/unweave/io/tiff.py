@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from .._threads import count
+from .._core.threadpool import count
 from ..errors import InputError
 from ..image import Image
 from . import _imagej_calibration, _tiff_geometry, _tiff_pages, _tiff_vendors

@@ -11,7 +11,7 @@ import zarr
 import zarr.codecs
 from zarr.storage import ZipStore
 
-from .. import _units
+from .._core import units
 from ..errors import InputError
 from ..image import Image
 from . import _frame, _pyramid, formats
@@ -100,16 +100,16 @@ def _read_ome(group: Any, lazy: bool) -> Contents:
     for step in steps:
         scale, shift = scale * step.get("scale", 1), shift * step.get("scale", 1)
         shift += step.get("translation", 0)
-    units = [axis.get("unit") for axis in described]
+    names = [axis.get("unit") for axis in described]
     contents = Contents(array, axes, header={"zarr format": group.metadata.zarr_format})
     smaller = (group.get(level["path"]) for level in multiscale["datasets"][1:] if lazy)
     contents.levels = [level for level in smaller if level is not None]
-    contents.spacing = dict(enumerate(zip(scale, units, strict=True)))
+    contents.spacing = dict(enumerate(zip(scale, names, strict=True)))
     ours = "unweave" in group.attrs  # whose record says whether a translation of 0 was meant
     if shift.any() or (not ours and any("translation" in step for step in steps)):
         x, places = axes.find("x"), map(axes.find, "xyz")
         contents.origin = [
-            shift[i] * _units.factor(units[i], units[x]) if i >= 0 else 0 for i in places
+            shift[i] * units.factor(names[i], names[x]) if i >= 0 else 0 for i in places
         ]
     if ours:
         _frame.complete(group.attrs["unweave"], contents)
@@ -122,7 +122,7 @@ def write(path: Path, image: Image, suffix: str, labels: bool = False) -> None:
     """Write OME-Zarr 0.4, which the most viewers open, or 0.5 if the source is."""
     ndim, values = len(image.spatial_shape), image.data
     values = values.astype(np.uint8) if values.dtype == bool else values
-    unit = {"unit": name} if (name := _units.long_name(image.unit)) else {}
+    unit = {"unit": name} if (name := units.long_name(image.unit)) else {}
     axes = [{"name": name, "type": "space", **unit} for name in "zyx"[-ndim:]]
     if image.channel_axis is not None:
         values, axes = np.moveaxis(values, -1, 0), [{"name": "c", "type": "channel"}, *axes]

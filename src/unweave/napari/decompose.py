@@ -8,11 +8,10 @@ from magicgui.widgets import CheckBox, ComboBox, Widget
 from napari.layers import Layer
 from napari.utils import Colormap
 
-from .._progress import track
+from .._core.progress import track
 from ..distances import NAMES
 from ..image import Image
-from ..jobs.decompose import decompose
-from ..jobs.pattern_view import table
+from ..patterns.api import decompose
 from ..report.colours import colour
 from .job import JobWidget, NewLayer, Outcome, Work
 from .layers import browsable, limits
@@ -58,6 +57,6 @@ class DecomposeWidget(JobWidget):
                 maps.append((energy, shown, "image"))
                 if flags["layers"]:
                     layers.append(signed(f"layer {index + 1}", pattern.layer()))
-            return table(found), maps + layers
+            return found._view().table, maps + layers
 
         return run

@@ -14,7 +14,7 @@ from qtpy import QtWidgets
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QColor
 
-from .._progress import progress
+from .._core.progress import progress
 from ..errors import InputError
 from ..image import Image
 from ..report.colours import colour

@@ -13,8 +13,8 @@ import numpy as np
 from napari.layers import Layer
 from napari.utils.transforms import Affine
 
-from .. import _units
-from .._array import is_lazy
+from .._core import units
+from .._core.arrays import is_lazy
 from ..errors import InputError
 from ..image import Image
 from ..io._pieces import spool
@@ -28,9 +28,9 @@ def image_of(layer: Layer) -> Image:
     if layer.ndim > 3:
         raise InputError(f"{layer.name} has {layer.ndim} axes: split it into images or volumes")
     names = [str(unit) for unit in layer.units]
-    unit = _units.canonical(names[-1])
+    unit = units.canonical(names[-1])
     own = Affine(layer.scale, rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim)
-    factors = np.diag([_units.factor(name, unit) for name in names])
+    factors = np.diag([units.factor(name, unit) for name in names])
     steps = np.linalg.norm(factors @ layer.affine.linear_matrix @ own.linear_matrix, axis=0)
     spacing = tuple(float(f"{step:.12g}") for step in steps)  # a turn leaves a step of 1 as it is
     known = unit is not None or set(spacing) != {1}

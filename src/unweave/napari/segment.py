@@ -9,10 +9,9 @@ from napari.layers import Layer
 from napari.utils import DirectLabelColormap
 
 from ..image import Image
-from ..jobs.segment import segment
-from ..jobs.segment_seeds import MOST_CLASSES
-from ..jobs.segment_view import table
 from ..report.colours import NEUTRAL, colour
+from ..segmentation.api import segment
+from ..segmentation.seeds import MOST_CLASSES
 from .job import JobWidget, Outcome, Work
 from .layers import browsable, painted
 
@@ -40,7 +39,7 @@ class SegmentWidget(JobWidget):
             colormap = DirectLabelColormap(color_dict={0: "transparent", None: NEUTRAL} | colours)
             hidden = {"visible": False, "colormap": "magma", "contrast_limits": (0, 1)}
             confidence, labels = browsable([result.confidence, result.labels])
-            return table(result), [
+            return result._view().table, [
                 (confidence, {"name": "confidence", "rgb": False, **hidden}, "image"),
                 (labels, {"name": "labels", "colormap": colormap, "opacity": 0.5}, "labels"),
             ]

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageColor
 
-from .._array import Array, is_lazy
-from .._input import Given
+from .._core.arrays import Array, is_lazy
+from .._core.volume import Volume
 from .colours import HEAT, colour
 from .picks import picks
 from .planes import planes, scale_bar
+from .wording import unit_name
 
 Frames = list[list[Image.Image]]
 """For each plane, a picture of each of its slices."""
@@ -78,12 +79,13 @@ class Gallery:
         self.panels = [Panel("Input", note, {"": _frames(stacks, low, high)})]
 
     @classmethod
-    def of(cls, given: Given, unit: str, maps: int) -> Gallery:
+    def of(cls, volume: Volume, maps: int) -> Gallery:
         """The gallery of a job's input, which is not read whole."""
-        masks, axis = given.masks, given.channel_axis
-        if np.ma.is_masked(given.data):
-            masks += (~(given.data.mask if axis is None else given.data.mask.any(axis)),)
-        return cls(given.data, masks, given.spacing, unit, maps, axis)
+        masks, axis = volume.masks, volume.channel_axis
+        if np.ma.is_masked(volume.data):
+            masks += (~(volume.data.mask if axis is None else volume.data.mask.any(axis)),)
+        unit = unit_name(volume.calibrated, volume.unit, volume.ndim)
+        return cls(volume.data, masks, volume.spacing, unit, maps, axis)
 
     @property
     def views(self) -> list[str]:

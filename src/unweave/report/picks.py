@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._array import is_lazy
-from .._sliced import part, tiles
+from .._core.arrays import is_lazy
+from .._core.proxy import part, tiles
 from .planes import Plane
 
 

@@ -6,6 +6,6 @@ from ._compression import decompress_image as decompress_image
 from ._learning import learn as learn
 from ._motion import motion as motion
 from ._motion import warp as warp
-from ._patches import Token as Token
 from ._patches import association as association
 from ._patches import similarity as similarity
+from .ordinal.token import Token as Token

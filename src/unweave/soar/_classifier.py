@@ -10,19 +10,19 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _threads, store
-from .._input import Scan
-from .._progress import track
-from .._storable import Storable
+from .._core import store, threadpool
+from .._core.checks import number
+from .._core.progress import track
+from .._core.scan import Scan
+from .._core.storable import Storable
 from ..errors import InputError
 from ..image import Image
-from ..ordinal import ridge, signature
-from ..ordinal.options import number
-from ..ordinal.pyramid import ranked
-from ..ordinal.token import Token
 from ._codebook import Codebook
 from ._learning import learn
 from ._scans import as_images, kind, require_like, scans_of
+from .flow.pyramid import ranked
+from .ordinal import ridge, signature
+from .ordinal.token import Token
 
 
 class Classifier(ClassifierMixin, BaseEstimator, Storable):
@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Storable):
         token, ndim = self.token, scans[0].ndim
         if token is None:
             token = Token.square(3) if ndim == 2 else Token.cross(3, ndim)
-        images = [Image(scan.data, channel_axis=0, mask=scan.inside) for scan in scans]
+        images = [Image(scan.data, channel_axis=0, mask=scan.mask) for scan in scans]
         seed = self.random_state or 0
         book = learn(images, self.n_codewords, token, scales=self.scales, seed=seed)
         self.ridge_ = ridge.fit(_views(book, scans), classes, alpha)
@@ -170,10 +170,10 @@ def _views(book: Codebook, scans: list[Scan]) -> np.ndarray:
     describe = partial(signature.histograms, book.token, *_weights(book))
 
     def views(scan: Scan) -> np.ndarray:
-        return signature.views(ranked(scan.data, scan.inside), book.scales, describe)
+        return signature.views(ranked(scan.data, scan.mask), book.scales, describe)
 
-    batches = track(_threads.spans(len(scans), 8 * _threads.count()), "Describing images")
-    return np.array([each for run in batches for each in _threads.parallel(views, scans[run])])
+    batches = track(threadpool.spans(len(scans), 8 * threadpool.count()), "Describing images")
+    return np.array([each for run in batches for each in threadpool.parallel(views, scans[run])])
 
 
 def _encoded(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,23 +8,24 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .. import store
-from .._array import Array, as_array, is_lazy, namespace
-from .._input import Scan
-from .._progress import track
-from .._storable import Storable
-from ..blocks import Block, Output, Volume
+from .._core import store
+from .._core.arrays import Array, as_array, is_lazy, namespace
+from .._core.checks import number, whole
+from .._core.progress import track
+from .._core.scan import Scan
+from .._core.storable import Storable
+from .._core.volume import Volume
+from .._ops.labels import label_shares, label_sums, looked_up
+from ..blocks import Block, Output
 from ..errors import InputError
-from ..ordinal.lloyd import MAX_CODEWORDS, RULES, Level, Step, as_weights, unit_length
-from ..ordinal.nearest import class_map
-from ..ordinal.options import number, whole
-from ..ordinal.rank_table import RankTable
-from ..ordinal.ranks import at_scales
-from ..ordinal.tally import looked_up, shares, tally
-from ..ordinal.token import Token
 from ._painting import painted
-from ._parts import Parts
+from ._passes import Passes
 from ._scans import kind, require_like, returned
+from .ordinal.lloyd import MAX_CODEWORDS, RULES, Level, Step, as_weights, unit_length
+from .ordinal.nearest import class_map
+from .ordinal.rank_table import RankTable
+from .ordinal.ranks import at_scales
+from .ordinal.token import Token
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,7 +133,7 @@ class Codebook(Storable):
         class is replaced by its ancestor at that level of the tree. A lazy image gives a Dask
         array; for scales above 1 it is first read through, to rank its values.
         """
-        maps = self._maps(self._parts(image, mask, channel_axis), level)
+        maps = self._maps(self._passes(image, mask, channel_axis), level)
         return maps[0] if len(maps) == 1 else namespace(maps[0]).stack(maps)
 
     def histogram(
@@ -144,21 +145,21 @@ class Codebook(Storable):
         channel_axis: int | None = None,
     ) -> Array:
         """The share of the voxels in each class, with a row for each scale if there are several."""
-        parts = self._parts(image, mask, channel_axis)
-        count = partial(self._tallies, level, parts.rank_tables())
-        counts = np.sum(parts.each(count, "Counting classes", halo=True), axis=0)
+        passes = self._passes(image, mask, channel_axis)
+        count = partial(self._tallies, level, passes.rank_tables())
+        counts = np.sum(passes.reduce(count, "Counting classes", halo=True), axis=0)
         if not counts[0, 1:].any():
-            raise parts.volume.given.nothing_inside()
-        rows = np.array(list(map(shares, counts)))
+            raise passes.volume.nothing_inside()
+        rows = np.array(list(map(label_shares, counts)))
         return returned(rows[0] if len(rows) == 1 else rows, image)
 
     def shares(self, labels: Array, *, level: int | None = None) -> np.ndarray:
         """The histogram of one map from `assign`, or of a part of one."""
         if not is_lazy(labels) or sum(n > 1 for n in labels.shape) < 2:
-            return shares(tally(as_array(labels), self._size(level)))
-        parts = Parts(Volume.of(labels))
-        counts = parts.each(partial(_tally, self._size(level)), "Counting classes")
-        return shares(np.sum(counts, axis=0))
+            return label_shares(label_sums(as_array(labels), self._size(level) + 1))
+        passes = Passes(Volume.of(labels))
+        counts = passes.reduce(partial(_tally, self._size(level)), "Counting classes")
+        return label_shares(np.sum(counts, axis=0))
 
     def synthesize(
         self,
@@ -174,14 +175,14 @@ class Codebook(Storable):
         With several scales, each in turn paints what those before it left unexplained. If you have
         the maps of `assign`, a list of them as `classes` spares making them again.
         """
-        parts = self._parts(image, mask, channel_axis)
+        passes = self._passes(image, mask, channel_axis)
         if classes is None:
-            return painted(parts, self._maps(parts, level), self._size(level))
-        shape = parts.volume.shape
+            return painted(passes, self._maps(passes, level), self._size(level))
+        shape = passes.volume.shape
         if [tuple(np.shape(each)) for each in classes] != [shape] * len(self.scales):
             raise InputError(f"classes must list a map of shape {shape} for each scale")
-        maps = list(classes if parts.volume.lazy else map(as_array, classes))
-        return painted(parts, maps, self._size(level))
+        maps = list(classes if passes.volume.lazy else map(as_array, classes))
+        return painted(passes, maps, self._size(level))
 
     def to_stored(self) -> store.Stored:
         fields = {"scales": self.scales, "rule": self.rule, "tolerance": self.tolerance}
@@ -223,31 +224,31 @@ class Codebook(Storable):
     def _size(self, level: int | None) -> int:
         return len(self.levels[self._depth(level)].weights)
 
-    def _parts(self, image: Any, mask: Any | None, channel_axis: int | None) -> Parts:
+    def _passes(self, image: Any, mask: Any | None, channel_axis: int | None) -> Passes:
         volume = Volume.of(image, mask=mask, channel_axis=channel_axis)
         require_like(kind(volume), (self.token.ndim, self.n_channels), "the codebook")
-        return Parts(volume, self.token, self.scales)
+        return Passes(volume, self.token, self.scales)
 
-    def _maps(self, parts: Parts, level: int | None) -> list[Array]:
+    def _maps(self, passes: Passes, level: int | None) -> list[Array]:
         outputs = [Output(self.ancestors(level).dtype)] * len(self.scales)
-        return parts.maps(partial(self._classes, level, parts.rank_tables()), outputs, halo=True)
+        return passes.apply(partial(self._classes, level, passes.rank_tables()), outputs, halo=True)
 
     def _classes(
         self, level: int | None, tables: Sequence[RankTable], scan: Scan, _: Block
     ) -> Iterator[Array]:
         """The map of one block, at each scale."""
         ancestors, weights = self.ancestors(level), self.levels[-1].weights
-        views = at_scales(scan.data, scan.inside, self.scales, tables)
+        views = at_scales(scan.data, scan.mask, self.scales, tables)
         for scale, view in zip(track(self.scales, "Assigning classes"), views, strict=True):
             tolerance = self.tolerance if scale == 1 else 0.0
-            labels = class_map(view, scan.inside, self.token, weights, scale, tolerance)
+            labels = class_map(view, scan.mask, self.token, weights, scale, tolerance)
             yield labels if level is None else looked_up(ancestors, labels)
 
     def _tallies(
         self, level: int | None, tables: Sequence[RankTable], scan: Scan, block: Block
     ) -> np.ndarray:
         maps = self._classes(level, tables, scan, block)
-        return np.array([tally(labels[block.inner], self._size(level)) for labels in maps])
+        return np.array([label_sums(labels[block.inner], self._size(level) + 1) for labels in maps])
 
 
 def checked_settings(
@@ -267,7 +268,7 @@ def checked_settings(
 
 
 def _tally(n_classes: int, labels: Scan, _: Block) -> np.ndarray:
-    return tally(labels.data, n_classes)
+    return label_sums(labels.data, n_classes + 1)
 
 
 def _check_tree(levels: Sequence[Level], n_pairs: int) -> None:

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._input import Scan
-from .._threads import spans
+from .._core.checks import number, whole
+from .._core.scan import Scan
+from .._core.threadpool import spans
 from ..errors import InputError
 from ..image import Image
-from ..ordinal.options import number, whole
-from ..ordinal.quantise import Quantised, block_shape, cut, join, quantise
-from ..ordinal.token import Token
 from ._container import Unpacker, pack
 from ._scans import scan_of
+from .ordinal.quantise import Quantised, block_shape, cut, join, quantise
+from .ordinal.token import Token
 
 _MAX_STAGES = 8
 _MAX_BLOCK = 64
@@ -73,10 +73,10 @@ def compress(
         "block": block,
         "codewords": coded.templates.shape[:2],
         "step": coded.step,
-        "masked": scan.inside is not None,
+        "masked": scan.mask is not None,
         **_geometry(image, scan),
     }
-    return pack(header, (plane.tobytes() for plane in _planes(coded, scan.inside)))
+    return pack(header, (plane.tobytes() for plane in _planes(coded, scan.mask)))
 
 
 def decompress(packed: bytes) -> np.ndarray:
@@ -113,7 +113,7 @@ def _geometry(image: Any, scan: Scan) -> dict[str, Any]:
     return {name: np.array(value).tolist() for name, value in known.items() if value is not None}
 
 
-def _placed(data: np.ndarray, inside: np.ndarray | None, header: dict[str, Any]) -> Image:
+def _placed(data: np.ndarray, mask: np.ndarray | None, header: dict[str, Any]) -> Image:
     """Undo `_geometry`, for `data` with its channels first."""
     ndim, axis, unit = data.ndim - 1, header.get("channel_axis"), header.get("unit")
     spacing, origin, rows = (
@@ -125,7 +125,7 @@ def _placed(data: np.ndarray, inside: np.ndarray | None, header: dict[str, Any])
         spacing=tuple(spacing) if spacing else None,
         unit=None if unit is None else str(unit),
         channel_axis=axis,
-        mask=inside,
+        mask=mask,
         origin=tuple(origin) if origin else None,
         orientation=tuple(map(tuple, rows)) if rows else None,
     )
@@ -142,7 +142,7 @@ def _checked_block(block: Any, ndim: int) -> tuple[int, ...]:
 
 
 def _range(scan: Scan) -> tuple[float, float]:
-    known = scan.data if scan.inside is None else scan.data[:, scan.inside]
+    known = scan.data if scan.mask is None else scan.data[:, scan.mask]
     return float(known.min()), float(known.max())
 
 
@@ -154,12 +154,12 @@ def _centred(
     What is outside is replaced by the mean of the block's inside.
     """
     rows = np.concatenate([cut(channel, block) for channel in scan.data])
-    inside = None if scan.inside is None else cut(scan.inside, block)
+    mask = None if scan.mask is None else cut(scan.mask, block)
     means, rest = np.empty(len(rows)), np.empty(rows.shape[::-1], np.float32)
     for run in spans(len(rows), 2**13):
         values = (rows[run].astype(float) - low) / span
-        if inside is not None:
-            known = inside.take(np.arange(run.start, run.stop), axis=0, mode="wrap")
+        if mask is not None:
+            known = mask.take(np.arange(run.start, run.stop), axis=0, mode="wrap")
             mean = np.where(known, values, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
             values = np.where(known, values, mean[:, None])
         means[run] = values.mean(axis=1)
@@ -167,15 +167,15 @@ def _centred(
     return means, rest
 
 
-def _planes(coded: Quantised, inside: np.ndarray | None) -> Iterator[np.ndarray]:
+def _planes(coded: Quantised, mask: np.ndarray | None) -> Iterator[np.ndarray]:
     yield coded.templates
     yield coded.labels
     # Whole numbers are folded to be positive (0, -1, 1, ...), and each of their bytes is a plane.
     for numbers in (np.diff(coded.means, prepend=0), *coded.gains):
         folded = (2 * np.abs(numbers) - (numbers < 0)).astype("<u4")
         yield from folded.view(np.uint8).reshape(-1, 4).T
-    if inside is not None:
-        yield np.packbits(inside)
+    if mask is not None:
+        yield np.packbits(mask)
 
 
 def _image(source: Unpacker) -> Image:
@@ -198,10 +198,10 @@ def _image(source: Unpacker) -> Image:
     templates = plane(stages, n_codewords, math.prod(block)).view(np.int8)
     labels, means = plane(stages, count), np.cumsum(numbers())
     gains = np.stack([numbers() for _ in range(stages)])
-    inside = None
+    mask = None
     if header["masked"]:
         size = math.prod(shape)
-        inside = np.unpackbits(plane(-(-size // 8)), count=size).view(bool).reshape(shape)
+        mask = np.unpackbits(plane(-(-size // 8)), count=size).view(bool).reshape(shape)
     source.finish()
     coded = Quantised(
         number(header["step"], "the stored step", 0, 1), means, gains, labels, templates
@@ -211,9 +211,9 @@ def _image(source: Unpacker) -> Image:
     for run in spans(count, 2**13):
         rows[run] = _in_range(coded.blocks(run), low, high, dtype=dtype)
     data = np.stack([join(each, shape, block) for each in np.split(rows, n_channels)])
-    if inside is not None:
-        data[:, ~inside] = np.nan if dtype.kind == "f" else 0
-    return _placed(data, inside, header)
+    if mask is not None:
+        data[:, ~mask] = np.nan if dtype.kind == "f" else 0
+    return _placed(data, mask, header)
 
 
 def _in_range(values: np.ndarray, low: float, high: float, *, dtype: np.dtype) -> np.ndarray:

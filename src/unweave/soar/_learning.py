@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .._core.checks import number, whole
 from ..errors import InputError
-from ..ordinal import lloyd
-from ..ordinal.options import number, whole
-from ..ordinal.token import Token
 from ._codebook import Codebook, checked_settings
-from ._parts import Parts
+from ._passes import Passes
 from ._sampling import sample_tokens
 from ._scans import kind, require_like, volumes_of
+from .ordinal import lloyd
+from .ordinal.token import Token
 
 
 def learn(
@@ -73,7 +73,7 @@ def learn(
     fewest = start.n_codewords if start else 1
     n_codewords = whole(n_codewords, "n_codewords", fewest, lloyd.MAX_CODEWORDS)
     delta = number(delta, "delta")
-    parts = [Parts(volume, token, scales) for volume in volumes]
-    sample = sample_tokens(parts, token, tolerance, max_tokens, seed)
+    passes = [Passes(volume, token, scales) for volume in volumes]
+    sample = sample_tokens(passes, token, tolerance, max_tokens, seed)
     levels, history = lloyd.learn(sample, n_codewords, rule, delta, start.levels if start else ())
     return Codebook(token, tuple(levels), scales, rule, tolerance, tuple(history))

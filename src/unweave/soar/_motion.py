@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import _memory
-from .._array import Array, as_array, to_host
-from .._input import Scan
-from ..blocks import Volume
+from .._core import memory
+from .._core.arrays import Array, as_array, to_host
+from .._core.checks import number
+from .._core.scan import Scan
+from .._core.volume import Volume
 from ..errors import InputError
-from ..ordinal.determined import confidence
-from ..ordinal.flow import FIELDS, estimate
-from ..ordinal.options import number
-from ..ordinal.pyramid import Frame, ranked
 from ._scans import as_images, returned, scan_of, volumes_of
+from .flow.confidence import confidence
+from .flow.estimate import PRIORS, estimate
+from .flow.pyramid import Frame, ranked
 
 _BYTES = {2: 130, 3: 180}  # a voxel, for one channel
 _BYTES_A_CHANNEL = 20
@@ -61,17 +61,17 @@ def motion(
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     if field is None:
         field = "piecewise" if len(axes) == 2 else "smooth"
-    if field not in tuple(FIELDS):
+    if field not in tuple(PRIORS):
         raise InputError(f"field must be 'piecewise' or 'smooth', not {field!r:.40}")
     _require_room(volumes[0], len(axes))
 
-    scans = [volume.given.whole().on_host() for volume in volumes]
+    scans = [volume.whole().on_host() for volume in volumes]
     first, second = (_squeezed(scan) for scan in scans)
-    found = estimate(first, second, radius, FIELDS[field], smoothness)
+    found = estimate(first, second, radius, PRIORS[field], smoothness)
     flow = np.zeros((len(shape), *shape), np.float32)
     flow[axes] = found.reshape(-1, *shape)
-    if scans[0].inside is not None:
-        flow[:, ~scans[0].inside] = 0
+    if scans[0].mask is not None:
+        flow[:, ~scans[0].mask] = 0
     if not return_confidence:
         return returned(flow, a)
     return returned(flow, a), returned(confidence(first, second, found).reshape(shape), a)
@@ -88,23 +88,23 @@ def warp(
     wanted = (scan.ndim, *scan.shape)
     if moves.shape != wanted or moves.dtype.kind not in "iuf" or not np.isfinite(moves).all():
         raise InputError(f"the flow must be finite numbers of shape {wanted}, as motion returns")
-    known = scan.data if scan.inside is None else np.where(scan.inside, scan.data, 0)
-    frame = Frame(known.astype(np.float32), scan.inside).extended()
+    known = scan.data if scan.mask is None else np.where(scan.mask, scan.data, 0)
+    frame = Frame(known.astype(np.float32), scan.mask).extended()
     values, valid = frame.moved(moves)
     return returned(scan.like_input(np.where(valid, values, np.nan)), image)
 
 
 def _require_room(volume: Volume, ndim: int) -> None:
     """Refuse frames that are too large, before the system would end the process for it."""
-    needed = volume.voxels * (_BYTES[ndim] + _BYTES_A_CHANNEL * (volume.given.channels - 1))
-    if needed > (room := _memory.setting() or _memory.free()):
+    needed = volume.voxels * (_BYTES[ndim] + _BYTES_A_CHANNEL * (volume.channels - 1))
+    if needed > (room := memory.setting() or memory.free()):
         raise InputError(
-            f"motion needs {_memory.text(needed)} of memory for these frames, and there is "
-            f"{_memory.text(room)}: crop or bin them"
+            f"motion needs {memory.text(needed)} of memory for these frames, and there is "
+            f"{memory.text(room)}: crop or bin them"
         )
 
 
 def _squeezed(scan: Scan) -> Frame:
     shape = tuple(length for length in scan.shape if length > 1)
-    inside = None if scan.inside is None else scan.inside.reshape(shape)
-    return ranked(scan.data.reshape(-1, *shape), inside)
+    mask = None if scan.mask is None else scan.mask.reshape(shape)
+    return ranked(scan.data.reshape(-1, *shape), mask)

@@ -5,22 +5,22 @@ from functools import partial
 
 import numpy as np
 
-from .._array import Array, is_numpy, namespace, to_device
-from .._input import Scan
+from .._core.arrays import Array, is_numpy, namespace, to_device
+from .._core.scan import Scan
+from .._ops.labels import label_sums, looked_up
 from ..blocks import Block, Output
-from ..ordinal.tally import looked_up, sums, tally
-from ._parts import Parts
+from ._passes import Passes
 
 
-def painted(parts: Parts, maps: Sequence[Array], n_classes: int) -> Array:
+def painted(passes: Passes, maps: Sequence[Array], n_classes: int) -> Array:
     """The image as its `maps` of classes tell it. Each paints what those before it left."""
     means: list[np.ndarray] = []
     for done in range(len(maps)):
         rest = partial(_rest, n_classes, tuple(means))
-        totals = np.sum(parts.each(rest, "Averaging the classes", maps[: done + 1]), axis=0)
+        totals = np.sum(passes.reduce(rest, "Averaging the classes", *maps[: done + 1]), axis=0)
         means.append(totals[1:] / np.maximum(totals[0], 1))
         means[-1][:, 0] = 0
-    return parts.maps(partial(_paint, means), [Output(np.float64, channels=True)], maps)[0]
+    return passes.apply(partial(_paint, means), [Output(np.float64, channels=True)], *maps)[0]
 
 
 def _rest(
@@ -28,14 +28,14 @@ def _rest(
 ) -> np.ndarray:
     """For each class of the last of the `maps`: its size, and what is left of each channel."""
     maps = _beside(scan, maps)
-    xp, rows = namespace(scan.data), [tally(maps[-1], n_classes)]
+    xp, rows = namespace(scan.data), [label_sums(maps[-1], n_classes + 1)]
     for channel in range(scan.data.shape[0]):
         rest = xp.astype(scan.data[channel, ...], xp.float64)
-        if scan.inside is not None:
-            rest[~scan.inside] = 0
+        if scan.mask is not None:
+            rest[~scan.mask] = 0
         for table, labels in zip(means, maps, strict=False):
             rest -= looked_up(table[channel], labels)
-        rows.append(sums(maps[-1], n_classes, rest))
+        rows.append(label_sums(maps[-1], n_classes + 1, rest))
     return np.array(rows)
 
 

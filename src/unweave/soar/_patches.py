@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._array import as_array, to_host
+from .._core.arrays import as_array, to_host
+from .._core.checks import number
 from ..errors import InputError
 from ..image import Image
-from ..ordinal.options import number
-from ..ordinal.signs import signs
-from ..ordinal.token import Token
+from .ordinal.signs import signs
+from .ordinal.token import Token
 
 __all__ = ["Token", "association", "similarity"]
 

@@ -6,18 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from .._array import is_numpy, namespace, to_host
-from .._input import Scan
-from .._threads import parallel
+from .._core.arrays import is_numpy, namespace, to_host
+from .._core.checks import whole
+from .._core.scan import Scan
+from .._core.threadpool import parallel
+from .._ops.points import stratified
 from ..blocks import Block
-from ..ordinal import lloyd
-from ..ordinal.options import whole
-from ..ordinal.rank_table import RankTable
-from ..ordinal.ranks import at_scales
-from ..ordinal.sample import places, spread, tokens_at
-from ..ordinal.signs import channel_pairs, comparable
-from ..ordinal.token import Token
-from ._parts import Parts
+from ._passes import Passes
+from .ordinal import lloyd
+from .ordinal.rank_table import RankTable
+from .ordinal.ranks import at_scales
+from .ordinal.sample import places, tokens_at
+from .ordinal.signs import channel_pairs, comparable
+from .ordinal.token import Token
 
 _MAX_SIGNS = 2**28
 
@@ -34,39 +35,39 @@ class _Picks:
 
 
 def sample_tokens(
-    images: Sequence[Parts], token: Token, tolerance: float, max_tokens: int, seed: int
-) -> lloyd.Sample:
+    images: Sequence[Passes], token: Token, tolerance: float, max_tokens: int, seed: int
+) -> lloyd.TokenSample:
     """At most `max_tokens` tokens, with every voxel inside a mask as likely as any other."""
-    scales, pairs = images[0].scales, channel_pairs(token, images[0].volume.given.channels)
+    scales, pairs = images[0].scales, channel_pairs(token, images[0].volume.channels)
     total = min(whole(max_tokens, "max_tokens", 1, 2**24), _MAX_SIGNS // len(pairs))
     rng = np.random.default_rng(whole(seed, "seed", 0, 2**63))
     counts = list(map(_counts, images))
     edges = np.cumsum([0, *(int(each.sum()) for each in counts)])
-    chosen = [spread(edges[-1], max(total // len(scales), 1), rng) for _ in scales]
+    chosen = [stratified(edges[-1], max(total // len(scales), 1), rng) for _ in scales]
 
     def take(index: int) -> list[np.ndarray]:
-        parts, (low, high) = images[index], edges[index : index + 2]
+        passes, (low, high) = images[index], edges[index : index + 2]
         own = (at[slice(*np.searchsorted(at, [low, high]))] - low for at in chosen)
-        picks = [_picks(counts[index], parts.layout.cuts[-1], at) for at in own]
-        read = partial(_tokens, token, scales, parts.rank_tables(), picks)
-        return list(map(_joined, zip(*parts.each(read, "Sampling", halo=True), strict=True)))
+        picks = [_picks(counts[index], passes.layout.cuts[-1], at) for at in own]
+        read = partial(_tokens, token, scales, passes.rank_tables(), picks)
+        return list(map(_joined, zip(*passes.reduce(read, "Sampling", halo=True), strict=True)))
 
-    on_host = all(is_numpy(parts.volume.given.data) for parts in images)
+    on_host = all(is_numpy(passes.volume.data) for passes in images)
     taken = (parallel if on_host else map)(take, range(len(images)))
     by_scale = zip(scales, *taken, strict=True)
     groups = [(each, tolerance if scale == 1 else 0.0) for scale, *row in by_scale for each in row]
-    return lloyd.Sample(groups, pairs)
+    return lloyd.TokenSample(groups, pairs)
 
 
-def _counts(parts: Parts) -> np.ndarray:
+def _counts(passes: Passes) -> np.ndarray:
     """How many voxels are inside in each block's piece of each row."""
-    shape, layout = parts.volume.shape, parts.layout
+    shape, layout = passes.volume.shape, passes.layout
     counts = np.empty((*shape[:-1], len(layout.chunks[-1])), np.min_scalar_type(shape[-1]))
-    found = parts.each(_in_rows, "Counting voxels")
+    found = passes.reduce(_in_rows, "Counting voxels")
     for (place, block), in_rows in zip(layout.blocks.items(), found, strict=True):
         counts[..., place[-1]][block.core[:-1]] = in_rows
     if not counts.any():
-        raise parts.volume.given.nothing_inside()
+        raise passes.volume.nothing_inside()
     return counts
 
 
@@ -74,9 +75,9 @@ def _in_rows(scan: Scan, block: Block) -> np.ndarray:
     """How many voxels are inside in each row of the block's core."""
     *rows, length = (part.stop - part.start for part in block.core)
     dtype = np.min_scalar_type(length)
-    if scan.inside is None:
+    if scan.mask is None:
         return np.full(rows, length, dtype)
-    counts = namespace(scan.inside).count_nonzero(scan.inside[block.inner], axis=-1)
+    counts = namespace(scan.mask).count_nonzero(scan.mask[block.inner], axis=-1)
     return to_host(counts).astype(dtype)
 
 
@@ -105,14 +106,14 @@ def _tokens(
     corner = np.array([[part.start] for part in block.inner])
     counts, found = _in_rows(scan, block), []
     before = np.cumsum(counts, dtype=np.int64).reshape(counts.shape) - counts
-    core = None if scan.inside is None else scan.inside[block.inner]
-    views = at_scales(scan.data, scan.inside, scales, tables)
+    core = None if scan.mask is None else scan.mask[block.inner]
+    views = at_scales(scan.data, scan.mask, scales, tables)
     for scale, pick, view in zip(scales, picks, views, strict=True):
         within = ((low[:-1] <= pick.rows) & (pick.rows < high[:-1])).all(axis=0)
         own = np.flatnonzero(within & (pick.starts == low[-1]))
         chosen = before[*(pick.rows[:, own] - low[:-1])] + pick.nth[own]
         centres = corner + places(tuple((high - low)[:, 0]), core, chosen)
-        found.append((own, tokens_at(view, scan.inside, token.offsets * scale, centres)))
+        found.append((own, tokens_at(view, scan.mask, token.offsets * scale, centres)))
     return found
 
 

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_array, is_lazy, to_device
-from .._input import Scan, check
-from ..blocks import Volume
+from .._core.arrays import Array, as_array, is_lazy, to_device
+from .._core.scan import Scan
+from .._core.volume import Volume
 from ..errors import InputError
 from ..image import Image
 
 
 def scan_of(image: Any, mask: Any | None = None, channel_axis: int | None = None) -> Scan:
     """One checked image, as NumPy arrays."""
-    return check(image, mask=mask, channel_axis=channel_axis).on_host()
+    return Volume.of(image, mask=mask, channel_axis=channel_axis).whole().on_host()
 
 
 def scans_of(images: Any, mask: Any | None = None, channel_axis: int | None = None) -> list[Scan]:
     """The same for `volumes_of`."""
-    return [volume.given.whole().on_host() for volume in volumes_of(images, mask, channel_axis)]
+    return [volume.whole().on_host() for volume in volumes_of(images, mask, channel_axis)]
 
 
 def volumes_of(images: Any, mask: Any | None, channel_axis: int | None) -> list[Volume]:
@@ -49,7 +49,7 @@ def as_images(images: Any) -> list[Image]:
 
 def kind(image: Volume | Scan) -> tuple[int, int]:
     """Its number of spatial axes, and of channels."""
-    return image.ndim, image.given.channels if isinstance(image, Volume) else image.data.shape[0]
+    return image.ndim, image.channels if isinstance(image, Volume) else image.data.shape[0]
 
 
 def require_like(

@@ -1,0 +1,1 @@
+"""Scenes with known classes, and scores against them, for the tests and the benchmarks."""

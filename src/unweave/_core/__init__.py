@@ -1,0 +1,1 @@
+"""What every part shares: inputs and their checks, settings, and model files."""

@@ -1,0 +1,101 @@
+"""One setting for how much memory a job may take."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+from ..errors import InputError, TooLittleMemory
+
+_SHARE = 0.7  # of what is free, by default
+_LEAST = 10**6
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+
+_limit: ContextVar[int | None] = ContextVar("memory", default=None)
+
+
+@contextmanager
+def memory(size: str | float | None) -> Iterator[None]:
+    """Plan the work inside the ``with`` block to fit in `size`: bytes, or text such as "4GB".
+
+    It counts the arrays that unweave makes, not those that you hold. None changes nothing.
+    """
+    token = _limit.set(_limit.get() if size is None else parse(size))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def setting() -> int | None:
+    """The bytes that `memory` was given, if it was."""
+    return _limit.get()
+
+
+def budget() -> int:
+    """The bytes that the caller may use: the setting, or else a share of what is free."""
+    return _limit.get() or default()
+
+
+def require(needed: float, step: str) -> None:
+    """Refuse a `step` that takes more than the caller may use. A smaller one would give less."""
+    if (setting() or needed > 1e8) and needed > (room := budget()):
+        raise too_little(room, needed, step)
+
+
+def too_little(room: float, needed: float, step: str) -> TooLittleMemory:
+    message = f"{text(room)} of memory is too little {step}: allow {text(rounded_up(needed))}"
+    return TooLittleMemory(message, needed, step)
+
+
+def rounded_up(size: float) -> float:
+    """To two digits, with a little to spare."""
+    unit = 10 ** max(math.floor(math.log10(size)) - 1, 6)
+    return math.ceil(1.02 * size / unit) * unit
+
+
+def default() -> int:
+    return int(_SHARE * free())
+
+
+def parse(size: str | float) -> int:
+    """The bytes in `size`. A GB is 10⁹ of them, and a GiB 2³⁰."""
+    parts = re.fullmatch(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])(i?))?b?\s*", str(size).lower())
+    if parts:
+        number, prefix, binary = parts.groups()
+        total = int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+        if total >= _LEAST:
+            return total
+    raise InputError(f"memory must be a size with its unit, such as 4GB or 500MB, not {size!r}")
+
+
+def text(size: float) -> str:
+    """`size` bytes as `parse` reads them."""
+    return f"{size / 1e9:.3g}GB" if 1e9 <= size < 1e12 else f"{size / 1e6:.0f}MB"
+
+
+def free() -> int:
+    """The bytes that are free on the machine, and within each control group of the process."""
+    import psutil
+
+    return min([psutil.virtual_memory().available, *_room_in_groups()])
+
+
+def _room_in_groups() -> Iterator[int]:
+    """Containers and batch jobs are limited by these. Cached files are given back on demand."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            root, names = _CGROUPS, ("memory.max", "anon")
+        elif "memory" in controllers.split(","):
+            root, names = _CGROUPS / "memory", ("memory.limit_in_bytes", "total_rss")
+        else:
+            continue
+        own = Path(path.lstrip("/"))
+        for group in (root / part for part in (own, *own.parents)):
+            with suppress(OSError, ValueError, KeyError):  # not mounted here, or "max"
+                used = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+                yield max(int((group / names[0]).read_text()) - int(used[names[1]]), _LEAST)

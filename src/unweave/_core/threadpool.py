@@ -1,0 +1,107 @@
+"""One setting for the kernels' thread pool, the FFT and BLAS."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ContextDecorator, contextmanager
+from contextvars import ContextVar
+from functools import cache, cached_property
+from itertools import pairwise
+from threading import Lock
+from typing import Any
+
+from ..errors import InputError
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def count() -> int:
+    """The threads that the caller may use: the setting, or else every core open to the process."""
+    if limit := _limit.get():
+        return limit
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def threads(n: int | None) -> Iterator[None]:
+    """Use at most `n` threads inside the ``with`` block. None changes nothing."""
+    if n is None:
+        yield
+        return
+    if n < 1:
+        raise InputError(f"threads must be 1 or more, not {n}")
+    from threadpoolctl import threadpool_limits
+
+    token = _limit.set(n)
+    try:
+        with threadpool_limits(n):
+            yield
+    finally:
+        _limit.reset(token)
+
+
+@contextmanager
+def in_task(n: int) -> Iterator[None]:
+    """The same for one of several tasks that run at once, and so cannot each set BLAS its way."""
+    token = _limit.set(n)
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _limit.reset(token)
+
+
+class _SerialBlas(ContextDecorator):
+    """Holds BLAS to one thread: after each small product its own would spin against the pool."""
+
+    def __init__(self) -> None:
+        self._lock, self._depth = Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._depth:
+                self._limits = self._libraries.limit(limits=1)
+            self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self._limits.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+@cache
+def _pool(size: int, pid: int) -> ThreadPoolExecutor:
+    """A pool for each process, as threads do not survive a fork. Its workers start no more."""
+    return ThreadPoolExecutor(size, "unweave", initializer=_limit.set, initargs=(1,))
+
+
+def parallel[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """``[function(item) for item in items]``, on the pool."""
+    todo = list(items)
+    if count() == 1 or len(todo) < 2:
+        return [function(item) for item in todo]
+    futures = [_pool(count(), os.getpid()).submit(function, item) for item in todo]
+    try:
+        return [future.result() for future in futures]
+    except BaseException:  # no task may go on using a file or an array that the caller lets go
+        wait([future for future in futures if not future.cancel()])
+        raise
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut ``range(length)`` into nearly equal runs of at most `size`.
+
+    The cuts do not depend on the number of threads, so neither do sums taken over them.
+    """
+    parts = max(1, -(-length // max(1, size)))
+    return [slice(a, b) for a, b in pairwise(length * i // parts for i in range(parts + 1))]

@@ -1,1 +1,0 @@
-"""Filtering in the frequency domain: arrays in, arrays out, in two or three dimensions."""

@@ -1,4 +1,0 @@
-"""The mathematics of SOAR (Ozturk and Abut): arrays in and out, in any number of dimensions.
-
-Images are ordered ``channel, (z,) y, x``, and `inside` is a mask without the channel axis, or None.
-"""

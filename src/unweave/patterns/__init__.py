@@ -1,0 +1,1 @@
+"""`decompose`: from a power spectrum to patterns, and to their maps."""

@@ -1,0 +1,133 @@
+"""First guesses at a spectrum's oriented parts: its rings and its peaks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..spectral.background import Background
+from ..spectral.logpolar import LogPolar
+from ..spectral.mixture import Lobe, Mixture
+from ..spectral.sphere import Sphere
+
+FAINTEST = 0.003  # of the strongest part's power
+_MOST = 14
+_SADDLE = 2.5  # a peak of directions stands this far above the pass to a higher one
+_FAR_SADDLE = 1.1  # or this far, if they lie well apart and the image only blurs them together
+_DIP = 3.0  # the same for a peak of radii
+_EVEN = 0.55  # the median of a true ring's power over its mean
+_UNEVEN = 3.0  # how far a ring may rise above its level before the rest is a peak of its own
+
+
+def initial_lobes(background: Background) -> list[Lobe]:
+    """A lobe for each ring of power, which fibres make, and each peak, which planes make."""
+    table, volume = background.table, background.volume
+    sphere = table.sphere
+    # Short waves tell directions better, and count for more than their power here.
+    density = volume / sphere.area * (table.radii[:, None] / table.radii[-1])
+    rings = _rings(sphere, background.uneven(), density) if sphere.ndim == 3 else []
+    ringed = sum((level for _, level in rings), np.zeros_like(volume))
+    excess = background.excess(background.typical)
+    peaked = np.where(excess > _UNEVEN * ringed, excess - ringed, 0)
+
+    def saddle(a: int, b: int) -> float:
+        return _SADDLE if sphere.cosines[a, b] > np.cos(np.radians(22)) else _FAR_SADDLE
+
+    owners = basins(sphere.smooth((peaked * density).sum(0), 3.0), sphere.neighbours, saddle)
+    power = np.bincount(owners, (peaked * volume).sum(0))
+    rounded = (background.above_noise(background.low) * volume.sum(1)).sum()
+    least = FAINTEST * max(power.max(), rounded, *((level * volume).sum() for _, level in rings))
+    everywhere = np.ones(len(volume), bool)
+    found = [
+        Lobe("fibres", axis, (level * volume).sum(1), everywhere, family)
+        for family, (axis, level) in enumerate(rings)
+    ]
+    for top in np.flatnonzero(power > least):
+        level = peaked * (owners == top)
+        profile = (level * volume).sum(1)
+        for rows in scales(profile, least):
+            axis = sphere.nodes[sphere.smooth((level * density)[rows].sum(0), 3.0).argmax()]
+            found.append(Lobe("planes", axis, profile * rows, rows, len(rings) + int(top)))
+    return sorted((f for f in found if f.profile.sum() > least), key=lambda f: -f.profile.sum())[
+        :_MOST
+    ]
+
+
+def mended(table: LogPolar, lobes: list[Lobe], model: Mixture) -> list[Lobe] | None:
+    """The lobes with a peak in place of each strong ring that is far from even. None if none is."""
+    sphere, found = table.sphere, list(lobes)
+    ratio = table.power / np.maximum(model.total * table.count, 1e-30)
+    for i, (lobe, level) in enumerate(zip(lobes, model.levels, strict=True)):
+        expected = level * table.count * table.trust
+        if lobe.kind == "fibres" and expected.sum() > 0.05 * table.resolved.sum():
+            seen, due = sphere.spread(np.stack([(expected * ratio).sum(0), expected.sum(0)]), 5.0)
+            circle = sphere.circles[np.abs(sphere.nodes @ model.axes[i]).argmax()]
+            evenness = seen[circle] / np.maximum(due[circle], 1e-30)
+            if np.median(evenness) < _EVEN * evenness.mean():
+                peak = sphere.nodes[circle[evenness.argmax()]]
+                found[i] = replace(lobe, kind="planes", axis=peak)
+    return None if found == lobes else found
+
+
+def _rings(
+    sphere: Sphere, left: np.ndarray, density: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Peel off great circles of power, and give each one's pole and level."""
+    rings: list[tuple[np.ndarray, np.ndarray]] = []
+    least = FAINTEST * (left * density).sum()
+    for _ in range(8):
+        score = np.sort((left * density).sum(0)[sphere.circles], axis=1)[
+            :, sphere.circles.shape[1] // 4
+        ]
+        if not score.any():
+            break
+        top = score.argmax()
+        near = sphere.bell(4.0)[top] * (score / score[top]) ** 4
+        axis = (near * np.sign(sphere.nodes @ sphere.nodes[top])) @ sphere.nodes
+        axis /= np.linalg.norm(axis)
+        belts = (np.degrees(np.arcsin(np.minimum(np.abs(sphere.nodes @ axis), 1))) / 3).astype(int)
+        levels = np.zeros((len(left), 31))
+        for belt in range(15):
+            ordered = np.sort(left[:, belts == belt], axis=1)
+            levels[:, belt] = ordered[:, ordered.shape[1] // 2]
+        ring = np.minimum.accumulate(levels, axis=1)[:, belts]
+        if (ring * density).sum() <= least:
+            break
+        rings.append((axis, ring))
+        left = np.maximum(left - 2 * ring, 0)
+    return rings
+
+
+def scales(profile: np.ndarray, least: float) -> list[np.ndarray]:
+    """Cut the radii where the power dips between two scales that have the `least` power each."""
+    chain = [
+        [r for r in (row - 1, row + 1) if 0 <= r < len(profile)] for row in range(len(profile))
+    ]
+    owners = basins(profile, chain, lambda *_: _DIP)
+    tops = np.flatnonzero(np.bincount(owners, profile) > least)
+    if len(tops) < 2:
+        return [np.ones(len(profile), bool)]
+    nearest = np.abs(owners[:, None] - tops).argmin(1)
+    return [nearest == i for i in range(len(tops))]
+
+
+def basins(
+    height: np.ndarray, neighbours: Sequence[Sequence[int]], ratio: Callable[[int, int], float]
+) -> np.ndarray:
+    """Each node's peak, of those that are `ratio` times as high as the pass to a higher one."""
+    heights, peak = height.tolist(), [-1] * len(height)
+
+    def root(node: int) -> int:
+        while peak[node] != node:
+            node = peak[node]
+        return node
+
+    for node in np.argsort(-height, kind="stable")[: np.count_nonzero(height)].tolist():
+        above = [other for other in neighbours[node] if peak[other] >= 0]
+        tops = {root(other) for other in above} or {node}
+        highest = max(tops, key=heights.__getitem__)
+        for top in tops:
+            if heights[top] < ratio(top, highest) * heights[node]:
+                peak[top] = highest
+        peak[node] = root(max(above, key=heights.__getitem__)) if above else node
+    return np.array([root(node) if peak[node] >= 0 else node for node in range(len(peak))])

@@ -1,0 +1,1 @@
+"""The flaws of an input, which `decompose` and `segment` treat before anything else."""

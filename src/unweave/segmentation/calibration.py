@@ -1,0 +1,88 @@
+"""A model set to the voxel size, the gain and the noise of one scan, measured on a sample."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.volume import Volume
+from ..errors import InputError
+from ..screening.screen import Screened
+from . import features
+from .format import StoredClasses
+from .labellers import ByPhase, ByTexture, Labeller
+from .phases import Cleaned, Phases
+from .scene import Scene, room_for
+from .textures import Textures
+
+_SAMPLE = 2**21, 2**24  # the fewest and the most voxels that gain and noise are measured on
+
+
+def calibrated(model: StoredClasses, volume: Screened, match_gain: bool) -> tuple[Labeller, float]:
+    """The labeller for `volume`, and its gain."""
+    steps, known = _spacing_of(model, volume), model.classifier
+    model = replace(model, tones=model.tones.for_values_times(1 / volume.screen.scale))
+    if isinstance(known, Phases):
+        return _by_phase(model, known, volume, steps, match_gain)
+    return _by_texture(model, known, volume, steps, match_gain)
+
+
+def _by_phase(
+    model: StoredClasses, known: Phases, volume: Volume, steps: tuple[float, ...], match_gain: bool
+) -> tuple[Labeller, float]:
+    """The labeller for this scan's noise and gain, and that gain."""
+    scene = Scene.of(volume, _SAMPLE[0], 128).cropped()
+    own, gain, offset = model.tones.matched(scene.values())
+    tones = own.of(scene.data, scene.mask)
+    cleaned = Cleaned.of(tones, scene.mask, steps, known.scale, scene.tiles)
+    zero = -model.tones.axes @ model.tones.origin
+    line = known.calibration(cleaned, (gain, offset), zero) if match_gain else None
+    if line is None:
+        return ByPhase(model.numbers, model.tones, known, known.denoiser(cleaned, gain)), 1.0
+    moved = replace(known, levels=(line[0] * known.levels + line[1] - offset) / gain)
+    return ByPhase(model.numbers, own, moved, cleaned.denoiser), line[0]
+
+
+def _by_texture(
+    model: StoredClasses,
+    known: Textures,
+    volume: Screened,
+    steps: tuple[float, ...],
+    match_gain: bool,
+) -> tuple[Labeller, float]:
+    """The labeller for this scan's gain, and that gain."""
+    volume.screen.require_cohesion(features.COHESION)
+    labeller = ByTexture(model.numbers, model.tones, known, steps)
+    if not match_gain:
+        return labeller, 1.0
+    grid = features.grid_for(volume.shape, steps, known.extractor.scale)
+    scene = Scene.of(volume, int(np.clip(room_for(grid, 8), *_SAMPLE)), 8)
+    own, gain, offset = model.tones.matched(values := scene.cropped().values())
+    if max(abs(math.log(gain)), np.abs(offset).max()) < 0.02:
+        return labeller, 1.0
+    scene = scene.on_cells(grid)
+    tones = own.of(scene.data, scene.mask)
+    described = features.describe(tones, scene.mask, steps, known.extractor, scene.tiles)
+    line = known.calibration(described, steps, own.of(values.T, None).T, (gain, offset))
+    if line is None:
+        return labeller, 1.0
+    return replace(labeller, tones=own.corrected(*line)), gain / line[0]
+
+
+def _spacing_of(model: StoredClasses, volume: Volume) -> tuple[float, ...]:
+    """The scan's voxel size in the model's unit: the model's own if it is that, or unknown."""
+    wanted = len(model.spacing), len(model.tones.origin)
+    if (len(volume.shape), volume.channels) != wanted:
+        raise InputError(
+            f"the model is for {wanted[0]}D images with {wanted[1]} channel(s), but this is "
+            f"{len(volume.shape)}D with {volume.channels}: fit a model on an image like it"
+        )
+    steps = np.array(volume.in_terms_of(model.spacing, model.calibrated, model.unit).spacing)
+    if np.allclose(steps, model.spacing, rtol=0.03, atol=0):
+        return model.spacing
+    if model.by == "texture" and not 1 / 64 < steps.min() / (model.scale or 1) * 4 <= 1.5:
+        raise InputError(
+            f"the model's textures were fitted on voxels of {min(model.spacing):g}, and do not "
+            f"show in voxels of {steps.min():g}: check the spacing and its unit, or fit anew"
+        )
+    return tuple(steps.tolist())

@@ -1,0 +1,93 @@
+"""A linear discriminant on cells, and the mean field that makes regions of its scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from .._core.arrays import Array, namespace, to_device
+from .._ops.labels import group_sums
+from .._ops.points import thinned
+from .cells import Grid, renumbered, spread_out
+from .features import FeatureMaps
+
+PIN = 12.0
+"""The logit that a seed adds to its class."""
+
+_RIDGE = 0.03  # of each feature's variance
+_PULL = 8.0  # the logit that a class gains where all neighbours have it
+_ROWS = 6000  # enough for a covariance
+
+
+@dataclass(frozen=True, eq=False)
+class Discriminant:
+    """Gaussians with one covariance, in the features blurred by a cell."""
+
+    means: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: np.ndarray, labels: np.ndarray, spread: np.ndarray) -> Discriminant:
+        """From the `rows` that have a label. `spread` is each feature's variance in the image."""
+        labels = labels.ravel()
+        sums, counts = group_sums(rows, labels, labels.max() + 1)
+        means = sums / np.maximum(counts, 1)[:, None]
+        chosen = thinned(np.flatnonzero(labels >= 0), _ROWS)
+        rest = rows[chosen] - means.astype(np.float32)[labels[chosen]]
+        ridge = _RIDGE + len(spread) / len(chosen) / 4
+        return cls(means, rest.T @ rest / len(rest) + np.diag(ridge * spread))
+
+    def only(self, features: np.ndarray, drifting: np.ndarray) -> Discriminant:
+        """The same on fewer features, less sure of them, and blind to a shift of all `drifting`."""
+        loose = 0.2 * np.diag(np.diag(self.covariance)) + np.outer(drifting, drifting)
+        kept = np.outer(features, features) | np.eye(len(features), dtype=bool)
+        return Discriminant(self.means * features, (self.covariance + loose) * kept)
+
+    def scores(self, rows: Array) -> Array:
+        """The log likelihood of each row, a column here, in each Gaussian, but for a constant."""
+        centre = self.means.mean(axis=0)
+        weights = scipy.linalg.solve(self.covariance, (self.means - centre).T, assume_a="pos").T
+        offsets = (weights * (self.means + centre)).sum(axis=1, keepdims=True) / 2
+        weights, offsets = (to_device(a.astype(np.float32), rows) for a in (weights, offsets))
+        return weights @ rows.T - offsets
+
+
+def evidence(scores: Array) -> Array:
+    """Scores as a heavy tail would have them, so that no odd cell outvotes its neighbours."""
+    xp = namespace(scores)
+    return -2 * xp.log(1 + (xp.max(scores, axis=0) - scores) / 10)
+
+
+def softmax(logits: Array) -> Array:
+    xp = namespace(logits)
+    shares = xp.exp(xp.clip(logits - xp.max(logits, axis=0), min=-30.0))
+    return shares / xp.sum(shares, axis=0)
+
+
+def mean_field(
+    unary: Array, grid: Grid, rounds: int, start: Array | None = None, reach: float = 2
+) -> Array:
+    """Logits in which each cell also leans to the classes within `reach` cells of it."""
+    logits = grid.blur(unary, reach) * 2 if start is None else start
+    for _ in range(rounds):
+        logits = unary + _PULL * grid.blur(softmax(logits), reach)
+    return logits
+
+
+def relabel(
+    described: FeatureMaps, labels: np.ndarray, rounds: int = 3, pinned: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit the classes and label every cell anew, but for those that are `pinned`.
+
+    Gives the labels, and the scores of the classes that survive.
+    """
+    scores = Discriminant.fit(described.smooth, labels, described.spread).scores(described.smooth)
+    unary = evidence(scores).reshape(-1, *labels.shape)
+    own = np.equal.outer(np.arange(len(unary)), spread_out(labels, labels >= 0))
+    if pinned is not None:
+        unary += np.float32(PIN) * (own & pinned)
+    best = mean_field(unary, described.grid, rounds, np.float32(4) * own).argmax(axis=0)
+    labels = np.where(
+        described.known, best if pinned is None else np.where(pinned, labels, best), -1
+    )
+    return renumbered(labels), scores[np.bincount(labels.ravel() + 1, None, len(unary) + 1)[1:] > 0]

@@ -1,0 +1,149 @@
+"""The steps of fitting a segmentation."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import memory
+from .._core.progress import report
+from .._core.volume import Volume
+from .._ops.kmeans import closest
+from ..errors import InputError
+from . import features, seeded
+from . import scale as scales
+from .cells import renumbered
+from .format import StoredClasses
+from .labellers import ByTexture, Labelling, finished
+from .merging import Merged, merge
+from .phases import Cleaned, Phases
+from .scene import Scene, room_for
+from .seeds import Seeds
+from .superpixels import oversegment
+from .textures import Textures, only_levels_differ
+from .tones import PrincipalChannels
+
+_SURE = 1.5  # the log odds that two regions must have of differing in texture
+_SAMPLE = 2**24  # voxels
+_WHOLE = 1.1  # a scan of up to so many samples is fitted on whole
+_TILES = 12
+_CELL = 2500  # bytes that the fit holds for each cell
+_CELLS = 55000  # the most that a scale which is not given leaves
+
+
+def cost(channels: int) -> float:
+    """The bytes a voxel that a fit takes, with its labelling but without its cells."""
+    return 16 + 14 * min(channels, 6) + 2 * channels
+
+
+def read_sample(
+    volume: Volume, scale: float | None, seeds: Seeds | None
+) -> tuple[Scene, PrincipalChannels]:
+    """What is fitted on, in its own principal channels. Its size follows from the input alone."""
+    grid = features.grid_for(volume.shape, volume.spacing, scale or 0.0)
+    wanted = max(_SAMPLE, room_for(grid, _TILES))
+    voxels = volume.voxels if volume.voxels <= _WHOLE * wanted else wanted
+    cells = voxels / math.prod(grid.cell) if scale else min(_CELLS, voxels / 16)
+    memory.require(cost(volume.channels) * voxels + _CELL * cells, "to fit the classes")
+    scene = Scene.of(volume, voxels, _TILES, seeds)
+    channels = PrincipalChannels.fit(scene.cropped().values())
+    return replace(scene, data=channels.of(scene.data, scene.mask)), channels
+
+
+def can_show_textures(scene: Scene) -> bool:
+    shape = scene.cropped().shape
+    return sorted(shape)[-2] >= 16 and math.prod(shape) >= 2000
+
+
+class TextureFit(NamedTuple):
+    """A scene that is cut to whole cells, with its features and its superpixels."""
+
+    scene: Scene
+    extractor: features.FeatureExtractor
+    maps: features.FeatureMaps
+    superpixels: np.ndarray
+
+
+def describe_textures(
+    scene: Scene, volume: Volume, scale: float | None, n_classes: int | None
+) -> TextureFit:
+    """Choose the scale, learn the features, and cut the scene into superpixels."""
+    tight, spacing = scene.cropped(), volume.spacing
+    scale, detail = scales.choose(tight.data[0], tight.mask, spacing, scale)
+    scene = scene.on_cells(features.grid_for(volume.shape, spacing, scale))
+    extractor, maps = features.learn(scene.data, scene.mask, spacing, scale, detail, scene.tiles)
+    return TextureFit(scene, extractor, maps, oversegment(maps, n_classes or 1))
+
+
+def has_regions(cells: TextureFit, merged: Merged, forced: bool) -> bool:
+    """Whether the `merged` regions differ in texture. Their number may have been `forced`."""
+    if forced and merged.distinct < 0:
+        merged = merge(cells.maps, merged.labels)
+    sure = _SURE if cells.scene.box else _SURE / 2  # tiles show less of the true boundaries
+    return merged.distinct > sure and not only_levels_differ(cells.maps, merged.labels)
+
+
+def seeds_name_textures(cells: TextureFit, levels: PhaseFit, regions: bool) -> bool:
+    """Whether superpixels tell the seeds apart better than grey levels do."""
+    drawn, on_cells = levels.scene.seeds, cells.scene.seeds
+    assert drawn is not None and on_cells is not None
+    nearest = closest(levels.tones[:, drawn > 0], levels.phases.levels)
+    by_level = seeded.agreement(nearest, drawn[drawn > 0] - 1)
+    where = tuple(i // c for i, c in zip(on_cells.nonzero(), cells.maps.grid.cell, strict=True))
+    by_texture = seeded.agreement(cells.superpixels[where] + 1, on_cells[on_cells > 0] - 1)
+    return by_level < (by_texture + 0.05 if regions else min(by_texture - 0.1, 0.85))
+
+
+def fit_textures(cells: TextureFit, merged: Merged | None, seeds: Seeds | None) -> Textures:
+    """The classifier of the regions that grow from `seeds`, or of the `merged`, largest first."""
+    scene, extractor, maps, superpixels = cells
+    if seeds:
+        pins = seeded.on_cells(maps.grid, scene.seeds, seeds.totals)
+        pins[~maps.known] = -1
+        if len(np.unique(pins[pins >= 0])) < len(seeds.numbers):
+            raise InputError(
+                "some seeds lie too close to others or to the mask's edge to name a texture: "
+                "draw them deeper in their regions, or segment by phase"
+            )
+        labels, _, risk = seeded.grow(maps, superpixels, pins)
+    else:
+        assert merged is not None
+        (labels, _, risk), sizes = merged, np.zeros(merged.labels.max() + 1)
+        for box, share in zip(scene.tiles.boxes(labels.shape), scene.tiles.shares, strict=True):
+            counts = np.bincount(labels[box].ravel() + 1, minlength=len(sizes) + 1)[1:]
+            sizes += share * counts / counts.sum().clip(min=1)
+        labels = renumbered(np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels])
+    return Textures.fit(extractor, maps, labels, superpixels, risk)
+
+
+class PhaseFit(NamedTuple):
+    """A scene that is cut to its mask, with its denoised tones and their phases."""
+
+    scene: Scene
+    tones: np.ndarray
+    phases: Phases
+
+
+def fit_phases(scene: Scene, volume: Volume, blur: float, n_classes: int | None) -> PhaseFit:
+    """Denoise, and find the levels: those of the scene's seeds, if it has any."""
+    report("Denoising")
+    scene = scene.cropped()
+    cleaned = Cleaned.of(scene.data, scene.mask, volume.spacing, blur, scene.tiles)
+    if scene.seeds is not None:
+        return PhaseFit(scene, cleaned.tones, Phases.seeded(cleaned, scene.seeds))
+    return PhaseFit(scene, cleaned.tones, Phases.fit(cleaned, n_classes))
+
+
+def label_fitted(
+    model: StoredClasses, fit: TextureFit | PhaseFit, seeds: Seeds | None, shape: tuple[int, ...]
+) -> Labelling:
+    """The maps of an input of `shape` that the `fit` saw all of, from what that has worked out."""
+    scene, known, totals = fit.scene, model.classifier, seeds.totals if seeds else None
+    if isinstance(fit, PhaseFit):
+        found = fit.phases.classify(fit.tones, scene.mask)
+    else:
+        assert isinstance(known, Textures)
+        labeller = ByTexture(model.numbers, model.tones, known, model.spacing, totals=totals)
+        found = labeller.classify_described(fit.maps, scene.seeds)
+    return finished(*found, model.numbers, scene.mask, scene.seeds, scene.box or (), shape)

@@ -1,0 +1,118 @@
+"""What a segmentation model holds, and how it is laid out in its file.
+
+The names here are the format, so they are spelt out and never taken from a class. A change to
+them, or to what a feature means, needs a new version, and `_restore` must go on reading the old.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._core.storable import Storable
+from .._core.store import Stored
+from ..spectral.loggabor import Band
+from .crf import Discriminant
+from .features import FeatureExtractor
+from .phases import Phases
+from .textures import Textures
+from .tones import PrincipalChannels
+
+
+@dataclass(frozen=True, eq=False)
+class StoredClasses(Storable):
+    """The data of a `SegmentationModel`."""
+
+    KIND: ClassVar[str] = "segmentation"
+    VERSION: ClassVar[int] = 1
+
+    numbers: np.ndarray
+    spacing: tuple[float, ...]
+    calibrated: bool
+    unit: str | None
+    tones: PrincipalChannels = field(repr=False)
+    classifier: Textures | Phases = field(repr=False)
+
+    @property
+    def by(self) -> str:
+        """Either "texture" or "phase"."""
+        return "texture" if isinstance(self.classifier, Textures) else "phase"
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def scale(self) -> float | None:
+        """The longest wavelength of the textures, or the width of the phases' blur if any."""
+        known = self.classifier
+        return known.extractor.scale if isinstance(known, Textures) else known.scale or None
+
+    def to_stored(self) -> Stored:
+        known = self.classifier
+        fields: dict[str, Any] = {
+            "by": self.by,
+            "spacing": self.spacing,
+            "calibrated": self.calibrated,
+            "unit": self.unit,
+            "scale": self.scale,
+        }
+        arrays = {"numbers": self.numbers, "origin": self.tones.origin, "axes": self.tones.axes}
+        if isinstance(known, Phases):
+            fields |= {"noise": known.noise, "distinct": known.distinct}
+            arrays |= {"levels": known.levels, "peaks": known.peaks}
+            return Stored(self.KIND, self.VERSION, fields, arrays)
+        extractor = known.extractor
+        for name, bands in (("bands", extractor.bands), ("colour_bands", extractor.colour_bands)):
+            fields[name] = [[b.wavelength, b.direction, b.octaves, b.angular_sigma] for b in bands]
+        arrays |= {
+            "codebooks": np.stack(extractor.codebooks),
+            "palette": extractor.palette,
+            "floors": extractor.floors,
+            "class_means": known.wholes.means,
+            "class_covariance": known.wholes.covariance,
+            "part_means": known.parts.means,
+            "part_covariance": known.parts.covariance,
+            "owners": known.owners,
+            "trust": known.trust,
+        }
+        return Stored(self.KIND, self.VERSION, fields | {"steps": extractor.steps}, arrays)
+
+    @classmethod
+    def _restore(cls, fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        spacing, numbers = tuple(map(float, fields["spacing"])), arrays["numbers"]
+        textured = fields["by"] == "texture"
+        known = _textures(fields, arrays, spacing) if textured else _phases(fields, arrays)
+        if len(spacing) not in (2, 3) or len(numbers) != known.n_classes:
+            raise ValueError("the parts do not fit together")
+        tones = PrincipalChannels(arrays["origin"], arrays["axes"])
+        return cls(numbers, spacing, bool(fields["calibrated"]), fields["unit"], tones, known)
+
+
+def _phases(fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Phases:
+    noise, scale = float(fields["noise"]), float(fields["scale"] or 0)
+    return Phases(arrays["levels"], arrays["peaks"], noise, scale, bool(fields["distinct"]))
+
+
+def _textures(
+    fields: dict[str, Any], arrays: dict[str, np.ndarray], spacing: tuple[float, ...]
+) -> Textures:
+    bands, colour_bands = (
+        tuple(
+            Band(length, tuple(way), octaves, sigma) for length, way, octaves, sigma in fields[name]
+        )
+        for name in ("bands", "colour_bands")
+    )
+    extractor = FeatureExtractor(
+        spacing=spacing,
+        scale=float(fields["scale"]),
+        bands=bands,
+        colour_bands=colour_bands,
+        steps=tuple(fields["steps"]),
+        codebooks=tuple(arrays["codebooks"]),
+        palette=arrays["palette"],
+        floors=arrays["floors"],
+    )
+    wholes = Discriminant(arrays["class_means"], arrays["class_covariance"])
+    parts = Discriminant(arrays["part_means"], arrays["part_covariance"])
+    return Textures(extractor, wholes, parts, arrays["owners"], arrays["trust"])

@@ -1,0 +1,54 @@
+"""Grow a few scribbles into classes of texture."""
+
+import numpy as np
+
+from .._core.arrays import Array, to_host
+from .cells import Grid, renumbered, spread_out
+from .features import FeatureMaps
+from .merging import NEVER, Merged, merge, network
+
+_CERTAIN = 30.0  # log odds
+
+
+def on_cells(grid: Grid, seeds: Array, totals: np.ndarray) -> np.ndarray:
+    """The class with most seeds in each cell, or −1. `seeds` count from 1 here, and 0 is none.
+
+    Each class's seeds are counted as shares of its `totals`, so that a rare class is heard.
+    """
+    votes = to_host(grid.counts(seeds, len(totals))) / totals.reshape(-1, *[1] * seeds.ndim)
+    return np.where(votes.any(axis=0), votes.argmax(axis=0), -1)
+
+
+def agreement(groups: np.ndarray, classes: np.ndarray) -> float:
+    """The share of each class that is in groups where it leads, averaged over the classes."""
+    table = _votes(groups, classes)
+    return float((table / np.maximum(table.sum(axis=0), 1)).max(axis=1).sum() / table.shape[1])
+
+
+def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> Merged:
+    """Merge patches as usual, but always those of one class of `seeds`, and never those of two."""
+    pinned, count = seeds >= 0, int(seeds.max()) + 1
+    disputed = (
+        np.count_nonzero(_votes(superpixels[pinned], seeds[pinned], superpixels.max() + 1), 1) > 1
+    )
+    split = superpixels * count + disputed[superpixels] * spread_out(seeds, pinned)
+
+    def named(labels: np.ndarray) -> np.ndarray:
+        votes = _votes(labels[pinned], seeds[pinned], labels.max() + 1)
+        return np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
+
+    def classifier(labels: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndarray:
+        a, b = named(labels)[pairs.T]
+        told = np.where(a == b, _CERTAIN, NEVER)
+        return np.where((a >= 0) & (b >= 0), told, network(labels, pairs, cues))
+
+    merged = merge(
+        described, renumbered(np.where(superpixels >= 0, split, -1)), count, classifier, pinned
+    )
+    return merged._replace(labels=np.append(named(merged.labels), -1)[merged.labels])
+
+
+def _votes(groups: np.ndarray, classes: np.ndarray, count: int = 0) -> np.ndarray:
+    table = np.zeros((max(count, int(groups.max()) + 1), int(classes.max()) + 1))
+    np.add.at(table, (groups, classes), 1)
+    return table

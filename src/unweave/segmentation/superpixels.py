@@ -1,0 +1,65 @@
+"""Cut an image into many more patches than it has textures, each within one."""
+
+import numpy as np
+import scipy.linalg
+from skimage.measure import label as connected
+
+from .._ops.kmeans import closest, kmeans
+from .._ops.points import thinned
+from .cells import renumbered, spread_out
+from .crf import relabel
+from .features import FeatureMaps
+
+_CLUSTERS = 20
+_DIRECTIONS = 14
+_FLATTEST = 0.6  # the share of cells that is clustered, so that boundaries found no cluster
+_SMALLEST = 50  # cells, and twice that in a volume
+_MOST = 80
+
+
+def oversegment(described: FeatureMaps, at_least: int = 1) -> np.ndarray:
+    """Connected patches, from clusters in the directions in which the features change slowest."""
+    grid, known = described.grid, described.known
+    slow = slow_maps(described)
+    change = grid.change(slow)
+    flat = np.flatnonzero(known & (change <= np.quantile(change[known], _FLATTEST)))
+    count = max(min(_CLUSTERS, int(known.sum()) // 100), 6, 2 * at_least)
+    centres = kmeans(described.rows(slow)[thinned(flat, 3000)], count, 8)
+    labels = renumbered(np.where(known, closest(slow, centres).astype(int), -1))
+    for _ in range(2):
+        labels = relabel(described, labels)[0]
+    return pieces(labels, at_least)
+
+
+def slow_maps(described: FeatureMaps) -> np.ndarray:
+    """The blurred features along the directions with most variance for their local change."""
+    grid, known = described.grid, described.known
+    rows = described.rows(grid.blur(described.features, 2.2 if grid.ndim == 2 else 1.5))
+    chosen = thinned(np.flatnonzero(known), 4000)
+    here = np.unravel_index(chosen, known.shape)
+    rows -= rows[chosen].mean(axis=0)
+    lag = 3 if grid.ndim == 2 else 2
+    local = np.zeros((rows.shape[1],) * 2)
+    for axis, length in enumerate(known.shape):
+        there = list(here)
+        there[axis] = np.minimum(here[axis] + max(1, round(lag * grid.stretch[axis])), length - 1)
+        steps = rows[np.ravel_multi_index(there, known.shape)] - rows[chosen]
+        local += steps.T @ steps / known.ndim
+    total = (rows[chosen].T @ rows[chosen]).astype(float)
+    local += np.diag(0.01 * (np.diag(local) + 0.1 * len(chosen) * described.spread))
+    ratios, directions = scipy.linalg.eigh(total, local)
+    weights = (directions * np.maximum(ratios, 0) ** 0.4)[:, -_DIRECTIONS:] * len(chosen) ** 0.5
+    return (weights.T.astype(np.float32) @ rows.T).reshape(-1, *known.shape)
+
+
+def pieces(labels: np.ndarray, at_least: int = 1) -> np.ndarray:
+    """The connected parts of each class. Small ones go to their neighbours."""
+    parts = connected(labels + 1, connectivity=1)
+    sizes = np.bincount(parts.ravel())
+    sizes[0] = 0
+    ranked = np.sort(sizes)[::-1]
+    smallest = min(
+        _SMALLEST * (labels.ndim - 1), sizes.sum() // 40, ranked[min(at_least, len(ranked) - 1) - 1]
+    )
+    large = sizes[parts] >= max(smallest, ranked[min(_MOST + at_least, len(ranked) - 1)], 1)
+    return renumbered(np.where(labels >= 0, spread_out(parts, large), -1))

@@ -1,0 +1,1 @@
+"""Dense motion from the signs of neighbouring differences."""

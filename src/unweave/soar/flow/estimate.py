@@ -1,0 +1,143 @@
+"""Dense motion. From coarse to fine: warp, compare the signs, and take a Gauss-Newton step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.progress import report
+from ..._ops.flat import FlatLayout
+from ..._ops.resample import enlarge
+from ..._ops.smooth import gaussian
+from .matching import linearise
+from .pyramid import Frame, pyramid
+from .relax import median, relax
+from .shift import or_shift
+
+
+@dataclass(frozen=True)
+class MotionPrior:
+    """What is assumed of the motion. Lengths are in voxels of the level at work."""
+
+    steps: bool
+    """Whether the flow may jump. If not, only its departure from its own blur is penalised."""
+    stiffness: float
+    """The weight of smoothness at full size."""
+    easing: float
+    """The factor on that weight at half size, and again at a quarter."""
+    denoise: float
+    """The blur of the ranks at full size."""
+    lighting: float
+    """The blur that is taken off each coarse level."""
+    softness: float
+    """See `linearise`."""
+    mismatch: float
+    """The mean squared difference of signs at which a voxel's weight halves."""
+    warps: tuple[int, int]
+    """The number of steps at full size, and at each coarser level."""
+    sweeps: int
+
+
+PRIORS = {
+    "piecewise": MotionPrior(
+        steps=True,
+        stiffness=2.0,
+        easing=0.75,
+        denoise=0.0,
+        lighting=1.0,
+        softness=4.0,
+        mismatch=0.045,
+        warps=(4, 6),
+        sweeps=20,
+    ),
+    "smooth": MotionPrior(
+        steps=False,
+        stiffness=0.35,
+        easing=0.25,
+        denoise=0.6,
+        lighting=2.0,
+        softness=1.0,
+        mismatch=0.1,
+        warps=(3, 8),
+        sweeps=20,
+    ),
+}
+_EDGE = 0.05  # the step of rank across which a link halves
+_JUMP = 0.0125  # the step of flow beyond which its penalty is linear
+_TREND = 5.0  # the blur from which a smooth flow's departure is penalised
+
+
+def estimate(
+    a: Frame, b: Frame, radius: float, field: MotionPrior, smoothness: float
+) -> np.ndarray:
+    """The flow, of shape ``(ndim, *shape)``, for which ``a[p]`` is ``b[p + flow[p]]``."""
+    pyramids = (pyramid(frame.blurred(field.denoise), radius) for frame in (a, b))
+    levels = list(zip(*pyramids, strict=True))
+    flow = np.zeros((len(a.shape), *levels[-1][0].shape), np.float32)
+    work = [field.warps[depth > 0] * frames[0].values.size for depth, frames in enumerate(levels)]
+    for depth, (fixed, moving) in reversed(list(enumerate(levels))):
+        for component, coarse, fine in zip(flow, flow.shape[1:], fixed.shape, strict=True):
+            component *= 1 + (coarse < fine)
+        flow, halo = enlarge(flow, fixed.shape), FlatLayout(fixed.shape)
+        links = _links(fixed, halo, field) * np.float32(smoothness * field.easing ** min(depth, 2))
+        if depth:
+            fixed, moving = fixed.detail(field.lighting), moving.detail(field.lighting)
+        if depth == 1:
+            flow = or_shift(flow, fixed, moving, radius)
+        for done in range(field.warps[depth > 0]):
+            report("Following motion", sum(work[depth + 1 :]) + done * fixed.values.size, sum(work))
+            moved, valid = moving.moved(flow, fixed.mask)
+            terms = linearise(fixed.values, moved, valid, halo, field.softness)
+            flow = (_stepped if field.steps else _smooth)(flow, terms, links, halo, field)
+            del terms  # the largest array: do not hold two
+    report("Following motion", sum(work), sum(work))
+    return flow
+
+
+def _links(frame: Frame, halo: FlatLayout, field: MotionPrior) -> np.ndarray:
+    """How strongly each voxel is tied to the next on each axis: less across the frame's edges."""
+    links = np.zeros((len(frame.shape), halo.size), np.float32)
+    for axis, link in enumerate(halo.core(links)):
+        link, values = np.moveaxis(link, axis, 0), np.moveaxis(frame.values, axis + 1, 1)
+        link[:-1] = field.stiffness
+        if field.steps:
+            link[:-1] /= 1 + np.mean((np.diff(values, axis=1) / _EDGE) ** 2, axis=0)
+    return links
+
+
+def _stepped(
+    flow: np.ndarray, terms: np.ndarray, links: np.ndarray, halo: FlatLayout, field: MotionPrior
+) -> np.ndarray:
+    """A step under total variation: links give way where the flow already jumps."""
+    padded, jumps = halo.flat(flow, "edge"), np.zeros(halo.size, np.float32)
+    for stride in halo.strides:
+        change = padded[:, stride:] - padded[:, :-stride]
+        jumps[:-stride] += np.einsum("ij,ij->j", change, change)
+    jumps = gaussian(jumps.reshape(halo.shape), 0.7).ravel()
+    links = links / np.sqrt(1 + jumps * _JUMP**-2)
+    trust = field.mismatch / (field.mismatch + terms[-2])
+    flow = median(relax(flow, terms, trust, links, halo, field.sweeps))
+    return _blurred(flow, 0.5)
+
+
+def _smooth(
+    flow: np.ndarray, terms: np.ndarray, links: np.ndarray, halo: FlatLayout, field: MotionPrior
+) -> np.ndarray:
+    """A step that leaves gentle strain unpenalised, and ignores voxels whose signs are noise."""
+    error, power = (gaussian(row.reshape(halo.shape), 1).ravel() for row in terms[-2:])
+    agreement = np.maximum(1 - error / (power + 1e-6), 0.1)
+    trust = agreement * field.mismatch / (field.mismatch + error)
+    trend = np.stack([_trend(component) for component in flow])
+    return _blurred(relax(flow - trend, terms, trust, links, halo, field.sweeps), 0.7) + trend
+
+
+def _trend(component: np.ndarray) -> np.ndarray:
+    """A wide blur that keeps slopes right up to the faces and, by Tukey's twicing, curvature."""
+    reach = int(2 * _TREND) + 1
+    extended = np.pad(component, reach, "reflect", reflect_type="odd")
+    once = gaussian(extended, _TREND, 2)
+    twice = 2 * once - gaussian(once, _TREND / 2)
+    return enlarge(twice, extended.shape)[(slice(reach, -reach),) * component.ndim]
+
+
+def _blurred(flow: np.ndarray, sigma: float) -> np.ndarray:
+    return gaussian(flow, (0, *(sigma,) * len(flow)))

@@ -1,0 +1,1 @@
+"""Spectra, the log-Gabor bank, and the energies of its bands."""

@@ -1,0 +1,1 @@
+"""The destriper: it tells thin, straight streaks from the image under them."""

@@ -1,0 +1,101 @@
+"""The layer of streaks: thin, straight, and of every width, so that they overlap all else."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.arrays import Array, namespace
+from .._ops.fourier import cosine_radii, cosine_transform, fast_length
+from .._ops.grid import blank, corner
+from .._ops.inpaint import extend, inpaint
+from ..spectral.field import Field
+from ..spectral.spectrum import Spectrum
+from ..spectral.transfer import RadialGain, TransferFunction
+from .edges import edges
+from .lines import Lines
+from .projection import Projection
+
+ROUNDS = 2
+_EXTENSIONS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Destriper:
+    """Two filters in a row.
+
+    Wide streaks are hidden under the image's own long waves, most of which come from its edges. So
+    the edges go first, by the share `unedge`. Of what is left, the layer takes `share`: of the
+    profile along `direction` if the streaks run the whole length, and else of the spectrum.
+    """
+
+    direction: tuple[float, ...]
+    fibres: bool
+    unedge: RadialGain
+    share: RadialGain | TransferFunction
+
+    @property
+    def whole(self) -> bool:
+        """Whether they run the whole length."""
+        return isinstance(self.share, RadialGain)
+
+    def layer(self, field: Field) -> Array:
+        """The streaks of `field`."""
+        along = Projection(field, self.direction, self.fibres) if self.whole else None
+        return alternate(field, along, lambda _: self.share, lambda *_: self.unedge)[0]
+
+
+def alternate(
+    field: Field,
+    along: Projection | None,
+    share_of: Callable[[Array], RadialGain | TransferFunction],
+    unedge_of: Callable[[Array, Array], RadialGain],
+) -> tuple[Array, RadialGain, RadialGain | TransferFunction]:
+    """Estimate by turns the streaks and the edges under them. Gives the layer and its filters.
+
+    `share_of` gets the image less its edges, and `unedge_of` the image less its streaks with those.
+    """
+    rest, share = field.values, share_of(field.values)
+    for _ in range(ROUNDS):
+        rest = field.values - take(rest, field, share, along)
+        outlines = edges(rest, field.mask)
+        unedge = unedge_of(rest, outlines)
+        rest = field.values - edge_part(outlines, field.spacing, unedge)
+        share = share_of(rest)
+    return take(rest, field, share, along), unedge, share
+
+
+def take(
+    values: Array, field: Field, share: RadialGain | TransferFunction, along: Projection | None
+) -> Array:
+    """The `share` of the profile of `values` seen `along` the streaks, or of their spectrum."""
+    if isinstance(share, TransferFunction):
+        return _carried_on(values, field, share)
+    assert along is not None
+    return along.spread(shared(along.mean(values), along.lines, share))
+
+
+def shared(profile: np.ndarray, lines: Lines, share: RadialGain) -> np.ndarray:
+    """The streaks' `share` of a profile."""
+    return cosine_transform(cosine_transform(profile) * share(lines.radii()), inverse=True)
+
+
+def _carried_on(values: Array, field: Field, share: TransferFunction) -> Array:
+    """Filter `values`, carrying the streaks on past the borders so that they keep their ends."""
+    size = [n if n == 1 else fast_length(n + n // 4) for n in field.shape]
+    inner, layer = corner(field.shape), blank("zeros", (values.shape[0], *size), "float32", values)
+    xp = namespace(values)
+    for _ in range(_EXTENSIONS):
+        rest = values - layer[inner]
+        if field.mask is not None:
+            weight = xp.astype(field.mask, xp.float32)
+            rest *= weight
+            inpaint(rest, weight)
+        whole = replace(field, values=extend(rest, size, field.spacing) + layer)
+        layer = share.times(Spectrum.of(whole, reach=None)).inverse()
+    return layer[inner]
+
+
+def edge_part(outlines: Array, spacing: Sequence[float], share: RadialGain) -> Array:
+    """That `share` of an image's `edges`, as an image."""
+    return cosine_transform(outlines * share(cosine_radii(outlines, spacing)), inverse=True)

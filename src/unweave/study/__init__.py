@@ -1,0 +1,1 @@
+"""The partitioning paper's claims, tried on cases whose parts are known."""
