@@ -14,6 +14,7 @@ import typer
 import unweave
 from unweave import blocks, cli
 from unweave._core.arrays import is_lazy, to_host
+from unweave._core.volume import Volume
 from unweave.cli.inputs import Reading
 from unweave.cli.options import Input, blockwise
 from unweave.cli.output import Destination
@@ -51,9 +52,9 @@ def toy(path: Input, output: Destination, reading: Reading, gain: int = 2) -> No
         if is_lazy(image.data):
             layout = blocks.Layout(CUTS, (0, 0, 0), 1, 1)
             kinds = [blocks.Output("f4"), blocks.Output("u1")]
-            maps = blocks.map_blocks(work, blocks.Volume.of(image), layout, kinds)
+            maps = blocks.map_blocks(work, Volume.of(image), layout, kinds)
         else:
-            maps = work(blocks.Volume.of(to_host(image.data)).whole(), None)
+            maps = work(Volume.of(to_host(image.data)).whole(), None)
         written = results.write_all(dict(zip(["scaled", "odd"], maps, strict=True)), image)
         results.summary({"corner": corner(written["scaled"])})
 

@@ -145,7 +145,7 @@ def test_the_halo_is_where_a_cut_stops_showing():
 
 def test_short_bands_on_a_crop_give_what_they_do_on_the_whole():
     image = ndimage.gaussian_filter(noise((120, 90, 56)), 1)
-    maps = unweave.decompose(image, mask=np.indices(image.shape).sum(0) > 30)._shared._maps
+    maps = unweave.decompose(image, mask=np.indices(image.shape).sum(0) > 30)._analysis._kept
     maps, box = replace(maps, size=(200, 160, 72)), np.s_[0:40, 48:90, 0:56]
     whole, part = maps.energy(0), replace(maps, core=box)
     assert part._tighter(maps.filters.templates[0], maps.filters.templates[0].bands)[0]

@@ -14,6 +14,7 @@ import unweave
 from unweave import blocks
 from unweave._core import memory
 from unweave._core.boxes import shrunk
+from unweave._core.volume import Volume
 
 
 def noise(shape, seed=0):
@@ -28,7 +29,7 @@ def noise(shape, seed=0):
     st.integers(1, 8),
 )
 def test_cores_tile_the_volume_and_windows_fit_in_memory(shape, halo, megabytes, threads):
-    volume = blocks.Volume.of(da.zeros(shape, dtype="u1", chunks=-1))
+    volume = Volume.of(da.zeros(shape, dtype="u1", chunks=-1))
     with unweave.memory(megabytes * 1e6), unweave.threads(threads):
         layout = blocks.Layout.plan(volume, halo, 30)
     assert [sum(lengths) for lengths in layout.chunks] == shape
@@ -41,7 +42,7 @@ def test_cores_tile_the_volume_and_windows_fit_in_memory(shape, halo, megabytes,
 
 
 def test_too_little_memory_says_how_much_would_do():
-    volume = blocks.Volume.of(da.zeros((900,) * 3, dtype="u1"))
+    volume = Volume.of(da.zeros((900,) * 3, dtype="u1"))
     with unweave.memory("50MB"), pytest.raises(unweave.InputError, match=r"^50MB") as refusal:
         blocks.Layout.plan(volume, 64, 30)
     with unweave.memory(str(refusal.value).split()[-1]):
@@ -58,7 +59,7 @@ def test_blocks_give_what_the_whole_does(kind):
     values = noise((90, 2, 101, 70))
     chunks = (7, 1, 100, 33)
     lazy = da.from_array(values, chunks) if kind == "dask" else zarr.array(values, chunks=chunks)
-    volume = blocks.Volume.of(lazy, channel_axis=1)
+    volume = Volume.of(lazy, channel_axis=1)
     with unweave.memory("8MB"):
         layout = blocks.Layout.plan(volume, 2, 40)
     outputs = [blocks.Output("float32"), blocks.Output("float32", channels=True)]
@@ -78,7 +79,7 @@ def test_a_sample_of_a_vast_volume_is_bounded_and_has_its_odd_corner():
             Vast.read += corner.size
             return noise(corner.shape, int(z.min() + x.min())) + corner * np.sin(x).astype("f4")
 
-    found = blocks.sample(blocks.Volume.of(Vast()), 8 * 48**3, 8)
+    found = blocks.sample(Volume.of(Vast()), 8 * 48**3, 8)
     assert Vast.read < 2e7
     corner = [box == (slice(4048, 4096), slice(0, 48), slice(4048, 4096)) for box in found.boxes]
     assert found.shares[corner] == pytest.approx([1 / 512])
@@ -87,16 +88,16 @@ def test_a_sample_of_a_vast_volume_is_bounded_and_has_its_odd_corner():
 def test_a_sample_finds_a_small_mask_between_the_probes():
     mask = np.zeros((4000, 4000), bool)
     mask[1210:1250, 2210:2250] = True
-    volume = blocks.Volume.of(da.ones(mask.shape, dtype="u1"), mask=mask)
+    volume = Volume.of(da.ones(mask.shape, dtype="u1"), mask=mask)
     assert all(tile.mask.sum() == 1600 for tile in blocks.sample(volume, 4 * 128**2, 4).tiles)
     with pytest.raises(unweave.InputError, match="mask is empty"):
-        blocks.sample(blocks.Volume.of(da.ones(mask.shape), mask=mask & False), 4 * 128**2, 4)
+        blocks.sample(Volume.of(da.ones(mask.shape), mask=mask & False), 4 * 128**2, 4)
 
 
 def test_probes_give_the_trend_and_the_variance():
     y, x = np.indices((700, 900))
     values = 5 + 0.01 * y - 0.02 * x + noise(y.shape)
-    probes = blocks.Probes.of(blocks.Volume.of(da.from_array(values)))
+    probes = blocks.Probes.of(Volume.of(da.from_array(values)))
     np.testing.assert_allclose(probes.trend()[:, 0], [5.5, 0.01, -0.02], rtol=2e-3)
     assert probes.variance() == pytest.approx(values.var(), rel=0.05)
 

@@ -17,6 +17,7 @@ from weaves import halves, rock
 import unweave
 from unweave import blocks, cli
 from unweave._core.arrays import is_lazy
+from unweave._core.volume import Volume
 from unweave.cli import resources, stage
 from unweave.cli.inputs import Reading
 from unweave.cli.options import Inputs, blockwise
@@ -176,7 +177,7 @@ def scale(
             values = image.data
             if is_lazy(values):
                 layout = blocks.Layout(((0, 64, 128), (0, 128)), (0, 0), 1, 1)
-                volume, kinds = blocks.Volume.of(image), [blocks.Output("f4")]
+                volume, kinds = Volume.of(image), [blocks.Output("f4")]
                 (values,) = blocks.map_blocks(lambda scan, _: [scan.data[0]], volume, layout, kinds)
             folder.write_all({f"map-{n}": by * values for n in range(maps)}, image)
             folder.summary({})

@@ -159,7 +159,7 @@ def test_a_bad_address_is_refused(tmp_path):
 
 def test_the_process_takes_its_own_share_of_the_memory(monkeypatch):
     monkeypatch.setattr(resources, "_share_heaps", lambda: None)
-    with resources.Resources("4GB").in_force():
+    with resources.Limits("4GB").in_force():
         assert 3e9 < memory.budget() < 3.6e9
 
 

@@ -220,8 +220,8 @@ def test_a_stopped_run_leaves_the_earlier_one_whole(double, stop, status):
 def test_a_killed_run_shows_no_file_and_is_swept_up(double):
     code = """
 import os, pathlib
-from unweave.cli.options import Output
-with Output(pathlib.Path("out")).open() as results:
+from unweave.cli.output import Destination
+with Destination(pathlib.Path("out")).open() as results:
     results.path("map-0.tif").write_text("half")
     os.kill(os.getpid(), 9)
 """

@@ -55,7 +55,7 @@ def test_a_kill_leaves_the_earlier_file_and_none_like_it(here):
     (here / "a.txt").write_text("earlier")
     code = """
 import os, sys
-from unweave._atomic import atomic
+from unweave._core.atomic import atomic
 with atomic(sys.argv[1]) as partial:
     partial.write_text("half")
     os.kill(os.getpid(), 9)
@@ -68,7 +68,7 @@ def test_kernels_run_where_no_cache_can_be_written(here):
     # A file where a folder would go stops every user, root included.
     (here / "__pycache__").touch()
     (here / "installed.py").write_text(
-        "from unweave._jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+        "from unweave._core.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
     )
     nowhere = str(here / "__pycache__" / "home")
     environment = os.environ | {"HOME": nowhere, "XDG_CACHE_HOME": nowhere, "NUMBA_CACHE_DIR": ""}

@@ -11,7 +11,7 @@ from needs import need_module
 
 import unweave
 from unweave.screening import padding, screen
-from unweave.segmentation import fit, model
+from unweave.segmentation import calibration, fit
 
 
 def ball(shape, radius):
@@ -91,7 +91,7 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
     fetched, fetch = [0], torch.Tensor.numpy
     monkeypatch.setattr(torch.Tensor, "numpy", lambda t: fetched.append(t.numel()) or fetch(t))
     monkeypatch.setattr(torch.Tensor, "__array__", None)
-    monkeypatch.setattr(model, "_SAMPLE", (result.labels.size // 3,) * 2)
+    monkeypatch.setattr(calibration, "_SAMPLE", (result.labels.size // 3,) * 2)
     monkeypatch.setattr(padding, "_VOXELS", result.labels.size // 3)
     monkeypatch.setattr(screen, "_WHOLE", result.labels.size // 3)
     found = result.model.apply(torch.asarray(image.copy()), **options, match_gain=False)
@@ -115,7 +115,7 @@ def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy, monkeypatch):
     monkeypatch.setattr(
         "unweave._core.memory.require", lambda *_: None
     )  # small blocks, the same fit
-    with unweave.memory(2 * unweave._memory.parse(memory)), unweave.device("torch:cpu"):
+    with unweave.memory(2 * unweave._core.memory.parse(memory)), unweave.device("torch:cpu"):
         if lazy:
             found = unweave.segment(zarr.array(image), seeds=zarr.array(seeds), **options)
         else:
@@ -127,7 +127,7 @@ def test_a_device_fits_and_labels_blocks_with_seeds(name, lazy, monkeypatch):
 @pytest.fixture
 def small_samples(monkeypatch):
     monkeypatch.setattr(fit, "_SAMPLE", 2**17)
-    monkeypatch.setattr(model, "_SAMPLE", (2**17, 2**17))
+    monkeypatch.setattr(calibration, "_SAMPLE", (2**17, 2**17))
 
 
 def corner():

@@ -13,6 +13,7 @@ from unweave._ops.labels import group_sums, top_two
 from unweave.segmentation.cells import Grid, interior
 from unweave.segmentation.crf import Discriminant
 from unweave.segmentation.energies import band_energies
+from unweave.segmentation.noise import noise_level
 
 SHAPES = [(23, 31), (9, 11, 14)]
 
@@ -96,7 +97,7 @@ def test_denoising_reaches_no_farther_than_its_halo():
 @pytest.mark.parametrize("shape", [(200, 200), (30, 40, 40)])
 def test_the_noise_level_ignores_shading(shape):
     image = np.random.default_rng(0).normal(0, 2, shape) + np.arange(shape[-1]) ** 1.5
-    assert tv.noise_level(image, None) == pytest.approx(2, rel=0.05)
+    assert noise_level(image, None) == pytest.approx(2, rel=0.05)
 
 
 def test_cell_energies_are_means_of_the_full_maps():

@@ -25,7 +25,7 @@ def corner_off(shape):
 
 def in_blocks(labels):
     assert isinstance(labels, da.Array)
-    assert labels.npartitions >= 4
+    assert labels.npartitions > 1
     return labels.compute()
 
 

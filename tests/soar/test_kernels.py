@@ -9,6 +9,7 @@ from scipy import ndimage, stats
 
 from unweave._ops.flat import FlatLayout
 from unweave._ops.labels import label_sums
+from unweave._ops.points import stratified
 from unweave._ops.resample import enlarge
 from unweave._ops.smooth import gaussian
 from unweave._ops.warp import warp
@@ -66,7 +67,7 @@ def test_class_map(
 def test_a_sample_has_the_classes_of_the_map(rng):
     token, data = Token.square(4), rng.integers(0, 9, (1, 40, 50), np.uint8)
     inside, weights = rng.random((40, 50)) > 0.5, rng.integers(-9, 9, (5, 120))
-    chosen = sample.spread(inside.sum(), 400, rng)
+    chosen = stratified(inside.sum(), 400, rng)
     values = sample.gather(data, inside, token.offsets, chosen)
     wanted = nearest.class_map(data, inside, token, weights)[inside][chosen]
     assert np.array_equal(nearest.nearest(values, token.pairs, weights)[0] + 1, wanted)
@@ -94,7 +95,7 @@ def test_a_rank_table_from_parts(rng, monkeypatch, dtype, error):
 def test_tallies(rng):
     labels, values = rng.integers(0, 5, (9, 8), np.uint8), rng.random((9, 8))
     assert np.array_equal(label_sums(labels, 7), np.bincount(labels.ravel(), minlength=7))
-    assert np.allclose(labels.sums(labels, 4, values), np.bincount(labels.ravel(), values.ravel()))
+    assert np.allclose(label_sums(labels, 5, values), np.bincount(labels.ravel(), values.ravel()))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from .._core import threadpool
 from .._core.jit import kernel
 from .._ops.fourier import fft
+from .._ops.smooth import gaussian
 from ._fastmath import F
 from .energies import coarse_grid
 from .logpolar import Periodogram
@@ -44,8 +44,6 @@ def envelopes(seen: Periodogram, weights: np.ndarray, points: int = _POINTS) -> 
     That is the square of the filtered field plus that of its Riesz transform: it has no direction
     of its own, and is level on a plane wave.
     """
-    from scipy import ndimage
-
     shape, ndim = seen.taper.shape, len(seen.size)
     grid = coarse_grid(seen.size, shape, points)
     steps = np.divide(seen.size, grid)
@@ -82,8 +80,10 @@ def envelopes(seen: Periodogram, weights: np.ndarray, points: int = _POINTS) -> 
     window = seen.taper.at(positions) ** 2
     sigmas = _SMOOTHING * min(steps * seen.spacing) / (steps * seen.spacing)
     mask = (window > 0.1 * window.max()) & seen.taper.deep(positions)
-    blur = partial(ndimage.gaussian_filter, sigma=sigmas, mode="constant", truncate=3)
-    power = blur(power, axes=range(1, ndim + 1)) / np.maximum(blur(window), 1e-7)
+    inner = (slice(None), *[slice(3, -3)] * ndim)  # beyond the borders there is 0
+    padded = np.pad([window, *power], [(0, 0), *[(3, 3)] * ndim])
+    blurred = gaussian(padded, [0, *sigmas])[inner]
+    power = blurred[1:] / np.maximum(blurred[0], 1e-7)
     return Envelopes(power, mask if mask.sum() > 16 else window > 0)
 
 
