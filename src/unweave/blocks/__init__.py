@@ -8,25 +8,3 @@ from .layout import Block, Layout
 from .operator import Operator, Stencil, apply, fits, is_one_block, plan, reduce
 from .probes import Probes
 from .sampling import Sample, sample
-
-__all__ = [
-    "Block",
-    "Layout",
-    "Operator",
-    "Output",
-    "Pending",
-    "Probes",
-    "Reduced",
-    "Sample",
-    "Stencil",
-]
-__all__ += [
-    "apply",
-    "fits",
-    "is_one_block",
-    "map_blocks",
-    "plan",
-    "reduce",
-    "reduce_blocks",
-    "sample",
-]

@@ -8,12 +8,9 @@ import numpy as np
 from ..spectral import mixture
 from ..spectral.background import Background
 from ..spectral.logpolar import LogPolar
-from .lobes import FAINTEST, initial_lobes, mended, scales
+from . import thresholds as t
+from .lobes import initial_lobes, mended, scales
 from .measure import Shape, measure, octaves
-
-_SHADING = 0.01  # of the variance: less than this in under three cycles is what a trend left
-_THIN = {2: np.radians(3), 3: np.radians(6)}  # at its finer scales, the ridge is no wider
-_OCTAVES = 1.3  # and the middle 80% of its power spans more than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +43,7 @@ def candidates(table: LogPolar, kept: float) -> list[Candidate]:
         for lobe, level, widths in zip(lobes, model.levels, model.widths, strict=True)
     ]
     profiles = [(part[1] / total * table.resolved).sum(1) for part in parts]
-    least = FAINTEST * max(profile.sum() for profile in profiles)
+    least = t.FAINTEST * max(profile.sum() for profile in profiles)
     found = []
     for (kind, level, family, widths), profile in zip(parts, profiles, strict=True):
         for rows in [profile >= 0] if kind == "planes" else scales(profile, least):
@@ -54,7 +51,7 @@ def candidates(table: LogPolar, kept: float) -> list[Candidate]:
                 weight = level * rows[:, None] / total
                 shape = measure(table, kind, weight)
                 shading = (
-                    shape.wavelength * table.resolution.min() > 1 / 3 and power * kept < _SHADING
+                    shape.wavelength * table.resolution.min() > 1 / 3 and power * kept < t.SHADING
                 )
                 if not shading:
                     found.append(Candidate(kind, weight, power, shape, family, widths))
@@ -84,5 +81,5 @@ def sharpened(found: list[Candidate]) -> np.ndarray:
 def is_ridge(table: LogPolar, members: Sequence[Candidate]) -> bool:
     lead = members[0]
     low, high = octaves(table, np.sum([member.weight for member in members], axis=0))
-    thin = np.interp(2**high, table.radii, lead.widths) < _THIN[table.sphere.ndim]
-    return bool(lead.kind != "grains" and thin and high - low > _OCTAVES)
+    thin = np.interp(2**high, table.radii, lead.widths) < t.THIN_RIDGE[table.sphere.ndim]
+    return bool(lead.kind != "grains" and thin and high - low > t.RIDGE_OCTAVES)

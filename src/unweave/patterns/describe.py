@@ -9,11 +9,9 @@ from ..spectral.loggabor import Band, factors
 from ..spectral.logpolar import LogPolar
 from ..spectral.transfer import RadialGain, TransferFunction
 from ..stripes.destriper import Destriper
+from . import thresholds as t
 from .candidates import Candidate
 from .measure import extrusion, measure, scatter
-
-_BAND_SHARE = 0.1  # of its best band's score: a pattern's bands have more
-_STREAKED = 0.05  # of a ridge's power: streaks have more
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,9 @@ def from_candidates(
     """The first of `members` gives the kind and direction, and its fundamental the wavelength."""
     lead = members[0]
     kin = [member for member in members if member.family == lead.family]
-    waves = [c for c in kin if c.shape.purity > 0.8 and c.power > 0.3 * lead.power]
+    waves = [
+        c for c in kin if c.shape.purity > t.WAVE_PURITY and c.power > t.WAVE_SHARE * lead.power
+    ]
     waves = [c for c in waves if c is lead or c.shape.wavelength * table.resolution.min() < 1 / 8]
     whole = np.sum([c.weight for c in kin], axis=0)
     shape = measure(table, lead.kind, whole) if len(kin) > 1 else lead.shape
@@ -61,7 +61,7 @@ def with_streaks(
     Where that layer is a small part of it, the pattern is the image's own, and stays as it was.
     """
     weight = template.weights.table * kept(table.radii)[:, None]
-    if (weight * table.power).sum() < _STREAKED * (template.weights.table * table.power).sum():
+    if (weight * table.power).sum() < t.STREAKED * (template.weights.table * table.power).sum():
         return template
     wavelength = measure(table, "fibres" if streaks.fibres else "planes", weight).wavelength
     own, weights = _own_bands(table, bands, weight), replace(template.weights, table=weight)
@@ -78,7 +78,7 @@ def from_bands(table: LogPolar, clusters: Sequence[Sequence[Band]]) -> list[Fitt
     for cluster, gain in zip(clusters, gains, strict=True):
         weight = gain / np.maximum(np.sum(gains, axis=0), 0.25)
         least, *_, most = scatter(table, weight * (table.resolved + 0.01 * table.power))[0]
-        kind = "planes" if most > 0.7 else "fibres" if least < 0.15 else "grains"
+        kind = "planes" if most > t.PLANAR else "fibres" if least < t.LINEAR else "grains"
         shape = measure(table, kind, weight)
         weights = TransferFunction(weight.astype(np.float32), float(table.radii[0]))
         found.append(
@@ -109,5 +109,5 @@ def _own_bands(table: LogPolar, bands: Sequence[Band], weight: np.ndarray) -> tu
     own, whole = ((radial @ power @ angular.T)[pairs] for power in (weight * layer, layer))
     score = own * (own / np.maximum(whole, 1e-300)) ** 4
     return tuple(
-        band for band, s in zip(bands, score, strict=True) if s > _BAND_SHARE * score.max()
+        band for band, s in zip(bands, score, strict=True) if s > t.BAND_SHARE * score.max()
     )

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..spectral.logpolar import LogPolar
+from . import thresholds as t
 from .candidates import Candidate
 from .measure import octaves
-
-_DEEP = 20.0  # the dip between two scales that makes them two patterns in one place
 
 
 @dataclass(eq=False)
@@ -53,20 +52,16 @@ class Evidence:
         rest = np.log(np.maximum(1 - weight, 1e-5))
         return float(np.exp(-np.average(rest, weights=weight * self.table.resolved)))
 
-    def size(self, group: Group) -> float:
-        """Its wavelength, as a share of the image's longest side."""
-        return float(group.lead.shape.wavelength * self.table.resolution.min())
-
     def variation(self, group: Group) -> float:
         """The deviation of its envelope over the mean: near 0 if it is everywhere alike."""
         amplitude = np.sqrt(group.local[self.mask])
         return float(amplitude.std() / (amplitude.mean() or 1))
 
-    def has_place(self, group: Group, others: list[Group], share: float = 0.3) -> bool:
-        """Whether that `share` of its power lies where it is 1.5 times the others' sum."""
+    def has_place(self, group: Group, others: list[Group], share: float = t.PLACE_SHARE) -> bool:
+        """Whether that `share` of its power lies where it is well above the others' sum."""
         own, mask = group.local[self.mask], self.mask
         rest = sum(np.sqrt(other.local[mask]) for other in others)
-        return bool(own[own > (1.5 * rest) ** 2].sum() > share * own.sum())
+        return bool(own[own > (t.PLACE_LEAD * rest) ** 2].sum() > share * own.sum())
 
     def likeness(self, group: Group, others: list[Group]) -> float:
         """The correlation of a group's envelope with that of the others together."""
@@ -81,22 +76,24 @@ class Evidence:
 
     def anticorrelated(self, group: Group, others: list[Group]) -> bool:
         """Whether it is strong where the others are weak, though what they leak may still lead."""
-        varied = self.variation(group) > 0.3 and self.variation(together(others)) > 0.35
-        return varied and self.likeness(group, others) * self.variation(group) < -0.15
+        varied = self.variation(together(others)) > t.VARIED
+        return varied and self.likeness(group, others) * self.variation(group) < t.OPPOSED
 
     def apart(self, a: Group, b: Group) -> bool:
         """Whether two groups have their power in different places."""
         p, q = a.local[self.mask].astype(float), b.local[self.mask].astype(float)
-        return bool(p @ q < 0.3 * np.linalg.norm(p) * np.linalg.norm(q)) and self.has_place(a, [b])
+        return bool(p @ q < t.OVERLAP * np.linalg.norm(p) * np.linalg.norm(q)) and self.has_place(
+            a, [b]
+        )
 
     def distinct_scales(self, fine: Candidate, coarse: Candidate) -> bool:
         """Whether the power all but vanishes between two pieces of one peak or ring."""
         first, second = ((c.weight * self.table.resolved).sum(1) for c in (coarse, fine))
         whole = self.table.resolved.sum(1) if fine.kind == "grains" else first + second
         between = whole[first.argmax() : second.argmax() + 1]
-        narrow = np.ptp(octaves(self.table, fine.weight)) < 1.3
+        narrow = np.ptp(octaves(self.table, fine.weight)) < t.NARROW
         return bool(
-            narrow and len(between) and _DEEP * between.min() < min(first.max(), second.max())
+            narrow and len(between) and t.DEEP * between.min() < min(first.max(), second.max())
         )
 
     def is_harmonic(self, candidate: Candidate, others: list[Candidate]) -> bool:
@@ -120,13 +117,15 @@ class Evidence:
         rate = self.table.sampling
         gaps = np.vstack([frequencies, np.negative(frequencies)]) - candidate.shape.peak
         gaps = (gaps + rate / 2) % rate - rate / 2
-        slack = 0.7 * self.table.resolution + 0.015 / candidate.shape.wavelength
+        slack = t.SLACK_BINS * self.table.resolution + t.SLACK_SHARE / candidate.shape.wavelength
         return bool((np.linalg.norm(gaps / slack, axis=1) < 1).any())
 
 
 def _peaks(candidates: Sequence[Candidate]) -> list[np.ndarray]:
     """The frequencies of those that are nearly one wave."""
-    return [c.shape.peak for c in candidates if c.shape.peak is not None and c.shape.purity > 0.5]
+    return [
+        c.shape.peak for c in candidates if c.shape.peak is not None and c.shape.purity > t.PURE
+    ]
 
 
 def _sums(peaks: list[np.ndarray], orders: Sequence[float]) -> list[np.ndarray]:

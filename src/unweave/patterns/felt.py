@@ -12,35 +12,26 @@ import numpy as np
 from ..spectral.background import Background
 from ..spectral.logpolar import LogPolar
 from ..spectral.sphere import Sphere
+from . import thresholds as t
 from .candidates import Candidate
 from .evidence import Evidence, Group, together
-from .measure import Shape, measure, octaves
+from .measure import Shape, measure
 
 Peak = tuple[np.ndarray, float]
 """A family's axis, and its share of the fibres."""
 
-_RING = np.radians(4)  # the width of one fibre's ring, at its finer scales
-_WIDTH = np.radians(7)  # and that of a family's
 _ROUNDS = 60
-_CONE = np.radians(18)  # a family's fibres lie this close to its axis
-_FAMILY = 0.06  # the least share of the fibres in that cone: an even spread puts 0.049 there
-_ORDERED = 0.45  # and the least in all families together
-_SEVERAL = 0.18  # and in those after the first, for them to account for the grains
-_THIN = 0.7  # of the shortest side: at a longer wavelength, the faces bend grains into rings
-_OCTAVES = 1.3  # solid fibres span more than this, and a narrow band has rings by chance
-_ON_FIBRES = 0.33  # the correlation of envelopes from which grains lie where the fibres do
-_DISSOLVED = 0.8  # of the grains' power: true grains leave more than this in an even spread of axes
 
 
 def suspected(evidence: Evidence, groups: Sequence[Group]) -> bool:
-    """Whether there are both grains and rings in some strength, and not in separate regions."""
+    """Whether there are both grains and rings in some strength."""
     grains, rings = _of_kind(groups, "grains"), _of_kind(groups, "fibres")
     if not (grains and rings):
         return False
     floor = together(grains)
-    if floor.lead.shape.wavelength * evidence.table.resolution.max() > _THIN:
+    if floor.lead.shape.wavelength * evidence.table.resolution.max() > t.THIN_STACK:
         return False
-    return 0.2 < floor.power / together(rings).power < 8 and evidence.likeness(floor, rings) > -0.1
+    return t.FEWEST_GRAINS < floor.power / together(rings).power < t.MOST_GRAINS
 
 
 def families(evidence: Evidence, parts: Sequence[Group], most: int | None) -> list[Candidate]:
@@ -51,8 +42,6 @@ def families(evidence: Evidence, parts: Sequence[Group], most: int | None) -> li
     if not suspected(evidence, parts):
         return []
     table, sphere, weight = evidence.table, evidence.table.sphere, together(parts).weight
-    if np.ptp(octaves(table, weight)) < _OCTAVES:
-        return []
     grains, rings = together(_of_kind(parts, "grains")), _of_kind(parts, "fibres")
     gradient = _gradient(table)
     power = (gradient * weight).sum(0)
@@ -63,10 +52,9 @@ def families(evidence: Evidence, parts: Sequence[Group], most: int | None) -> li
     floor = (gradient * grains.weight).sum(0) @ sphere.area / (power @ sphere.area)
     strays = np.median(sphere.smooth(density, 5.0))  # sheets are no sum of rings, and leave none
     shares = [share for _, share in peaks]
-    dissolved = sum(shares[1:]) > _SEVERAL and 0.4 * floor < strays < _DISSOLVED * floor
-    apart = evidence.has_place(grains, rings) or evidence.likeness(grains, rings) < _ON_FIBRES
-    is_felt = sum(shares) > _ORDERED and (dissolved or not apart)
-    return _shared(table, weight, peaks[:most]) if is_felt else []
+    dissolved = sum(shares[1:]) > t.SEVERAL and t.STRAYS * floor < strays < t.DISSOLVED * floor
+    apart = evidence.has_place(grains, rings) or evidence.likeness(grains, rings) < t.ON_FIBRES
+    return _shared(table, weight, peaks[:most]) if peaks and (dissolved or not apart) else []
 
 
 def _of_kind(groups: Sequence[Group], kind: str) -> list[Group]:
@@ -75,7 +63,7 @@ def _of_kind(groups: Sequence[Group], kind: str) -> list[Group]:
 
 def _shared(table: LogPolar, weight: np.ndarray, peaks: list[Peak]) -> list[Candidate]:
     """Each cell's `weight`, divided among the families as their rings reach it."""
-    widths = np.hypot(_WIDTH, 0.5 * table.resolution.max() / table.radii)[:, None]
+    widths = np.hypot(t.FAMILY_WIDTH, 0.5 * table.resolution.max() / table.radii)[:, None]
     levels = np.array([share * _ring(table.sphere.nodes @ axis, widths) for axis, share in peaks])
     shares = weight * levels / levels.sum(0)
     return [
@@ -85,7 +73,7 @@ def _shared(table: LogPolar, weight: np.ndarray, peaks: list[Peak]) -> list[Cand
             power=float((own * table.resolved).sum()),
             shape=Shape.along(axis, measure(table, "grains", own).wavelength),
             family=i,
-            widths=np.full(len(widths), _WIDTH),
+            widths=np.full(len(widths), t.FAMILY_WIDTH),
         )
         for i, (own, (axis, _)) in enumerate(zip(shares, peaks, strict=True))
     ]
@@ -107,7 +95,7 @@ def _gradient(table: LogPolar) -> np.ndarray:
 def _deconvolved(sphere: Sphere, power: np.ndarray) -> np.ndarray:
     """The density of axes, of mean 1, whose rings add up to `power`: by Richardson and Lucy."""
     area = sphere.area.astype(np.float32)
-    rings = _ring(sphere.cosines, float(_RING))
+    rings = _ring(sphere.cosines, float(t.RING))
     rings /= (rings @ area)[:, None]
     seen, density = (area * power / (area @ power)).astype(np.float32), np.ones_like(area)
     for _ in range(_ROUNDS):
@@ -121,9 +109,9 @@ def _peaks(sphere: Sphere, density: np.ndarray) -> list[Peak]:
     found: list[Peak] = []
     while True:
         cosines = sphere.cosines[sphere.spread(left, 7.0).argmax()]
-        shares = left * (cosines > np.cos(_CONE))
-        if shares.sum() <= _FAMILY:
+        shares = left * (cosines > np.cos(t.CONE))
+        if shares.sum() <= t.FAMILY:
             return sorted(found, key=lambda peak: -peak[1])
         axis = np.linalg.eigh((sphere.nodes.T * shares) @ sphere.nodes)[1][:, -1]
         found.append((axis, float(shares.sum())))
-        left = left * (cosines < np.cos(1.4 * _CONE))  # its flanks are no family
+        left = left * (cosines < np.cos(1.4 * t.CONE))  # its flanks are no family

@@ -9,6 +9,7 @@ import numpy as np
 from ..spectral.envelopes import Envelopes
 from ..spectral.logpolar import LogPolar
 from . import felt
+from . import thresholds as t
 from .candidates import Candidate
 from .evidence import Group, together
 from .hierarchy import levels
@@ -16,10 +17,6 @@ from .rules import Rules
 
 Matrix = Callable[[np.ndarray, Sequence[tuple[float, ...] | None], np.ndarray], np.ndarray]
 """The distances between a stack of maps, given their directions and a mask."""
-
-_ALIKE = 0.55  # the correlation from which two envelopes are one pattern's
-_FLAT = 0.2  # an envelope that varies by less than this says nothing of where a pattern is
-_SKEW = np.radians(20)  # fibres whose axes differ by more are two families, even in one place
 
 
 def join(
@@ -47,7 +44,7 @@ def _as_felt(
     grains = next(group for group in groups if group.lead.kind == "grains")
     crossing = [p.members for p in shown if rules.crosses(p, grains)]
     parts = [group for group in groups if not any(group.lead in members for members in crossing)]
-    leaked = sum(part.power for part in parts) < 0.25 * together(groups).power
+    leaked = sum(part.power for part in parts) < t.FELT_POWER * together(groups).power
     if leaked or (count and count <= len(crossing)):
         return []
     families = felt.families(rules, parts, count and count - len(crossing))
@@ -69,7 +66,7 @@ def _patterns(rules: Rules, groups: list[Group], matrix: Matrix, count: int | No
         kept.append(faint.pop(0))
     patterns = _link(rules, kept, matrix, count)
     for group in faint:  # what a pattern leaks is part of its layer
-        if group.lead.kind != "grains" and (home := rules.host(group, patterns, 10.0)):
+        if group.lead.kind != "grains" and (home := rules.host(group, patterns, t.LEAKED)):
             home.take(group)
         elif group in crossings:
             next(p for p in patterns if any(c.kind == "planes" for c in p.members)).take(group)
@@ -91,7 +88,7 @@ def _merge(
 def _are_skew(a: Candidate, b: Candidate) -> bool:
     if not a.kind == b.kind == "fibres":
         return False
-    return bool(abs(np.dot(a.shape.direction or 0, b.shape.direction or 0)) < np.cos(_SKEW))
+    return bool(abs(np.dot(a.shape.direction or 0, b.shape.direction or 0)) < np.cos(t.SKEW))
 
 
 def _link(rules: Rules, groups: list[Group], matrix: Matrix, count: int | None) -> list[Group]:
@@ -105,8 +102,12 @@ def _link(rules: Rules, groups: list[Group], matrix: Matrix, count: int | None) 
     never = 4 * max(cut, distances.max()) * len(groups) ** 2
     for i, j in itertools.combinations(range(len(groups)), 2):
         a, b = groups[i], groups[j]
-        flat = min(rules.variation(a), rules.variation(b)) < _FLAT
-        if flat or _are_skew(a.lead, b.lead) or (count is None and rules.has_place(b, [a], 0.35)):
+        flat = min(rules.variation(a), rules.variation(b)) < t.FLAT
+        if (
+            flat
+            or _are_skew(a.lead, b.lead)
+            or (count is None and rules.has_place(b, [a], t.UNLINKED))
+        ):
             distances[i, j] = distances[j, i] = never
     found = levels(distances, "average")
     if count is None:
@@ -125,15 +126,15 @@ def _cut(
     mask: np.ndarray,
     matrix: Matrix,
 ) -> float:
-    """The distance, of whichever kind, between maps like these of correlation `_ALIKE`."""
+    """The distance, of whichever kind, between maps like these of correlation `ALIKE`."""
     distances = []
     for amplitude, direction in zip(amplitudes[:3], directions, strict=False):
         own = amplitude[mask] - amplitude[mask].mean()
         other = np.roll(own, round(len(own) * 0.382))
         other = other - own * (own @ other) / (own @ own + 1e-30)
-        other *= np.sqrt((1 - _ALIKE**2) * (own @ own) / (other @ other + 1e-30))
+        other *= np.sqrt((1 - t.ALIKE**2) * (own @ own) / (other @ other + 1e-30))
         alike = amplitude.copy()
-        alike[mask] = _ALIKE * own + other
+        alike[mask] = t.ALIKE * own + other
         alike[mask] += amplitude[mask].min() - alike[mask].min()
         distances.append(matrix(np.stack([amplitude, alike]), [direction] * 2, mask)[0, 1])
     return float(np.median(distances))

@@ -9,14 +9,7 @@ from ..spectral.background import Background
 from ..spectral.logpolar import LogPolar
 from ..spectral.mixture import Lobe, Mixture
 from ..spectral.sphere import Sphere
-
-FAINTEST = 0.003  # of the strongest part's power
-_MOST = 14
-_SADDLE = 2.5  # a peak of directions stands this far above the pass to a higher one
-_FAR_SADDLE = 1.1  # or this far, if they lie well apart and the image only blurs them together
-_DIP = 3.0  # the same for a peak of radii
-_EVEN = 0.55  # the median of a true ring's power over its mean
-_UNEVEN = 3.0  # how far a ring may rise above its level before the rest is a peak of its own
+from . import thresholds as t
 
 
 def initial_lobes(background: Background) -> list[Lobe]:
@@ -28,15 +21,15 @@ def initial_lobes(background: Background) -> list[Lobe]:
     rings = _rings(sphere, background.uneven(), density) if sphere.ndim == 3 else []
     ringed = sum((level for _, level in rings), np.zeros_like(volume))
     excess = background.excess(background.typical)
-    peaked = np.where(excess > _UNEVEN * ringed, excess - ringed, 0)
+    peaked = np.where(excess > t.UNEVEN_RING * ringed, excess - ringed, 0)
 
     def saddle(a: int, b: int) -> float:
-        return _SADDLE if sphere.cosines[a, b] > np.cos(np.radians(22)) else _FAR_SADDLE
+        return t.SADDLE if sphere.cosines[a, b] > np.cos(t.FAR_APART) else t.FAR_SADDLE
 
     owners = basins(sphere.smooth((peaked * density).sum(0), 3.0), sphere.neighbours, saddle)
     power = np.bincount(owners, (peaked * volume).sum(0))
     rounded = (background.above_noise(background.low) * volume.sum(1)).sum()
-    least = FAINTEST * max(power.max(), rounded, *((level * volume).sum() for _, level in rings))
+    least = t.FAINTEST * max(power.max(), rounded, *((level * volume).sum() for _, level in rings))
     everywhere = np.ones(len(volume), bool)
     found = [
         Lobe("fibres", axis, (level * volume).sum(1), everywhere, family)
@@ -49,7 +42,7 @@ def initial_lobes(background: Background) -> list[Lobe]:
             axis = sphere.nodes[sphere.smooth((level * density)[rows].sum(0), 3.0).argmax()]
             found.append(Lobe("planes", axis, profile * rows, rows, len(rings) + int(top)))
     return sorted((f for f in found if f.profile.sum() > least), key=lambda f: -f.profile.sum())[
-        :_MOST
+        : t.MOST_LOBES
     ]
 
 
@@ -59,11 +52,11 @@ def mended(table: LogPolar, lobes: list[Lobe], model: Mixture) -> list[Lobe] | N
     ratio = table.power / np.maximum(model.total * table.count, 1e-30)
     for i, (lobe, level) in enumerate(zip(lobes, model.levels, strict=True)):
         expected = level * table.count * table.trust
-        if lobe.kind == "fibres" and expected.sum() > 0.05 * table.resolved.sum():
+        if lobe.kind == "fibres" and expected.sum() > t.STRONG_RING * table.resolved.sum():
             seen, due = sphere.spread(np.stack([(expected * ratio).sum(0), expected.sum(0)]), 5.0)
             circle = sphere.circles[np.abs(sphere.nodes @ model.axes[i]).argmax()]
             evenness = seen[circle] / np.maximum(due[circle], 1e-30)
-            if np.median(evenness) < _EVEN * evenness.mean():
+            if np.median(evenness) < t.EVEN_RING * evenness.mean():
                 peak = sphere.nodes[circle[evenness.argmax()]]
                 found[i] = replace(lobe, kind="planes", axis=peak)
     return None if found == lobes else found
@@ -74,7 +67,7 @@ def _rings(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Peel off great circles of power, and give each one's pole and level."""
     rings: list[tuple[np.ndarray, np.ndarray]] = []
-    least = FAINTEST * (left * density).sum()
+    least = t.FAINTEST * (left * density).sum()
     for _ in range(8):
         score = np.sort((left * density).sum(0)[sphere.circles], axis=1)[
             :, sphere.circles.shape[1] // 4
@@ -103,7 +96,7 @@ def scales(profile: np.ndarray, least: float) -> list[np.ndarray]:
     chain = [
         [r for r in (row - 1, row + 1) if 0 <= r < len(profile)] for row in range(len(profile))
     ]
-    owners = basins(profile, chain, lambda *_: _DIP)
+    owners = basins(profile, chain, lambda *_: t.DIP)
     tops = np.flatnonzero(np.bincount(owners, profile) > least)
     if len(tops) < 2:
         return [np.ones(len(profile), bool)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..spectral._binning import STEPS
 from ..spectral.logpolar import LogPolar
+from . import thresholds as t
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ def measure(table: LogPolar, kind: str, weight: np.ndarray) -> Shape:
     peak, purity = None, 0.0
     if kind == "planes":
         peak, purity = _peak(table, weight, power)
-        if purity > 0.6:
+        if purity > t.GRATING:
             frequency = float(np.linalg.norm(peak))
             axis = peak / frequency
     return replace(Shape.along(axis, 1 / frequency), peak=peak, purity=purity)

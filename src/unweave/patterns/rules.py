@@ -4,25 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from . import thresholds as t
 from .candidates import is_ridge
 from .evidence import Evidence, Group, together
-
-_STRONG = {"planes": 0.15, "fibres": 0.15, "grains": 0.22}  # of the strongest one's power
-_FAINT = 0.005  # and the least for one that has a place of its own, or is sharp
-_FILLER = 2.4  # grains of less contrast only fill the gaps between other lobes
-_EVEN = 0.45  # an envelope that varies by less than this is all over the image
-_CONFINED = 0.6  # and one that varies by more than this leaves a part of the image empty
-_VAST = 0.4  # of the image: a wavelength too long to tell one lobe from the next
-_SHARP = 25.0  # the contrast at which a faint pattern all over the image still counts
-_BROAD = np.radians(13)  # a lobe this wide at the grains' own wavelength has them for its core
-_UNEVENNESS = {  # the contrast up to which the first is only an uneven part of the second
-    ("planes", "planes"): 2.5,
-    ("planes", "fibres"): 4.0,
-    ("planes", "grains"): 2.5,
-    ("fibres", "fibres"): 2.0,
-    ("fibres", "planes"): 5.0,
-    ("fibres", "grains"): 1.7,
-}
 
 
 @dataclass(frozen=True)
@@ -34,11 +18,15 @@ class Rules(Evidence):
                 fine, coarse = sorted((group.lead, other.lead), key=lambda c: c.shape.wavelength)
                 order = coarse.shape.wavelength / fine.shape.wavelength
                 kin = sum(
-                    member.family == fine.family and member.power > 0.1 * group.power
+                    member.family == fine.family and member.power > t.KIN * group.power
                     for g in others
                     for member in g.members
                 )
-                fading = order < 2.5 or kin > 1 or fine.power * order**2 < 6 * coarse.power
+                fading = (
+                    order < t.LOW_ORDER
+                    or kin > 1
+                    or fine.power * order**2 < t.FADING * coarse.power
+                )
                 if fading and self.is_harmonic(fine, [coarse]):
                     return other
                 comb = fine.kind == "planes" and kin > 1  # three scales or more: one profile
@@ -53,19 +41,19 @@ class Rules(Evidence):
         own = group.weight * self.table.resolved
         others = [other for other in others if other.power > group.power]
         under = [float((own * other.weight).sum()) for other in others]
-        if sum(under) <= 0.3 * (own * (1 - group.weight)).sum():  # it stands on the noise
+        if sum(under) <= t.HOSTED * (own * (1 - group.weight)).sum():  # it stands on the noise
             return None
         home = others[int(np.argmax(under))]
         kinds = group.lead.kind, home.lead.kind
-        limit = limit or _UNEVENNESS.get(kinds, 0.0)
-        if kinds == ("planes", "fibres") and self.likeness(group, [home]) < 0.3:
-            limit *= 0.7  # a sheet whose peak happens to lie on a ring
-        if kinds == ("fibres", "planes") and group.power > 0.3 * home.power:
-            limit *= 0.4  # too strong for what the edge of a region leaks
+        limit = limit or t.UNEVENNESS.get(kinds, 0.0)
+        if kinds == ("planes", "fibres") and self.likeness(group, [home]) < t.OFF_RING:
+            limit *= t.OFF_RING_EASE  # a sheet whose peak happens to lie on a ring
+        if kinds == ("fibres", "planes") and group.power > t.NO_LEAK * home.power:
+            limit *= t.NO_LEAK_EASE  # too strong for what the edge of a region leaks
         if self.contrast(group) >= limit or self.is_streaks(group, home):
             return None
-        apart = (self.has_place, self.anticorrelated, self.is_elsewhere, self.is_surface)
-        return None if any(test(group, others) for test in apart) else home
+        apart = self.anticorrelated(group, others) or self.is_elsewhere(group, others)
+        return None if apart else home
 
     def stretched(self, group: Group, others: list[Group]) -> Group | None:
         """The other half of grains that are long one way, which show as grains and a broad lobe."""
@@ -73,61 +61,61 @@ class Rules(Evidence):
             lobe, grains = sorted((group, other), key=lambda g: g.lead.kind == "grains")
             if grains.lead.kind == "grains" != lobe.lead.kind and other.power > group.power:
                 wavelength = grains.lead.shape.wavelength
-                broad = np.interp(1 / wavelength, self.table.radii, lobe.lead.widths) > _BROAD
-                near = 0.9 < wavelength / lobe.lead.shape.wavelength < 4.5
-                patchy = self.variation(grains) > 0.5 and self.has_place(grains, [lobe], 0.6)
-                if broad and near and not (patchy or self.has_place(group, [other], 0.45)):
+                broad = np.interp(1 / wavelength, self.table.radii, lobe.lead.widths) > t.BROAD
+                near = t.NEAREST < wavelength / lobe.lead.shape.wavelength < t.FARTHEST
+                patchy = self.variation(grains) > t.PATCHY and self.has_place(
+                    grains, [lobe], t.PATCHY_PLACE
+                )
+                if broad and near and not (patchy or self.has_place(group, [other], t.OWN_PLACE)):
                     return other
         return None
 
     def is_blur(self, group: Group, groups: list[Group]) -> bool:
         """Whether it is only where other lobes run together, at a cycle or two across the image."""
-        vast = self.size(group) > _VAST
+        vast = group.lead.shape.wavelength * self.table.resolution.min() > t.VAST
         rest = sum(other.power for other in groups if other.lead.kind != group.lead.kind)
-        return (
-            group.lead.kind != "planes" and vast and rest > group.power and self.contrast(group) < 8
-        )
+        return group.lead.kind != "planes" and vast and rest > group.power
 
     def counts(self, group: Group, stronger: list[Group]) -> bool:
         """Whether a group is strong enough for a pattern, or has a place of its own."""
         if not stronger:
             return True
         share, contrast = group.power / stronger[0].power, self.contrast(group)
-        grains = group.lead.kind == "grains"
-        if share < _FAINT:
-            return False
-        filler = grains and (self.size(group) > 0.5 or contrast < _FILLER)
-        lattice = share < 0.3 and self.is_harmonic(group.lead, [other.lead for other in stronger])
+        filler = group.lead.kind == "grains" and contrast < t.FILLER
+        lattice = share < t.LATTICE and self.is_harmonic(
+            group.lead, [other.lead for other in stronger]
+        )
         return (
-            (share >= _STRONG[group.lead.kind] and not (filler or lattice))
+            (share >= t.STRONG[group.lead.kind] and not (filler or lattice))
             or self.is_elsewhere(group, stronger)
             or self.is_surface(group, stronger)
-            or self.has_place(group, stronger)
-            or (self.anticorrelated(group, stronger) and self.on_seams(group, stronger) < 0.5)
+            or (self.anticorrelated(group, stronger) and self.on_seams(group, stronger) < t.SEAMS)
         )
 
     def is_elsewhere(self, group: Group, stronger: list[Group]) -> bool:
         """Whether a faint group is here and there, but neither on the others nor on their edges."""
         grains = group.lead.kind == "grains"
-        slab = self.table.resolution.max() > 4 * self.table.resolution.min()  # its faces leak too
-        room = self.size(group) < 0.2 and self.variation(together(stronger)) > _CONFINED
+        slab = (
+            self.table.resolution.max() > t.SLAB * self.table.resolution.min()
+        )  # its faces leak too
+        room = self.variation(together(stronger)) > t.CONFINED
         return (
             not slab
-            and group.power > 0.02 * together(stronger).power
-            and self.contrast(group) > (1.8 if room else 2 if grains else 3)
-            and self.variation(group) > (0.48 if grains or room else 0.6)
-            and max(self.likeness(group, [other]) for other in stronger) < (0.4 if grains else 0.22)
-            and self.on_seams(group, stronger) < (0.42 if grains else 0.3)
+            and group.power > t.ELSEWHERE_SHARE * together(stronger).power
+            and self.contrast(group)
+            > (t.ROOM_CONTRAST if room else t.GRAINS_CONTRAST if grains else t.LOBE_CONTRAST)
+            and self.variation(group) > (t.ROOM_VARIATION if room else t.VARIATION)
+            and max(self.likeness(group, [other]) for other in stronger)
+            < (t.GRAINS_LIKENESS if grains else t.LOBE_LIKENESS)
+            and self.on_seams(group, stronger) < (t.GRAINS_SEAMS if grains else t.LOBE_SEAMS)
         )
 
     def is_sharp(self, group: Group, stronger: list[Group]) -> bool:
         """Whether a faint group is like scan lines: everywhere, and far above all else there."""
         return (
             group.lead.kind != "grains"
-            and (group.lead.kind, stronger[0].lead.kind) != ("fibres", "planes")  # a peak's leakage
-            and group.power > _FAINT * stronger[0].power
-            and (self.contrast(group) > _SHARP or self.is_streaks(group, stronger[0]))
-            and self.variation(group) < _EVEN
+            and (self.contrast(group) > t.SHARP or self.is_streaks(group, stronger[0]))
+            and self.variation(group) < t.EVEN
             and not self.is_harmonic(group.lead, [other.lead for other in stronger])
         )
 
@@ -135,27 +123,26 @@ class Rules(Evidence):
         """Whether it is a thin ridge over grains, everywhere: then a low contrast is no chance."""
         return (
             under.lead.kind == "grains"
-            and group.power > 0.03 * under.power
-            and self.contrast(group) > 2
-            and self.variation(group) < _EVEN
+            and group.power > t.STREAKS_SHARE * under.power
+            and self.contrast(group) > t.STREAKS_CONTRAST
+            and self.variation(group) < t.EVEN
             and is_ridge(self.table, group.members)
         )
 
     def crosses(self, group: Group, grains: Group) -> bool:
         """Whether it is sheets or streaks over a felt, and no part of it.
 
-        A family of thin fibres is a ridge too, but a low one, and the grains follow it.
+        A family of thin fibres is a ridge too, but a low one.
         """
-        foreign = self.contrast(group) > 5 or self.likeness(group, [grains]) < 0.1
+        foreign = self.contrast(group) > t.FOREIGN
         return group.lead.kind == "planes" or (foreign and self.is_streaks(group, grains))
 
     def is_surface(self, group: Group, stronger: list[Group]) -> bool:
         """Whether it is a lone flat face: a thin ridge of many scales, away from the rest."""
         return (
             group.lead.kind == "planes"
-            and group.power > 0.1 * stronger[0].power
-            and self.size(group) < _VAST
-            and self.contrast(group) > 2
-            and max(self.likeness(group, [other]) for other in stronger) < 0.5
+            and group.power > t.SURFACE_SHARE * stronger[0].power
+            and self.contrast(group) > t.SURFACE_CONTRAST
+            and max(self.likeness(group, [other]) for other in stronger) < t.SURFACE_LIKENESS
             and is_ridge(self.table, group.members)
         )

@@ -8,14 +8,13 @@ import scipy.linalg
 from .._core.arrays import Array, namespace, to_device
 from .._ops.labels import group_sums
 from .._ops.points import thinned
+from . import thresholds as t
 from .cells import Grid, renumbered, spread_out
 from .features import FeatureMaps
 
 PIN = 12.0
 """The logit that a seed adds to its class."""
 
-_RIDGE = 0.03  # of each feature's variance
-_PULL = 8.0  # the logit that a class gains where all neighbours have it
 _ROWS = 6000  # enough for a covariance
 
 
@@ -34,7 +33,7 @@ class Discriminant:
         means = sums / np.maximum(counts, 1)[:, None]
         chosen = thinned(np.flatnonzero(labels >= 0), _ROWS)
         rest = rows[chosen] - means.astype(np.float32)[labels[chosen]]
-        ridge = _RIDGE + len(spread) / len(chosen) / 4
+        ridge = t.RIDGE + len(spread) / len(chosen) / 4
         return cls(means, rest.T @ rest / len(rest) + np.diag(ridge * spread))
 
     def only(self, features: np.ndarray, drifting: np.ndarray) -> Discriminant:
@@ -70,7 +69,7 @@ def mean_field(
     """Logits in which each cell also leans to the classes within `reach` cells of it."""
     logits = grid.blur(unary, reach) * 2 if start is None else start
     for _ in range(rounds):
-        logits = unary + _PULL * grid.blur(softmax(logits), reach)
+        logits = unary + t.PULL * grid.blur(softmax(logits), reach)
     return logits
 
 

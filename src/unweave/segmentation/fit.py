@@ -13,6 +13,7 @@ from .._ops.kmeans import closest
 from ..errors import InputError
 from . import features, seeded
 from . import scale as scales
+from . import thresholds as t
 from .cells import renumbered
 from .format import StoredClasses
 from .labellers import ByTexture, Labelling, finished
@@ -24,7 +25,6 @@ from .superpixels import oversegment
 from .textures import Textures, only_levels_differ
 from .tones import PrincipalChannels
 
-_SURE = 1.5  # the log odds that two regions must have of differing in texture
 _SAMPLE = 2**24  # voxels
 _WHOLE = 1.1  # a scan of up to so many samples is fitted on whole
 _TILES = 12
@@ -80,7 +80,9 @@ def has_regions(cells: TextureFit, merged: Merged, forced: bool) -> bool:
     """Whether the `merged` regions differ in texture. Their number may have been `forced`."""
     if forced and merged.distinct < 0:
         merged = merge(cells.maps, merged.labels)
-    sure = _SURE if cells.scene.box else _SURE / 2  # tiles show less of the true boundaries
+    sure = (
+        t.SURE_TEXTURE if cells.scene.box else t.SURE_TEXTURE / 2
+    )  # tiles show less of the true boundaries
     return merged.distinct > sure and not only_levels_differ(cells.maps, merged.labels)
 
 
@@ -92,7 +94,11 @@ def seeds_name_textures(cells: TextureFit, levels: PhaseFit, regions: bool) -> b
     by_level = seeded.agreement(nearest, drawn[drawn > 0] - 1)
     where = tuple(i // c for i, c in zip(on_cells.nonzero(), cells.maps.grid.cell, strict=True))
     by_texture = seeded.agreement(cells.superpixels[where] + 1, on_cells[on_cells > 0] - 1)
-    return by_level < (by_texture + 0.05 if regions else min(by_texture - 0.1, 0.85))
+    return by_level < (
+        by_texture + t.REGIONS_BONUS
+        if regions
+        else min(by_texture - t.NO_REGIONS_COST, t.LEVELS_SUFFICE)
+    )
 
 
 def fit_textures(cells: TextureFit, merged: Merged | None, seeds: Seeds | None) -> Textures:

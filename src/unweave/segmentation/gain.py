@@ -12,18 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._ops.kmeans import closest
+from . import thresholds as t
 from .levels import ToneSample, gaps
-
-_WANDER = 0.5  # of a peak's width: how far it moves between slices of one scan
-_SHARPEST = 0.01  # of the gap to the next: no peak is taken to stay stiller
-_COMMON = 0.05  # the share from which a phase counts in full
-_NOISE = 0.12  # by which the logarithm of the noise differs between slices
-_TAILS = 6  # degrees of freedom of Student's t, for a phase that the model does not have
-_PROOF = 10.0  # by which a gain must lower twice the negative log likelihood
-_OFFSET = 2.0  # and an offset too, by this much more
-_REPEAT = 0.04  # of how far they moved: the misfit of peaks that are the model's own, rescaled
-_CLOSER = 0.05  # squared Hellinger distance, by which a gain must bring a histogram to the classes'
-_AGREED = 15  # times the misfit of textures: a change that is proved, however slight
 
 Line = tuple[float, np.ndarray]
 """The gain and the offset that take one set of tones to another."""
@@ -50,16 +40,16 @@ class HistogramPeaks:
         widths = [
             np.median(misses[nearest == k]) / 0.6745 if s else 0 for k, s in enumerate(shares)
         ]
-        errors = np.hypot(_WANDER * np.array(widths), _SHARPEST * gaps(levels).clip(max=10))
+        errors = np.hypot(t.WANDER * np.array(widths), t.SHARPEST * gaps(levels).clip(max=10))
         return cls(line[0] * levels + line[1], line[0] * errors, shares, noise)
 
     def surprise(self, model: np.ndarray, line: Line) -> float:
         """Twice the negative log likelihood that these are a `model`'s peaks, moved by `line`."""
         moved = line[0] * model + line[1]
         misses = np.linalg.norm(self.levels[:, None] - moved, axis=-1).min(axis=1) / self.errors
-        noise = math.log(self.noise / line[0]) / _NOISE if self.noise else 0.0
-        weights = np.append(np.minimum(self.shares / _COMMON, 1), 1)
-        return float(weights @ np.log1p(np.append(misses, noise) ** 2 / _TAILS)) * (_TAILS + 1)
+        noise = math.log(self.noise / line[0]) / t.NOISE if self.noise else 0.0
+        weights = np.append(np.minimum(self.shares / t.COMMON, 1), 1)
+        return float(weights @ np.log1p(np.append(misses, noise) ** 2 / t.TAILS)) * (t.TAILS + 1)
 
 
 def match(model: np.ndarray, found: HistogramPeaks, zero: np.ndarray, moments: Line) -> Line | None:
@@ -79,7 +69,7 @@ def match(model: np.ndarray, found: HistogramPeaks, zero: np.ndarray, moments: L
     ]
     least, best = min(scored, key=lambda pair: pair[0], default=(math.inf, None))
     # Where even the best gain leaves much unexplained, the scan has peaks that the model lacks.
-    return best if found.surprise(model, (1.0, 0 * zero)) - least > max(_PROOF, least) else None
+    return best if found.surprise(model, (1.0, 0 * zero)) - least > max(t.PROOF, least) else None
 
 
 def texture_line(
@@ -103,7 +93,7 @@ def is_change(line: Line, unchanged: Line, misfit: float, closer: float) -> bool
     The textures disagree on it by `misfit`, and it lowers the `unmixed` distance by `closer`.
     """
     change = max(abs(math.log(line[0] / unchanged[0])), np.abs(line[1] - unchanged[1]).max())
-    return bool(closer > _CLOSER or change > _AGREED * misfit)
+    return bool(closer > t.CLOSER or change > t.AGREED * misfit)
 
 
 def unmixed(histogram: np.ndarray, classes: np.ndarray) -> float:
@@ -129,7 +119,7 @@ def _is_repeat(model: np.ndarray, found: HistogramPeaks, moments: Line) -> bool:
     misfit = np.abs(gain * model + offset - found.levels).max() / gain
     misfit += abs(math.log(found.noise / gain)) / 2 if found.noise else 0
     moved = np.abs(found.levels - model).max() / gain
-    return bool(moved > 1e-3 and misfit < _REPEAT * min(moved, 1))
+    return bool(moved > 1e-3 and misfit < t.REPEAT * min(moved, 1))
 
 
 def _candidates(
@@ -140,10 +130,10 @@ def _candidates(
     for (a, b), (c, d) in itertools.product(ones, itertools.combinations(found.levels, 2)):
         gain = float((d - c) @ (b - a) / ((b - a) @ (b - a) or 1))
         misses = np.linalg.norm(found.levels[:, None] - (c + gain * (model - a)), axis=-1)
-        risk = found.errors**2 + misses.min(axis=1) ** 2 / _TAILS
-        weights, x = np.minimum(found.shares / _COMMON, 1) / risk, model[misses.argmin(axis=1)]
+        risk = found.errors**2 + misses.min(axis=1) ** 2 / t.TAILS
+        weights, x = np.minimum(found.shares / t.COMMON, 1) / risk, model[misses.argmin(axis=1)]
         means = np.average(x, 0, weights), np.average(found.levels, 0, weights)
-        for penalty, (start, end) in ((0.0, (zero, zero)), (_OFFSET, means)):
+        for penalty, (start, end) in ((0.0, (zero, zero)), (t.OFFSET, means)):
             across, up = x - start, found.levels - end
             gain = float(weights @ (across * up).sum(1) / (weights @ (across**2).sum(1) or 1))
             yield penalty, (gain, end - gain * start)

@@ -9,15 +9,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from .._ops.kmeans import closest, kmeans
+from . import thresholds as t
 from .tiles import Tiles
 from .tones import places, rows_at
 
 _SAMPLE = 60000
 _BINS = 160
-_RAREST = 0.003  # the share below which a phase is found only if it is asked for
-_FEWEST = 12  # voxels of the sample, for a phase that lies far from all the others
-_DEEP = 0.2  # the merit of a valley that is half as high as its peaks, between equal phases
-_MOST = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +101,7 @@ def find(sampled: ToneSample, count: int | None = None) -> np.ndarray:
     """
     groups = [np.arange(len(sampled.values))]
     cuts = [_best_cut(sampled, groups[0])]
-    while len(groups) < (count or _MOST) and max(cut[0] for cut in cuts) > 0:
+    while len(groups) < (count or t.MOST_PHASES) and max(cut[0] for cut in cuts) > 0:
         best = int(np.argmax([cut[0] for cut in cuts]))
         members, side = groups.pop(best), cuts.pop(best)[1]
         groups += [members[side], members[~side]]
@@ -121,7 +118,7 @@ def are_distinct(sampled: ToneSample, levels: np.ndarray) -> bool:
     """Whether most voxels rest close to a level, and the phases do not shade into one another."""
     nearest = closest(sampled.values.T, levels)
     misses = np.linalg.norm(sampled.values - levels[nearest], axis=1)
-    return bool(np.median(misses / gaps(levels)[nearest]) < 0.17)
+    return bool(np.median(misses / gaps(levels)[nearest]) < t.DISTINCT)
 
 
 def gaps(levels: np.ndarray) -> np.ndarray:
@@ -133,13 +130,13 @@ def gaps(levels: np.ndarray) -> np.ndarray:
 def _piled_up(line: np.ndarray) -> np.ndarray:
     """The voxels at the lowest value, if they are a tail that was clipped there and no phase."""
     depth = line - np.quantile(line, 0.0005)
-    pile = depth < 0.03
-    return pile & (pile.sum() < np.count_nonzero(~pile & (depth < 0.8)))
+    pile = depth < t.PILE
+    return pile & (pile.sum() < np.count_nonzero(~pile & (depth < t.PILE_REACH)))
 
 
 def _level(sampled: ToneSample, members: np.ndarray) -> np.ndarray:
     slopes = sampled.slopes[members]
-    return np.median(sampled.values[members[slopes <= np.quantile(slopes, 0.3)]], axis=0)
+    return np.median(sampled.values[members[slopes <= np.quantile(slopes, t.FLATTEST)]], axis=0)
 
 
 def _settled(sampled: ToneSample, levels: np.ndarray) -> np.ndarray:
@@ -159,7 +156,9 @@ def _is_mixture(sampled: ToneSample) -> bool:
         return False
     scores = np.clip((first - first.mean()) / first.std(), -3, 3)
     scores, risk = (scores - scores.mean()) / scores.std(), 8 / math.sqrt(sampled.independent)
-    return bool(abs(np.mean(scores**3)) > 0.25 + risk or np.mean(scores**4) < 2.5 - 2 * risk)
+    return bool(
+        abs(np.mean(scores**3)) > t.SKEWNESS + risk or np.mean(scores**4) < t.KURTOSIS - 2 * risk
+    )
 
 
 def _best_cut(sampled: ToneSample, members: np.ndarray) -> tuple[float, np.ndarray]:
@@ -182,7 +181,7 @@ def _valley(sampled: ToneSample, line: np.ndarray, members: np.ndarray) -> tuple
     weights = sampled.flatness[members]
     total, (low, high) = len(sampled.values), np.quantile(line, [0.0005, 0.9995])
     edges = np.linspace(low - 0.3, high + 0.3, _BINS + 1)
-    width = max(0.09, 0.02 * (high - low)) / (edges[1] - edges[0])
+    width = max(t.LEAST_BLUR, t.BLUR_SHARE * (high - low)) / (edges[1] - edges[0])
     density = gaussian_filter1d(np.histogram(line, edges, weights=weights)[0], width)
     counts = np.histogram(line, edges)[0]
     peaks = [np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]]
@@ -192,8 +191,12 @@ def _valley(sampled: ToneSample, line: np.ndarray, members: np.ndarray) -> tuple
     # The error of a density, from the independent values that lie under one kernel.
     seen = gaussian_filter1d(counts * 3.5 * width, width) * sampled.independent / total
     seen = np.maximum(seen, 0.3 * share * sampled.independent)
-    clear = (depth > 0.25) & (share >= _RAREST) & ((depth > 0.9) | (depth**2 * seen > 12))
-    clear &= (lower > 0.02 * density.max()) | (depth > 0.6)
+    clear = (
+        (depth > t.SHALLOWEST)
+        & (share >= t.RAREST)
+        & ((depth > t.EMPTY) | (depth**2 * seen > t.SIGNIFICANT))
+    )
+    clear &= (lower > t.LOW_PEAK * density.max()) | (depth > t.LOW_PEAK_DEPTH)
     merit = np.where(clear & (lower > 1e-6), depth**2 * share**0.25, 0)
     at = int(merit.argmax())
     side = line >= edges[at + 1]
@@ -206,11 +209,11 @@ def _narrow_valley(
     """A deep valley that is too narrow to show beside a phase far off, seen at its own scale."""
     low, high = np.quantile(line, [0.05, 0.95])
     near = np.abs(line - (low + high) / 2) <= 3 * (high - low)
-    share, unit = near.sum() / len(sampled.values), max(line[near].std(), sampled.finest)
-    if share > 0.1 and 0 < unit < 0.25:
+    unit = max(line[near].std(), sampled.finest)
+    if 0 < unit < t.CROWDED:
         closer = ToneSample(sampled.values / unit, sampled.slopes / unit**2, sampled.independent)
         merit, side = _valley(closer, line[near] / unit, members[near])
-        if merit > _DEEP:
+        if merit > t.DEEP:
             return merit, line >= line[near][side].min()
     return 0.0, near
 
@@ -219,15 +222,15 @@ def _far_off(
     sampled: ToneSample, line: np.ndarray, members: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """A rare phase beyond all the others, by several times their range."""
-    low, high = np.quantile(line, [2 * _RAREST, 1 - 2 * _RAREST])
-    room = 3 * max(high - low, sampled.finest)
+    low, high = np.quantile(line, [2 * t.RAREST, 1 - 2 * t.RAREST])
+    room = t.FAR_GAP * max(high - low, sampled.finest)
     beyond = max((line < low - room, line > high + room), key=np.count_nonzero)
-    if beyond.sum() < _FEWEST or not room:
+    if beyond.sum() < t.FEWEST_FAR or not room:
         return 0.0, beyond
     rest = np.delete(sampled.values, members[beyond], axis=0)
-    ends = np.quantile(rest, [_RAREST, 1 - _RAREST], axis=0)
+    ends = np.quantile(rest, [t.RAREST, 1 - t.RAREST], axis=0)
     apart = np.linalg.norm(np.median(sampled.values[members[beyond]], axis=0) - ends.mean(axis=0))
-    far = apart > 3.5 * np.linalg.norm(ends[1] - ends[0])
+    far = apart > t.FAR_OFF * np.linalg.norm(ends[1] - ends[0])
     return far * (beyond.sum() / len(sampled.values)) ** 0.25, beyond
 
 
@@ -237,19 +240,19 @@ def _tail(sampled: ToneSample, line: np.ndarray, members: np.ndarray) -> tuple[f
     best = 0.0, line > middle
     if len(members) < len(sampled.values) and sampled.values.shape[1] > 1:
         return best
-    far = 7 * max(min(high - middle, middle - low), 0.1)
+    far = t.TAIL * max(min(high - middle, middle - low), t.LEAST_SPREAD)
     if len(members) < len(
         sampled.values
     ):  # a fringe around another phase is weaker than that phase
         others = np.delete(sampled.values, members, axis=0)
-        far = max(far, 0.6 * np.ptp([np.median(others), np.median(sampled.values[members])]))
+        far = max(far, t.FRINGE * np.ptp([np.median(others), np.median(sampled.values[members])]))
     for sign in (-1, 1):
         beyond = sign * (line - middle) > far
         outermost = len(members) == len(sampled.values) or (
             (sign * line).max() >= (sign * sampled.values).max()
         )
         share = beyond.sum() / len(sampled.values)
-        if outermost and share >= 2 * _RAREST and share > best[0]:
+        if outermost and share >= 2 * t.RAREST and share > best[0]:
             best = 0.1 * share, beyond
     return best
 
@@ -262,6 +265,6 @@ def _both_rest(sampled: ToneSample, members: np.ndarray, side: np.ndarray) -> bo
     for part in (members[side], members[~side]):
         level = np.median(tones[part])
         reach = min(level - np.quantile(tones, 0.002), np.quantile(tones, 0.998) - level)
-        if reach > 0.5 and np.quantile(sampled.slopes[part], 0.1) > 0.25 * reach**2:
+        if reach > t.BETWEEN and np.quantile(sampled.slopes[part], 0.1) > t.STEEP * reach**2:
             return False
     return True

@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from .._core import store
 from .._core.progress import report
+from . import thresholds as t
 from .cells import interior, renumbered
 from .crf import relabel
 from .features import FeatureMaps
@@ -19,8 +20,6 @@ WEIGHTS = Path(__file__).with_name("merging.model")
 NEVER = -300.0
 """The log odds that keep two regions apart, even where a third would join both."""
 
-_SURE = 3.5  # the log odds from which a region may join several others in one round
-_BATCH = 2.5  # other merges in a round are within this of the best one's log odds
 
 MergeClassifier = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From the labels, pairs of them and the pairs' cues, to the log odds that each is one texture."""
@@ -71,7 +70,10 @@ def merge(
         odds = classifier(labels, pairs, cues)
         if settled := odds.max() < 0:  # the smaller a region, the more it takes to be sure of it
             shares = np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)
-            distinct = max(distinct, np.max(-odds - np.minimum(0.1 / shares[pairs[:, 0]], 4)))
+            distinct = max(
+                distinct,
+                np.max(-odds - np.minimum(t.SMALL_REGION / shares[pairs[:, 0]], t.MOST_RISK)),
+            )
         if count <= fewest or (n_classes is None and settled):
             risk = np.maximum(risk, _largest(pairs[:, 0], expit(odds), count)[labels])
             break
@@ -106,14 +108,14 @@ def _joined(
     table = np.full((count, count), np.inf)
     table[*pairs.T] = table[*pairs.T[::-1]] = odds
     best = odds.max()
-    least = min(best, max(min(best, _SURE + 1) - _BATCH, 0.5))
+    least = min(best, max(min(best, t.SURE_MERGE + 1) - t.BATCH, 0.5))
     for i in np.argsort(-odds, kind="stable"):
         if odds[i] < least or len(made) == most:
             break
         one, other = (owner[:-1] == owner[region] for region in pairs[i])
         if (one & other).any():
             continue
-        if busy[pairs[i]].any() and (odds[i] < _SURE or table[one][:, other].min() < 1):
+        if busy[pairs[i]].any() and (odds[i] < t.SURE_MERGE or table[one][:, other].min() < 1):
             continue
         owner[:-1][one] = owner[pairs[i, 1]]
         busy[pairs[i]] = True

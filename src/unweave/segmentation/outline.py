@@ -11,9 +11,8 @@ from .._ops.grid import blank
 from .._ops.labels import looked_up, top_two
 from .._ops.resample import interpolate
 from .._ops.smooth import gaussian
+from . import thresholds as t
 from .cells import Grid
-
-_WEIGHT = {2: 2.0, 3: 3.5}  # of the voxels' own codes, which a volume has more of to average
 
 
 def outline(
@@ -24,11 +23,11 @@ def outline(
     The logits are interpolated. Close to a boundary the voxels' own `codes` then tip the balance,
     by their likelihood under the `shares` that each class has of each code.
     """
-    table = _WEIGHT[grid.ndim] * _log_odds(shares) if shares else None
+    table = t.CODE_WEIGHT[grid.ndim] * _log_odds(shares) if shares else None
     sigma = 0.5 * grid.stretch * grid.cell
     halo, first = math.ceil(3 * sigma[0]), np.arange(len(sigma)) == 0
     xp, length = namespace(logits), grid.voxels[0]
-    labels, confidence = (blank("empty", grid.voxels, t, logits) for t in ("uint8", "float32"))
+    labels, confidence = (blank("empty", grid.voxels, k, logits) for k in ("uint8", "float32"))
     across = [grid.positions(axis, slice(0, n)) for axis, n in enumerate(grid.voxels)][1:]
 
     def decide(rows: slice) -> None:

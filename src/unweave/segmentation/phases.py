@@ -12,6 +12,7 @@ from .._ops.labels import looked_up, top_two
 from .._ops.smooth import masked_gaussian
 from .._ops.tv import ROUNDS, denoised
 from . import levels
+from . import thresholds as t
 from .gain import HistogramPeaks, Line, match
 from .noise import noise_level
 from .tiles import Tiles
@@ -68,9 +69,10 @@ class Cleaned:
         """Measure the noise, and take it out."""
         # The noise of a reconstruction is shared by neighbours, and shows better two voxels apart.
         noises = [
-            max(noise_level(t, mask, 1, tiles), 0.6 * noise_level(t, mask, 2, tiles)) for t in tones
+            max(noise_level(one, mask, 1, tiles), t.SHARED_NOISE * noise_level(one, mask, 2, tiles))
+            for one in tones
         ]
-        strength = 0.75 if min(tones.shape[1:]) > 2 and tones.ndim == 4 else 1.0
+        strength = t.VOLUME_DENOISING if min(tones.shape[1:]) > 2 and tones.ndim == 4 else 1.0
         denoiser = Denoiser(np.array(noises), strength, spacing, scale)
         clean = denoiser.of(tones, mask)
         step = levels.grey_step(sample(tones, mask, 2000, tiles))
@@ -145,7 +147,7 @@ class Phases:
         Between phases that are `distinct`, blurred edges are allowed for.
         """
         xp, shape = namespace(tones), tones.shape[1:]
-        labels, confidence = (blank("empty", shape, t, tones) for t in ("uint8", "float32"))
+        labels, confidence = (blank("empty", shape, k, tones) for k in ("uint8", "float32"))
         gaps = levels.gaps(self.levels).clip(max=1e3).astype(np.float32)
 
         def decide(rows: slice) -> None:
@@ -177,8 +179,8 @@ def _dissolve_rims(
         start, middle, end = (centres[xp.astype(label, xp.int64)] for label in (a, k, b))
         left, value, right = (tones[:, *line[step]].T for step in (1, 2, 3))
         down, up = middle - start, end - middle
-        rim = (dot(down, up) > 0) & (dot(value - left, down) > 0.2 * dot(down, down))
-        rim &= dot(right - value, up) > 0.2 * dot(up, up)
+        rim = (dot(down, up) > 0) & (dot(value - left, down) > t.RIM_SLOPE * dot(down, down))
+        rim &= dot(right - value, up) > t.RIM_SLOPE * dot(up, up)
         rim &= xp.any(xp.abs(value - middle) > 1e-3, axis=1)  # exactly at its level, it is real
         if mask is not None:
             rim &= xp.all(xp.stack([mask[place] for place in line]), axis=0)

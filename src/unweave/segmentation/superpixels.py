@@ -6,15 +6,10 @@ from skimage.measure import label as connected
 
 from .._ops.kmeans import closest, kmeans
 from .._ops.points import thinned
+from . import thresholds as t
 from .cells import renumbered, spread_out
 from .crf import relabel
 from .features import FeatureMaps
-
-_CLUSTERS = 20
-_DIRECTIONS = 14
-_FLATTEST = 0.6  # the share of cells that is clustered, so that boundaries found no cluster
-_SMALLEST = 50  # cells, and twice that in a volume
-_MOST = 80
 
 
 def oversegment(described: FeatureMaps, at_least: int = 1) -> np.ndarray:
@@ -22,8 +17,8 @@ def oversegment(described: FeatureMaps, at_least: int = 1) -> np.ndarray:
     grid, known = described.grid, described.known
     slow = slow_maps(described)
     change = grid.change(slow)
-    flat = np.flatnonzero(known & (change <= np.quantile(change[known], _FLATTEST)))
-    count = max(min(_CLUSTERS, int(known.sum()) // 100), 6, 2 * at_least)
+    flat = np.flatnonzero(known & (change <= np.quantile(change[known], t.CLUSTERED)))
+    count = max(min(t.CLUSTERS, int(known.sum()) // 100), 6, 2 * at_least)
     centres = kmeans(described.rows(slow)[thinned(flat, 3000)], count, 8)
     labels = renumbered(np.where(known, closest(slow, centres).astype(int), -1))
     for _ in range(2):
@@ -48,7 +43,7 @@ def slow_maps(described: FeatureMaps) -> np.ndarray:
     total = (rows[chosen].T @ rows[chosen]).astype(float)
     local += np.diag(0.01 * (np.diag(local) + 0.1 * len(chosen) * described.spread))
     ratios, directions = scipy.linalg.eigh(total, local)
-    weights = (directions * np.maximum(ratios, 0) ** 0.4)[:, -_DIRECTIONS:] * len(chosen) ** 0.5
+    weights = (directions * np.maximum(ratios, 0) ** 0.4)[:, -t.DIRECTIONS :] * len(chosen) ** 0.5
     return (weights.T.astype(np.float32) @ rows.T).reshape(-1, *known.shape)
 
 
@@ -59,7 +54,11 @@ def pieces(labels: np.ndarray, at_least: int = 1) -> np.ndarray:
     sizes[0] = 0
     ranked = np.sort(sizes)[::-1]
     smallest = min(
-        _SMALLEST * (labels.ndim - 1), sizes.sum() // 40, ranked[min(at_least, len(ranked) - 1) - 1]
+        t.SMALLEST * (labels.ndim - 1),
+        sizes.sum() // 40,
+        ranked[min(at_least, len(ranked) - 1) - 1],
     )
-    large = sizes[parts] >= max(smallest, ranked[min(_MOST + at_least, len(ranked) - 1)], 1)
+    large = sizes[parts] >= max(
+        smallest, ranked[min(t.MOST_SUPERPIXELS + at_least, len(ranked) - 1)], 1
+    )
     return renumbered(np.where(labels >= 0, spread_out(parts, large), -1))

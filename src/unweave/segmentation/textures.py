@@ -7,13 +7,13 @@ import numpy as np
 from .._core.arrays import Array, namespace, to_device
 from .._ops.kmeans import closest
 from .._ops.labels import group_sums, looked_up
+from . import thresholds as t
 from .cells import Grid, interior, renumbered, spread_out
 from .crf import PIN, Discriminant, evidence, mean_field
 from .features import ENERGY, MEAN, ORDER, TONE, FeatureExtractor, FeatureMaps
 from .gain import Line, is_change, texture_line, unmixed
 from .outline import outline
 
-_SMALLEST_PART = 30  # cells
 _ROUNDS = 6
 _REACH = 10  # cells: what the rounds carry farther than this moves no boundary
 
@@ -42,7 +42,7 @@ class Textures:
         """From each cell's class. The parts are what the classes hold of each patch."""
         count = labels.max() + 1
         parts = np.where(labels >= 0, superpixels * count + labels, -1)
-        small = np.bincount(parts.ravel() + 1)[parts + 1] < _SMALLEST_PART
+        small = np.bincount(parts.ravel() + 1)[parts + 1] < t.SMALLEST_PART
         orphans = np.bincount(labels[~small & (labels >= 0)], minlength=count) == 0
         parts = np.where(small, np.where(orphans[labels], labels, -1), parts)
         owners, parts = np.unique(parts[parts >= 0]) % count, renumbered(parts)
@@ -175,4 +175,6 @@ def only_levels_differ(described: FeatureMaps, labels: np.ndarray) -> bool:
         np.linalg.norm(np.array(v)[a] - np.array(v)[b], axis=1) for v in (levels, orders)
     )
     ratios = gaps / (np.array(spreads)[a] + np.array(spreads)[b] + 1e-6)
-    return bool(np.all((ratios > 25) | ((ratios > 2) & (unlike < 0.15))))
+    return bool(
+        np.all((ratios > t.FAR_LEVELS) | ((ratios > t.NEAR_LEVELS) & (unlike < t.ALIKE_ORDER)))
+    )

@@ -1,0 +1,56 @@
+"""The tuned numbers of `segment`. Tones are in standard deviations of the image.
+
+Those that give features their meaning are part of the stored format, and those of the pair features
+part of the trained network, so they stand beside their code.
+"""
+
+# The levels of phases, set on generated rocks, and on scans of a cement, a nerve and a felt
+MOST_PHASES = 8
+RAREST = 0.003  # the share below which a phase is found only if it is asked for
+FEWEST_FAR = 12  # voxels of the sample, for a phase that lies far from all the others
+DEEP = 0.2  # the merit of a valley that is half as high as its peaks, between equal phases
+LEAST_BLUR, BLUR_SHARE = 0.09, 0.02  # of the histogram: in tones, and of their range
+SHALLOWEST, EMPTY, SIGNIFICANT = 0.25, 0.9, 12  # a valley's depth: least, sure, and depth² × count
+LOW_PEAK, LOW_PEAK_DEPTH = 0.02, 0.6  # a peak so far under the highest needs so deep a valley
+CROWDED = 0.25  # the deviation under which phases are looked at on their own scale
+FAR_GAP, FAR_OFF = 3, 3.5  # in ranges of the rest: a far phase's gap, and its distance
+TAIL, LEAST_SPREAD = 7, 0.1  # a thin phase lies so many spreads from the peak that it trails
+FRINGE = 0.6  # of the gap to the other phases: a shorter tail is their fringe
+BETWEEN, STEEP = 0.5, 0.25  # a rim is so far from both ends, and has so much of that² in slope²
+SKEWNESS, KURTOSIS = 0.25, 2.5  # beyond these, one peak is two phases
+DISTINCT = 0.17  # of the gap to the next level: the median miss of phases that meet at edges
+PILE, PILE_REACH = 0.03, 0.8  # values clipped at an end, and the tail that must outnumber them
+FLATTEST = 0.3  # the share of its voxels that give a phase its level
+SHARED_NOISE, VOLUME_DENOISING = 0.6, 0.75  # the weights of noise two voxels apart, and in 3D
+RIM_SLOPE = 0.2  # of the step between levels: the least slope to either side of a rim
+
+# Textures, set on generated scenes while watching the mosaics of the accuracy benchmark
+CLUSTERS = 20
+DIRECTIONS = 14
+CLUSTERED = 0.6  # the share of cells that is clustered, so that boundaries found no cluster
+SMALLEST = 50  # cells, and twice that in a volume
+MOST_SUPERPIXELS = 80
+RIDGE = 0.03  # of each feature's variance
+PULL = 8.0  # the logit that a class gains where all neighbours have it
+SURE_MERGE = 3.5  # the log odds from which a region may join several others in one round
+BATCH = 2.5  # other merges in a round are within this of the best one's log odds
+SMALL_REGION, MOST_RISK = 0.1, 4  # the log odds that a small one costs: over its share, at most
+CODE_WEIGHT = {2: 2.0, 3: 3.5}  # of the voxels' own codes, which a volume has more of to average
+SMALLEST_PART = 30  # cells
+
+# Texture or phase, set on both of those
+FAR_LEVELS, NEAR_LEVELS, ALIKE_ORDER = 25, 2, 0.15  # gap over spread, and distance of histograms
+SURE_TEXTURE = 1.5  # the log odds that two regions must have of differing in texture
+REGIONS_BONUS, NO_REGIONS_COST, LEVELS_SUFFICE = 0.05, 0.1, 0.85  # in the seeds' agreement
+
+# Gain, set on slices of those three scans, and on generated rocks
+WANDER = 0.5  # of a peak's width: how far it moves between slices of one scan
+SHARPEST = 0.01  # of the gap to the next: no peak is taken to stay stiller
+COMMON = 0.05  # the share from which a phase counts in full
+NOISE = 0.12  # by which the logarithm of the noise differs between slices
+TAILS = 6  # degrees of freedom of Student's t, for a phase that the model does not have
+PROOF = 10.0  # by which a gain must lower twice the negative log likelihood
+OFFSET = 2.0  # and an offset too, by this much more
+REPEAT = 0.04  # of how far they moved: the misfit of peaks that are the model's own, rescaled
+CLOSER = 0.05  # squared Hellinger distance, by which a gain must bring a histogram to the classes'
+AGREED = 15  # times the misfit of textures: a change that is proved, however slight
