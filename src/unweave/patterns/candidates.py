@@ -9,7 +9,7 @@ from ..spectral import mixture
 from ..spectral.background import Background
 from ..spectral.logpolar import LogPolar
 from . import thresholds as t
-from .lobes import initial_lobes, mended, scales
+from .lobes import initial_lobes, scales
 from .measure import Shape, measure, octaves
 
 
@@ -33,8 +33,6 @@ def candidates(table: LogPolar, kept: float) -> list[Candidate]:
     background = Background.of(table)
     lobes = initial_lobes(background)
     model = mixture.fit(table, lobes, background.low)
-    if better := mended(table, lobes, model):
-        lobes, model = better, mixture.fit(table, better, background.low)
     total = model.total
     grains = np.broadcast_to(background.above_noise(model.floor)[:, None], total.shape)
     parts = [("grains", grains, -1, np.full(len(total), np.pi / 2))]

@@ -1,13 +1,11 @@
 """First guesses at a spectrum's oriented parts: its rings and its peaks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..spectral.background import Background
-from ..spectral.logpolar import LogPolar
-from ..spectral.mixture import Lobe, Mixture
+from ..spectral.mixture import Lobe
 from ..spectral.sphere import Sphere
 from . import thresholds as t
 
@@ -44,22 +42,6 @@ def initial_lobes(background: Background) -> list[Lobe]:
     return sorted((f for f in found if f.profile.sum() > least), key=lambda f: -f.profile.sum())[
         : t.MOST_LOBES
     ]
-
-
-def mended(table: LogPolar, lobes: list[Lobe], model: Mixture) -> list[Lobe] | None:
-    """The lobes with a peak in place of each strong ring that is far from even. None if none is."""
-    sphere, found = table.sphere, list(lobes)
-    ratio = table.power / np.maximum(model.total * table.count, 1e-30)
-    for i, (lobe, level) in enumerate(zip(lobes, model.levels, strict=True)):
-        expected = level * table.count * table.trust
-        if lobe.kind == "fibres" and expected.sum() > t.STRONG_RING * table.resolved.sum():
-            seen, due = sphere.spread(np.stack([(expected * ratio).sum(0), expected.sum(0)]), 5.0)
-            circle = sphere.circles[np.abs(sphere.nodes @ model.axes[i]).argmax()]
-            evenness = seen[circle] / np.maximum(due[circle], 1e-30)
-            if np.median(evenness) < t.EVEN_RING * evenness.mean():
-                peak = sphere.nodes[circle[evenness.argmax()]]
-                found[i] = replace(lobe, kind="planes", axis=peak)
-    return None if found == lobes else found
 
 
 def _rings(

@@ -88,7 +88,6 @@ class Rules(Evidence):
         return (
             (share >= t.STRONG[group.lead.kind] and not (filler or lattice))
             or self.is_elsewhere(group, stronger)
-            or self.is_surface(group, stronger)
             or (self.anticorrelated(group, stronger) and self.on_seams(group, stronger) < t.SEAMS)
         )
 
@@ -136,13 +135,3 @@ class Rules(Evidence):
         """
         foreign = self.contrast(group) > t.FOREIGN
         return group.lead.kind == "planes" or (foreign and self.is_streaks(group, grains))
-
-    def is_surface(self, group: Group, stronger: list[Group]) -> bool:
-        """Whether it is a lone flat face: a thin ridge of many scales, away from the rest."""
-        return (
-            group.lead.kind == "planes"
-            and group.power > t.SURFACE_SHARE * stronger[0].power
-            and self.contrast(group) > t.SURFACE_CONTRAST
-            and max(self.likeness(group, [other]) for other in stronger) < t.SURFACE_LIKENESS
-            and is_ridge(self.table, group.members)
-        )

@@ -13,10 +13,8 @@ MOST_LOBES = 14
 SADDLE = 2.5  # a peak of directions stands this far above the pass to a higher one
 FAR_SADDLE = 1.1  # or this far, if they lie well apart and the image only blurs them together
 DIP = 3.0  # the same for a peak of radii
-EVEN_RING = 0.55  # the median of a true ring's power over its mean
 UNEVEN_RING = 3.0  # how far a ring may rise above its level before the rest is a peak of its own
 FAR_APART = np.radians(22)  # between peaks of directions
-STRONG_RING = 0.05  # of the power: a weaker ring is not checked for being even
 SHADING = 0.01  # of the variance: less than this in under three cycles is what a trend left
 
 # A ridge of streaks, set on photographs with added streaks
@@ -67,7 +65,6 @@ SHARP = 25.0  # the contrast at which a faint pattern all over the image still c
 VAST = 0.4  # of the image: a wavelength too long to tell one lobe from the next
 LATTICE = 0.3  # the share under which a harmonic of other patterns is none
 SEAMS = 0.5  # the likeness to the others' edges of a group that avoids them
-SURFACE_SHARE, SURFACE_CONTRAST, SURFACE_LIKENESS = 0.1, 2, 0.5  # of a lone flat face
 
 # A faint group that lies elsewhere. The limits are looser where the others leave it room.
 SLAB, ELSEWHERE_SHARE = 4, 0.02  # the aspect of a volume too thin for this, and the least share

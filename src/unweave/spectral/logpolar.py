@@ -51,11 +51,6 @@ class LogPolar:
         return self.radii[:, None, None] * self.sphere.nodes
 
     @cached_property
-    def trust(self) -> np.ndarray:
-        """The share of each cell's power that is resolved."""
-        return self.resolved / np.maximum(self.power, 1e-300)
-
-    @cached_property
     def centres(self) -> np.ndarray:
         """The mean frequency of the power in each cell, which is far finer than the table."""
         power = self.power[..., None]

@@ -41,7 +41,6 @@ class Mixture:
     levels: np.ndarray
     widths: np.ndarray
     """w in radians, for each lobe and radius, without the blur of the table and the taper."""
-    axes: np.ndarray
 
     @property
     def total(self) -> np.ndarray:
@@ -54,7 +53,7 @@ def fit(table: LogPolar, lobes: Sequence[Lobe], floor: np.ndarray) -> Mixture:
     power, count = table.power.astype(f4), table.count.astype(f4)
     shell = np.maximum(count.sum(1), 1e-20)
     if not lobes:
-        return Mixture(power.sum(1) / shell, np.zeros((0, *power.shape)), np.zeros(0), np.zeros(0))
+        return Mixture(power.sum(1) / shell, np.zeros((0, *power.shape)), np.zeros(0))
     nodes = table.sphere.nodes
     inverse = (table.resolution.min() / table.radii) ** 2  # (one bin / ρ)²
     trust = table.resolved.sum(1) / np.maximum(table.power.sum(1), 1e-30) + 1e-3
@@ -93,7 +92,7 @@ def fit(table: LogPolar, lobes: Sequence[Lobe], floor: np.ndarray) -> Mixture:
         pull = np.einsum("kr,krd->kd", (heights * trust / whole).astype(f4), shapes * ratio)
         vectors = np.linalg.eigh((nodes.T * pull[:, None]) @ nodes)[1]
         axes = np.where(ring[:, None], vectors[..., 0], vectors[..., -1])
-    return Mixture(floor.astype(float), heights[..., None] * shapes, np.sqrt(own), axes)
+    return Mixture(floor.astype(float), heights[..., None] * shapes, np.sqrt(own))
 
 
 def _blur(table: LogPolar, axes: np.ndarray, ring: np.ndarray, cosine: np.ndarray) -> np.ndarray:
