@@ -105,3 +105,10 @@ def test_a_rule_decides_the_phases(rule, monkeypatch):
     assert (right := error()) < 0.01
     monkeypatch.setattr(f"unweave.segmentation.{rule}", without)
     assert error() > right + 0.002
+
+
+def test_flat_regions_are_no_textures(monkeypatch):
+    image = np.where((X > 110) | (Y == 60), 2, 1) + 0.1 * noise()
+    assert unweave.segment(image).by == "phase"
+    monkeypatch.setattr("unweave.segmentation.fit.only_levels_differ", lambda *_: False)
+    assert unweave.segment(image).by == "texture"

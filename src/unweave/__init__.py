@@ -1,4 +1,7 @@
-"""Pull a 2D image or a 3D volume apart by its texture."""
+"""Pull a 2D image or a 3D volume apart by its texture.
+
+The examples assume ``import numpy as np``, ``import unweave`` and ``from skimage import data``.
+"""
 
 import lazy_loader
 

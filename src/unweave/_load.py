@@ -16,7 +16,19 @@ _KINDS = {
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read the model that its ``save`` wrote to `path`. No code in the file is run."""
+    """Read the model that its ``save`` wrote to `path`. No code in the file is run.
+
+    Returns
+    -------
+    model
+        A `PatternModel`, `SegmentationModel`, `soar.Codebook` or `soar.Classifier`.
+
+    Examples
+    --------
+    >>> unweave.decompose(data.brick()).model.save("brick.unweave")
+    >>> unweave.load("brick.unweave")
+    <PatternModel: stripes, stripes>
+    """
     stored = store.load(path)
     if stored.kind not in _KINDS:
         raise InputError(f"{path} holds a {stored.kind!r} model, which is unknown: upgrade unweave")

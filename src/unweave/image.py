@@ -66,6 +66,10 @@ class Image:
         taken to run along the world's ``(z,) y, x``.
     source
         The file that it came from, or None.
+
+    Examples
+    --------
+    >>> image = unweave.Image(data.brick(), spacing=(0.5, 0.5), unit="mm")
     """
 
     data: Any

@@ -1,10 +1,14 @@
 """The manual names what there is, and its links lead somewhere."""
 
+import doctest
 import inspect
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pytest
+from skimage import data
 
 import unweave
 
@@ -40,3 +44,25 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+DOCUMENTED = {
+    name: public
+    for name, public in PUBLIC.items()
+    if callable(public) and public is not unweave.InputError
+} | {"Decomposition.maps": unweave.Decomposition.maps}
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_each_public_name_says_what_it_returns_and_has_an_example_that_runs(
+    name, tmp_path, monkeypatch
+):
+    public, text = DOCUMENTED[name], inspect.getdoc(DOCUMENTED[name])
+    returns = inspect.signature(public).return_annotation
+    if inspect.isfunction(public) and returns not in (None, Iterator[None]):
+        assert "Returns\n-------" in text
+    monkeypatch.chdir(tmp_path)
+    names = {"np": np, "unweave": unweave, "data": data}
+    example = doctest.DocTestParser().get_doctest(text, names, name, None, None)
+    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
+    assert outcome.attempted and not outcome.failed

@@ -21,6 +21,11 @@ def device(name: str | None) -> Iterator[None]:
 
     ``"cuda"`` or ``"cuda:1"`` is a GPU, through CuPy or else PyTorch. ``"torch:cuda"`` and
     ``"torch:cpu"`` name PyTorch, and ``"cpu"`` is NumPy. None changes nothing.
+
+    Examples
+    --------
+    >>> with unweave.device("cpu"):
+    ...     result = unweave.segment(data.coins())
     """
     if name is not None and not re.fullmatch(r"(torch:)?(cpu|cuda(:\d+)?)", name):
         raise InputError(f"device must be cpu, cuda, cuda:N, torch:cuda or torch:cpu, not {name!r}")

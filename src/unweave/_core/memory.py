@@ -22,6 +22,11 @@ def memory(size: str | float | None) -> Iterator[None]:
     """Plan the work inside the ``with`` block to fit in `size`: bytes, or text such as "4GB".
 
     It counts the arrays that unweave makes, not those that you hold. None changes nothing.
+
+    Examples
+    --------
+    >>> with unweave.memory("1GB"):
+    ...     result = unweave.segment(data.coins())
     """
     token = _limit.set(_limit.get() if size is None else parse(size))
     try:

@@ -11,7 +11,14 @@ _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
 
 @contextmanager
 def progress(listener: Listener | None) -> Iterator[None]:
-    """Call ``listener(step, done, total)`` as the work inside the ``with`` block goes on."""
+    """Call ``listener(step, done, total)`` as the work inside the ``with`` block goes on.
+
+    Examples
+    --------
+    >>> with unweave.progress(print):
+    ...     result = unweave.segment(data.coins())
+    Looking around 0 1...
+    """
     token = _listener.set(listener)
     try:
         yield

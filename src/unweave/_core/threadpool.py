@@ -24,7 +24,13 @@ def count() -> int:
 
 @contextmanager
 def threads(n: int | None) -> Iterator[None]:
-    """Use at most `n` threads inside the ``with`` block. None changes nothing."""
+    """Use at most `n` threads inside the ``with`` block. None changes nothing.
+
+    Examples
+    --------
+    >>> with unweave.threads(1):
+    ...     result = unweave.segment(data.coins())
+    """
     if n is None:
         yield
         return

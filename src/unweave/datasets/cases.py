@@ -12,7 +12,13 @@ from .parts import Part, Shape
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """An image with the parts that it was made of: their sum, plus white noise."""
+    """An image with the parts that it was made of: their sum, plus white noise.
+
+    Examples
+    --------
+    >>> [part.kind for part in unweave.datasets.composite(32).parts]
+    ['fibres', 'sheets', 'fibres']
+    """
 
     family: str
     seed: int
@@ -186,7 +192,17 @@ FAMILIES = tuple(family.__name__ for family in _FAMILIES)
 
 
 def case(family: str, seed: int = 0, *, size: int = 64) -> Case:
-    """One case of a family: a cube of `size`, or for collages a square 4 times that."""
+    """One case of a family in `FAMILIES`.
+
+    Returns
+    -------
+    case : Case
+        A cube of `size`, or for collages a square 4 times that.
+
+    Examples
+    --------
+    >>> image = unweave.datasets.case("gratings", size=32).image
+    """
     if family not in FAMILIES:
         raise InputError(f"there is no family {family!r}: choose from {', '.join(FAMILIES)}")
     index = FAMILIES.index(family)
@@ -200,13 +216,33 @@ def case(family: str, seed: int = 0, *, size: int = 64) -> Case:
 
 
 def cases(count: int = 48, seed: int = 0) -> Iterator[Case]:
-    """`count` cases that take the families in turn. Their own seeds count up from `seed`."""
+    """`count` cases that take the families in turn.
+
+    Returns
+    -------
+    cases : iterator of Case
+        Their own seeds count up from `seed`.
+
+    Examples
+    --------
+    >>> first, second = unweave.datasets.cases(2)
+    """
     for i in range(count):
         yield case(FAMILIES[i % len(FAMILIES)], seed + i)
 
 
 def composite(size: int = 96, seed: int = 0) -> Case:
-    """A volume like a fibre composite: two plies of fibres, and a laminate between them."""
+    """A volume like a fibre composite.
+
+    Returns
+    -------
+    case : Case
+        A cube of `size` with two plies of fibres, and a laminate between them.
+
+    Examples
+    --------
+    >>> volume = unweave.datasets.composite(32).image
+    """
     rng, shape = np.random.default_rng(seed), (size,) * 3
     normal, first, second = (
         np.divide(v, np.linalg.norm(v)) for v in ((0.3, 0.5, 1), (0.1, 1, 0.6), (0.2, -0.7, 1))

@@ -14,9 +14,16 @@ _SOLID = 0.15  # of the volume
 def felt(
     size: int = 96, seed: int = 0, *, families: int = 3, radius: float = 4.0, degrees: float = 5.0
 ) -> Case:
-    """A cube of rough, solid fibres, 5 to 12 diameters long. Each family is a part.
+    """A cube of rough, solid fibres, 5 to 12 diameters long, each about `degrees` off its axis.
 
-    The families' axes lie 40° apart or more, and a fibre strays from its axis by about `degrees`.
+    Returns
+    -------
+    case : Case
+        Each family is a part. Their axes lie 40° apart or more.
+
+    Examples
+    --------
+    >>> volume = unweave.datasets.felt(48, families=2).image
     """
     if not (1 <= families <= 5 and 1 <= radius <= size / 8):
         raise InputError("a felt has 1 to 5 families, and a radius from 1 to an eighth of its size")

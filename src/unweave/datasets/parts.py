@@ -21,6 +21,10 @@ class Part:
         From 0 to 1, where it is. None if it fills the image evenly.
     kind, direction
         As a `Pattern` has them.
+
+    Examples
+    --------
+    >>> axis = unweave.datasets.composite(32).parts[0].direction
     """
 
     signal: np.ndarray

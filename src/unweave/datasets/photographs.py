@@ -10,7 +10,17 @@ from .parts import Part
 
 
 def photographs() -> Iterator[Case]:
-    """Each two of brick, grass and gravel at equal contrast: side by side, and one in a disc."""
+    """Each two of scikit-image's brick, grass and gravel, at equal contrast.
+
+    Returns
+    -------
+    cases : iterator of Case
+        For each pair, side by side, and then one in a disc.
+
+    Examples
+    --------
+    >>> image = next(unweave.datasets.photographs()).image
+    """
     import skimage.data
 
     y, x = np.ogrid[-128:128, -128:128]

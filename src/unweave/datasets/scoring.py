@@ -16,7 +16,19 @@ Lazy = Callable[[], np.ndarray]
 
 
 def solved(parts: Sequence[Part], energies: Sequence[Lazy], layers: Sequence[Lazy]) -> bool:
-    """Whether there is one pattern for each part, and each pattern's map follows its own part."""
+    """Score patterns against the `parts`, given each pattern's `energy` and `layer` methods.
+
+    Returns
+    -------
+    solved : bool
+        Whether there is one pattern for each part, and each pattern's map follows its own part.
+
+    Examples
+    --------
+    >>> found = unweave.decompose((case := unweave.datasets.composite(64)).image).patterns
+    >>> unweave.datasets.solved(case.parts, [p.energy for p in found], [p.layer for p in found])
+    True
+    """
     if len(parts) != len(energies):
         return False
     maps = [energy() for energy in energies] if any(p.where is not None for p in parts) else []

@@ -36,6 +36,20 @@ def distance(
         with its two neighbours along that direction, or without one along every axis.
     mask
         Nonzero where the maps count. NaN in either is outside.
+
+    Returns
+    -------
+    distance : float
+        It is 0, or its least, for two maps that are the same.
+
+    References
+    ----------
+    .. [1] Distances between Frequency Features for 3D Visual Pattern Partitioning.
+
+    Examples
+    --------
+    >>> round(unweave.distance(data.brick(), data.grass()), 1)
+    0.1
     """
     check_name(name)
     pair = [to_host(as_array(values)) for values in (a, b)]

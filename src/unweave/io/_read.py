@@ -63,6 +63,17 @@ def read(
     inline_byte, crossline_byte
         Where a SEG-Y file's trace headers have the line numbers, counted from 1. By default the
         usual places are tried.
+
+    Returns
+    -------
+    image : Image
+        The values, with the spacing, unit, position and mask that the file states.
+
+    Examples
+    --------
+    >>> np.save("brick.npy", data.brick())
+    >>> unweave.read("brick.npy").shape
+    (512, 512)
     """
     file = Path(path).expanduser()
     with blaming(file):

@@ -40,6 +40,10 @@ def write(
         except in a PNG.
     labels
         Whether the values number classes or objects. An OME-Zarr then says so to viewers.
+
+    Examples
+    --------
+    >>> unweave.write("brick.tif", unweave.Image(data.brick(), (0.5, 0.5), "mm"))
     """
     target = Path(path).expanduser()
     suffix = formats.suffix(target)

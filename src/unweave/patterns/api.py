@@ -63,6 +63,20 @@ def decompose(
         The axis that holds channels. Without it, an array of three axes is a volume.
     keep_padding
         Do not mask a constant outside a CT reconstruction's circle, or in a frame.
+
+    Returns
+    -------
+    found : Decomposition
+        The patterns, strongest first, and their model.
+
+    References
+    ----------
+    .. [1] Distances between Frequency Features for 3D Visual Pattern Partitioning.
+
+    Examples
+    --------
+    >>> [pattern.kind for pattern in unweave.decompose(data.brick()).patterns]
+    ['stripes', 'stripes']
     """
     _check_options(n_patterns, distance, grouping, bank)
     volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)

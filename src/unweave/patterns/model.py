@@ -20,7 +20,12 @@ from .view import PatternView
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PatternModel(StoredPatterns):
-    """One scan's patterns, as functions of physical frequency. `unweave.load` reads it back."""
+    """One scan's patterns, as functions of physical frequency. `unweave.load` reads it back.
+
+    Examples
+    --------
+    >>> found = unweave.decompose(data.brick()).model.apply(data.brick()[:200])
+    """
 
     def apply(
         self,
@@ -59,6 +64,11 @@ class Decomposition:
         The share of the voxels that were masked as padding.
     outliers
         The share of the others that are hot or dead. They are in the residual alone.
+
+    Examples
+    --------
+    >>> found = unweave.decompose(data.brick())
+    >>> courses = found.without(found.patterns[0])
     """
 
     def __init__(self, model: PatternModel, source: PatternInput, *measured: Any) -> None:
@@ -85,8 +95,25 @@ class Decomposition:
         return self.maps(("without", *patterns))[0]
 
     def maps(self, *wanted: tuple[Any, ...]) -> list[Array]:
-        """Several maps in one pass over the scan."""
-        return self._analysis.make([self._request(*each) for each in wanted])
+        """Several maps in one pass. Lazy ones share their blocks if they are computed together.
+
+        Parameters
+        ----------
+        *wanted
+            Each is ``("energy", pattern)``, ``("layer", pattern)``, ``("without", *patterns)``, or
+            ``("preview", pattern)``: a quick layer, in which streaks get no filters of their own.
+
+        Returns
+        -------
+        maps : list of arrays
+            One for each that is wanted.
+
+        Examples
+        --------
+        >>> found = unweave.decompose(data.brick())
+        >>> first, second = found.maps(*(("energy", pattern) for pattern in found.patterns))
+        """
+        return self._analysis.make([self._request(*w if type(w) is tuple else ()) for w in wanted])
 
     def _request(self, kind: Any = None, *patterns: Pattern) -> MapRequest:
         if any(pattern not in self.patterns for pattern in patterns):

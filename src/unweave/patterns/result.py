@@ -32,6 +32,11 @@ class Pattern:
         The period that has most of its power, in the unit of the spacing.
     bands
         The filters that respond to it.
+
+    Examples
+    --------
+    >>> round(unweave.decompose(data.brick()).patterns[0].wavelength)
+    36
     """
 
     def __init__(self, analysis: Analysis, index: int) -> None:

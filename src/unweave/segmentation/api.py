@@ -52,6 +52,22 @@ def segment(
         Nonzero where to work. NaN voxels are outside too.
     keep_padding
         Do not mask a constant outside a CT reconstruction's circle, or in a frame.
+
+    Returns
+    -------
+    result : Segmentation
+        The labels, their confidence, the classes' measurements and the model.
+
+    References
+    ----------
+    .. [1] Distances between Frequency Features for 3D Visual Pattern Partitioning.
+    .. [2] Y. Ozturk and H. Abut, A Novel Similarity Measure for Compression and Classification.
+
+    Examples
+    --------
+    >>> result = unweave.segment(np.hstack([data.brick(), data.grass()]))
+    >>> result.by, result.n_classes
+    ('texture', 2)
     """
     n_classes = None if n_classes is None else whole(n_classes, "n_classes", 1, MOST_CLASSES)
     if by not in ("auto", "texture", "phase"):

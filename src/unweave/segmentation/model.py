@@ -27,6 +27,11 @@ class SegmentationModel(StoredClasses):
         The classes' labels.
     spacing, calibrated, unit
         The voxel size that it was fitted at, whether that was known, and its unit.
+
+    Examples
+    --------
+    >>> round(unweave.segment(data.coins()).model.apply(2.0 * data.coins()).gain, 1)
+    2.0
     """
 
     def apply(
@@ -65,6 +70,10 @@ class Segmentation:
         Gives the same classes the same numbers in other scans.
     gain
         The scan's estimated contrast over that of the scan that the model was fitted on.
+
+    Examples
+    --------
+    >>> fractions = [each.fraction for each in unweave.segment(data.coins()).classes]
     """
 
     labels: Array = field(repr=False)

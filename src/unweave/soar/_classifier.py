@@ -52,6 +52,12 @@ class Classifier(ClassifierMixin, BaseEstimator, Storable):
         The labels, sorted.
     codebook_
         The `Codebook`.
+
+    Examples
+    --------
+    >>> known = unweave.soar.Classifier(16).fit([data.brick(), data.grass()], ["brick", "grass"])
+    >>> print(*known.predict([data.grass()[:99]]))
+    grass
     """
 
     KIND: ClassVar[str] = "soar-classifier"

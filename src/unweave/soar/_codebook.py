@@ -41,6 +41,10 @@ class Codebook(Storable):
         has ``2 ** n`` classes, but for the last, which has `n_codewords`.
     history
         The learning curve: ``(n_codewords, similarity)`` at each iteration.
+
+    Examples
+    --------
+    >>> classes = unweave.soar.learn(data.brick()).assign(data.grass())
     """
 
     KIND: ClassVar[str] = "soar-codebook"

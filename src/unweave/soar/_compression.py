@@ -54,6 +54,19 @@ def compress(
         The shape of a block, of 2 to 64 voxels. By default it has 16: 4 × 4, or 2 × 2 × 4.
     mask
         Only what is inside is kept, along with the mask itself.
+
+    Returns
+    -------
+    packed : bytes
+        For `decompress`, with a format version and a checksum.
+
+    References
+    ----------
+    .. [1] Y. Ozturk and H. Abut, A Novel Similarity Measure for Compression and Classification.
+
+    Examples
+    --------
+    >>> packed = unweave.soar.compress(data.brick())
     """
     scan = scan_of(image, mask, channel_axis)
     n_codewords = whole(n_codewords, "n_codewords", 1, 256)
@@ -80,15 +93,32 @@ def compress(
 
 
 def decompress(packed: bytes) -> np.ndarray:
-    """The array that `compress` was given, nearly, in its shape and dtype.
+    """The array that `compress` was given, nearly.
 
-    Outside its mask it is NaN, or 0 if it holds integers.
+    Returns
+    -------
+    array : ndarray
+        In its shape and dtype. Outside its mask it is NaN, or 0 if it holds integers.
+
+    Examples
+    --------
+    >>> restored = unweave.soar.decompress(unweave.soar.compress(data.brick()))
     """
     return decompress_image(packed).data
 
 
 def decompress_image(packed: bytes) -> Image:
-    """`decompress`, as an `Image` with its geometry and mask."""
+    """What `compress` was given, nearly.
+
+    Returns
+    -------
+    image : Image
+        The array of `decompress`, with its geometry and mask.
+
+    Examples
+    --------
+    >>> image = unweave.soar.decompress_image(unweave.soar.compress(data.brick()))
+    """
     if not isinstance(packed, bytes | bytearray | memoryview):
         raise InputError("decompress takes bytes: read a file with Path(name).read_bytes()")
     try:

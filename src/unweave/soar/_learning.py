@@ -53,6 +53,20 @@ def learn(
         The size of the sample, which is spread over all images and scales, and its seed.
     mask
         Nonzero where tokens are taken: one mask for all images, or a list with one for each.
+
+    Returns
+    -------
+    codebook : Codebook
+        The classes, with the tree of splits that made them.
+
+    References
+    ----------
+    .. [1] Y. Ozturk and H. Abut, A Novel Similarity Measure for Compression and Classification.
+
+    Examples
+    --------
+    >>> unweave.soar.learn(data.brick(), 8).n_codewords
+    8
     """
     volumes = volumes_of(images, mask, channel_axis)
     ndim, channels = kind(volumes[0])

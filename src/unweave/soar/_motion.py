@@ -52,6 +52,12 @@ def motion(
     flow
         Float32 of shape ``(ndim, *shape)``, in voxels: ``a[p]`` is ``b[p + flow[:, p]]``. It is 0
         outside the mask of `a`.
+
+    Examples
+    --------
+    >>> flow = unweave.soar.motion(data.gravel()[:, 2:], data.gravel()[:, :-2])
+    >>> round(np.median(flow[1]))
+    2
     """
     volumes = volumes_of(as_images([a, b]), mask, channel_axis)
     shape = volumes[0].shape
@@ -80,9 +86,16 @@ def motion(
 def warp(
     image: Any, flow: Any, *, mask: Any | None = None, channel_axis: int | None = None
 ) -> Array:
-    """``image[p + flow[:, p]]`` in float32, by cubic interpolation, and NaN where that is unknown.
+    """``image[p + flow[:, p]]``, by cubic interpolation. ``warp(b, motion(a, b))`` lies on `a`.
 
-    ``warp(b, motion(a, b))`` lies on `a`.
+    Returns
+    -------
+    moved : array
+        Float32, and NaN where the value is unknown.
+
+    Examples
+    --------
+    >>> moved = unweave.soar.warp(data.gravel(), np.full((2, 512, 512), 0.5))
     """
     scan, moves = scan_of(image, mask, channel_axis), to_host(as_array(flow))
     wanted = (scan.ndim, *scan.shape)

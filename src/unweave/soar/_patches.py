@@ -24,6 +24,20 @@ def association(
     Voxels are numbered in row-major order. With a `token`, whose shape the patches must have, only
     its voxels are numbered and only its pairs are linked. A pair counts 0 if either voxel is NaN
     or outside `mask`, or if they differ by `tolerance` or less.
+
+    Returns
+    -------
+    matrix : ndarray
+        T, of shape ``(q, q)`` for q voxels.
+
+    References
+    ----------
+    .. [1] Y. Ozturk and H. Abut, A Novel Similarity Measure for Compression and Classification.
+
+    Examples
+    --------
+    >>> unweave.soar.association([[5, 9]]).tolist()
+    [[0, -1], [1, 0]]
     """
     tolerance = number(tolerance, "tolerance")
     if not patches:
@@ -58,6 +72,20 @@ def similarity(
     For q voxels without ties it runs from ``q² - q``, for the same order, to its negative. The
     options are those of `association`. Against an ensemble (eq. 5), E is
     ``(association(*stored) * association(patch)).sum()``.
+
+    Returns
+    -------
+    similarity : int
+        The pairs whose order agrees, less those whose order differs.
+
+    References
+    ----------
+    .. [1] Y. Ozturk and H. Abut, A Novel Similarity Measure for Compression and Classification.
+
+    Examples
+    --------
+    >>> unweave.soar.similarity([[1, 2], [3, 4]], [[1, 5], [7, 90]])
+    12
     """
     if (shape_a := _numbers(patch_a).shape) != (shape_b := _numbers(patch_b).shape):
         raise InputError(f"the patches must have one shape, not {shape_a} and {shape_b}")

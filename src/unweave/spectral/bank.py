@@ -37,6 +37,14 @@ class FilterBank:
         The radial term's full width at half height, which sets s.
     angular_sigma
         σ, in degrees.
+
+    References
+    ----------
+    .. [1] Distances between Frequency Features for 3D Visual Pattern Partitioning.
+
+    Examples
+    --------
+    >>> energies = dict(unweave.FilterBank(wavelengths=(8, 16)).energies(data.brick()))
     """
 
     wavelengths: tuple[float, ...]

@@ -23,6 +23,11 @@ class Band:
         The full width at half height.
     angular_sigma
         In degrees.
+
+    Examples
+    --------
+    >>> unweave.Band(8, (0, 1)).gain([np.zeros(1), np.array([1 / 8])])
+    array([1.])
     """
 
     wavelength: float

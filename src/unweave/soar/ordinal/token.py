@@ -29,6 +29,11 @@ class Token:
         Shape ``(q, ndim)``: each voxel's position relative to the centre.
     pairs
         Shape ``(m, 2)``. Signs are antisymmetric, so each link is kept one way only.
+
+    Examples
+    --------
+    >>> len(unweave.soar.Token.square(3).pairs)
+    36
     """
 
     def __init__(self, mask: Any, pairs: Any = "full") -> None:

@@ -101,3 +101,14 @@ def test_streaks_come_out_of_a_volume(spacing):
     assert gain(clean, planes, normal / spacing, spacing=spacing) > 8
     lines = np.broadcast_to(ndimage.gaussian_filter(rng.normal(size=(56, 1, 64)), 0.7), shape)
     assert gain(clean, lines, (0, 1, 0), spacing=spacing) > 8
+
+
+def test_several_maps_in_one_pass_are_those_made_one_by_one():
+    found = decompose(datasets.composite(48).image)
+    first, second, *_ = found.patterns
+    maps = found.maps(("energy", first), ("layer", second), ("without", first, second))
+    alone = first.energy(), second.layer(), found.without(first, second)
+    assert all(map(np.array_equal, maps, alone, strict=True))
+    for wrong in (("map", first), ("energy",), ("energy", 0), first):
+        with pytest.raises(InputError):
+            found.maps(wrong)

@@ -2,9 +2,11 @@ import array_api_strict
 import naive
 import numpy as np
 import pytest
+from numba.core.errors import TypingError
 from scipy import ndimage
 
 from unweave import FilterBank, Image, InputError, threads
+from unweave.spectral import pruned
 
 SHAPES = [(64, 64), (67, 90), (131, 71), (32, 32, 32), (33, 20, 37), (5, 41, 48), (1, 40, 40)]
 
@@ -137,3 +139,20 @@ def test_a_bank_that_cannot_be_is_refused(options):
 def test_bad_input_is_refused_before_the_first_map_is_asked_for():
     with pytest.raises(InputError, match="boundary"):
         FilterBank().energies(np.zeros((9, 9)), boundary="mirror")
+
+
+@pytest.mark.parametrize("shape", [(61, 90), (20, 33, 41)])
+@pytest.mark.parametrize("broken", [False, True])
+def test_scipy_gives_what_the_fused_kernels_do(shape, broken, monkeypatch):
+    def fail(*_):
+        raise TypingError("it does not compile")
+
+    image = np.random.default_rng(0).normal(size=shape)
+    monkeypatch.setattr(pruned, "fused", True)
+    fused = dict(FilterBank().energies(image))
+    assert pruned.fused
+    monkeypatch.setattr(pruned, "fused", broken)
+    monkeypatch.setattr("unweave.spectral._fused.energy._planes", fail)
+    for band, energy in FilterBank().energies(image):
+        np.testing.assert_allclose(energy, fused[band], atol=1e-3 * energy.max())
+    assert not pruned.fused
