@@ -108,7 +108,8 @@ def test_a_rule_decides_the_phases(rule, monkeypatch):
 
 
 def test_flat_regions_are_no_textures(monkeypatch):
-    image = np.where((X > 110) | (Y == 60), 2, 1) + 0.1 * noise()
+    specimen = np.hypot(Y - 128, X - 128) < 90
+    image = np.where(specimen, 1 + 0.05 * gaussian_filter(noise(), 0.5), 0.02 * noise())
     assert unweave.segment(image).by == "phase"
     monkeypatch.setattr("unweave.segmentation.fit.only_levels_differ", lambda *_: False)
     assert unweave.segment(image).by == "texture"

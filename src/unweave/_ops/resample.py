@@ -67,11 +67,5 @@ def interpolate(array: Array, positions: Sequence[np.ndarray]) -> Array:
 
 def enlarge(coarse: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Undo taking every second voxel, linearly, along the last axes that differ from `shape`."""
-    for axis in range(-len(shape), 0):
-        if coarse.shape[axis] != shape[axis]:
-            fine = np.repeat(coarse, 2, axis)
-            lines = np.moveaxis(fine, axis, 0)
-            lines[1:-1:2] += lines[2::2]
-            lines[1:-1:2] *= 0.5
-            coarse = np.moveaxis(lines[: shape[axis]], 0, axis)
-    return np.ascontiguousarray(coarse)
+    pairs = zip(coarse.shape[-len(shape) :], shape, strict=True)
+    return interpolate(coarse, [np.arange(fine) / (1 + (n < fine)) for n, fine in pairs])

@@ -1,9 +1,9 @@
 """The inputs of a run. One of several that is bad is named and left out, and the rest go on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._core.progress import progress, track
 from ..errors import InputError, TooLittleMemory
@@ -12,17 +12,19 @@ from .resources import in_users_terms
 
 if TYPE_CHECKING:
     from .inputs import Reading
-    from .results import Folder
 
 
-class Batch:
+class Batch[F]:
     """The `inputs`, with a folder each unless their results share one."""
 
-    def __init__(self, inputs: Sequence[Path], folders: Sequence[Folder] = ()) -> None:
+    def __init__(
+        self, inputs: Sequence[Path], folders: Sequence[F] = (), discard: Callable[[F], Any] = id
+    ) -> None:
         self._inputs, self._folders = inputs, list(zip(inputs, folders, strict=False))
+        self._discard = discard
         self.failed: dict[Path, str] = {}
 
-    def __iter__(self) -> Iterator[tuple[Path, Folder]]:
+    def __iter__(self) -> Iterator[tuple[Path, F]]:
         """Those that have not failed so far."""
         return (pair for pair in self._folders if pair[0] not in self.failed)
 
@@ -50,7 +52,7 @@ class Batch:
             self.failed[path] = problem
             for own, folder in self._folders:
                 if own == path:
-                    folder.discard()
+                    self._discard(folder)
             if not self.paths:
                 raise InputError from error
 

@@ -66,14 +66,8 @@ class Fitting:
         widths = _given(octaves=self.octaves, angular_sigma=self.angular_sigma)
         bank = FilterBank(lengths, **_given(n_orientations=self.orientations), **widths)
         method = _given(distance=self.distance, grouping=self.grouping)
-        return decompose(
-            image,
-            self.patterns,
-            bank=bank,
-            squared=self.squared,
-            keep_padding=keep_padding,
-            **method,
-        )
+        method |= {"squared": self.squared, "keep_padding": keep_padding}
+        return decompose(image, self.patterns, bank=bank, **method)
 
 
 def _given(**flags: Any) -> dict[str, Any]:

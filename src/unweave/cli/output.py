@@ -1,39 +1,18 @@
-"""The flags that say where results go, and the opening of that place."""
+"""The opening of the place where results go."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
 
 from ..errors import InputError
 from ..io import formats
-from .records import write_csv as write_csv
-from .results import Results
+from .results import OutputFlags, Results
 from .stage import recover, staged
 
 
-@dataclass(frozen=True)
-class Destination:
+class Destination(OutputFlags):
     """Where results go."""
-
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")
-    ]
-    format: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SUFFIX",
-            help="The maps' format: tif, ome.tif, btf, nii.gz, nrrd, mrc, npy, h5, zarr, sgy.",
-            show_default="the input's, if it can hold them",
-        ),
-    ] = None
-    force: Annotated[bool, typer.Option("--force", help="Replace earlier results.")] = False
-    settings: dict[str, Any] = field(default_factory=dict, init=False)
-    """Every flag of the command. Each file that one names is an input, and is never touched."""
 
     @contextmanager
     def open(self, inputs: Sequence[Path] = (), *, writes: Iterable[str] = ()) -> Iterator[Results]:

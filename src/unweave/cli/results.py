@@ -6,9 +6,12 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from .. import __version__
 from .._core import threadpool
@@ -22,12 +25,29 @@ from .swap import rename_all
 
 if TYPE_CHECKING:
     from ..image import Image
-    from .output import Destination
 
 _SUMMARY = "summary.json"
 
 command_line: ContextVar[Sequence[str]] = ContextVar("command_line", default=())
 """The arguments that the run was given."""
+
+
+@dataclass(frozen=True)
+class OutputFlags:
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")
+    ]
+    format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SUFFIX",
+            help="The maps' format: tif, ome.tif, btf, nii.gz, nrrd, mrc, npy, h5, zarr, sgy.",
+            show_default="the input's, if it can hold them",
+        ),
+    ] = None
+    force: Annotated[bool, typer.Option("--force", help="Replace earlier results.")] = False
+    settings: dict[str, Any] = field(default_factory=dict, init=False)
+    """Every flag of the command. Each file that one names is an input, and is never touched."""
 
 
 class Folder:
@@ -103,11 +123,11 @@ class Results(Folder):
 
     stage: Stage
 
-    def __init__(self, options: Destination, inputs: Sequence[Path]) -> None:
+    def __init__(self, options: OutputFlags, inputs: Sequence[Path]) -> None:
         super().__init__(self)
         self.options = options
         self.folders = [Folder(self, n) for n in _names(inputs)] if len(inputs) > 1 else [self]
-        self.batch = Batch(inputs, self.folders)
+        self.batch = Batch(inputs, self.folders, Folder.discard)
         self.summaries: dict[str, dict[str, Any]] = {"": {"settings": {}}}
         flags = [value for name, value in options.settings.items() if name != "output"]
         named = [v for value in flags for v in (value if isinstance(value, list) else [value])]

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..image import Image
 from ._codebook import Codebook
 from ._learning import learn
-from ._scans import as_images, kind, require_like, scans_of
+from ._scans import as_images, kind, require_like, volumes_of
 from .flow.pyramid import ranked
 from .ordinal import ridge, signature
 from .ordinal.token import Token
@@ -164,7 +164,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Storable):
         return tags
 
     def _scans(self, X: Any, mask: Any | None) -> list[Scan]:
-        return scans_of(as_images(X), mask, self.channel_axis)
+        return [v.whole().on_host() for v in volumes_of(as_images(X), mask, self.channel_axis)]
 
 
 def _weights(book: Codebook) -> tuple[np.ndarray, np.ndarray]:

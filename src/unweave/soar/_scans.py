@@ -17,11 +17,6 @@ def scan_of(image: Any, mask: Any | None = None, channel_axis: int | None = None
     return Volume.of(image, mask=mask, channel_axis=channel_axis).whole().on_host()
 
 
-def scans_of(images: Any, mask: Any | None = None, channel_axis: int | None = None) -> list[Scan]:
-    """The same for `volumes_of`."""
-    return [volume.whole().on_host() for volume in volumes_of(images, mask, channel_axis)]
-
-
 def volumes_of(images: Any, mask: Any | None, channel_axis: int | None) -> list[Volume]:
     """One image or a list of them, with one mask for all or a list of as many."""
     images = list(images) if _is_list(images) else [images]

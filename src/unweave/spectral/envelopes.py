@@ -59,19 +59,11 @@ def envelopes(seen: Periodogram, weights: np.ndarray, points: int = _POINTS) -> 
     cells = seen.cells.reshape(len(seen.cells), -1, seen.cells.shape[-1])
 
     def envelope(weight: np.ndarray) -> np.ndarray:
-        power = np.zeros(grid, F)
+        power, gains = np.zeros(grid, F), weight.astype(F).ravel()
         for half in seen.half:
             folded = np.zeros((*grid, 4), np.complex64)
             target = folded.reshape(grid[0], -1, grid[-1], 4)
-            _fold(
-                half.reshape(cells.shape),
-                cells,
-                weight.astype(F).ravel(),
-                tuple(axes),
-                tuple(folds),
-                twice,
-                target,
-            )
+            _fold(half.reshape(cells.shape), cells, gains, tuple(axes), tuple(folds), twice, target)
             waves = fft("ifftn", folded, axes=range(ndim), norm="forward", spare=True)
             power += waves[..., 0].real ** 2 + (waves[..., 1:].imag ** 2).sum(-1)
         return power[tuple(slice(len(p)) for p in positions)]

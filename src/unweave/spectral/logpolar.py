@@ -110,6 +110,7 @@ def tabulate(
     if ndim == 2:  # an image is a volume that is one voxel thick along the middle axis
         axes.insert(1, np.zeros(1, F))
         geometry = np.insert(geometry, 1, 0, axis=1)
+    fz, fy, fx = axes
     pairs = half.view(F).reshape(len(half), size[0], -1, 2 * half.shape[-1])
     cells: np.ndarray = np.empty(half.shape[1:], np.int32)
     nodes = len(sphere(ndim).nodes)
@@ -117,22 +118,8 @@ def tabulate(
 
     def add_up(part: slice) -> np.ndarray:
         sums = np.zeros((rows * nodes, 6))
-        fz, fy, fx = axes
-        found = cells.reshape(len(cells), -1, cells.shape[-1])
-        add_planes(
-            pairs,
-            part.start,
-            part.stop,
-            fz,
-            fy,
-            fx,
-            twice,
-            geometry,
-            F(1 / total),
-            nodes,
-            sums,
-            found,
-        )
+        found, run = cells.reshape(len(cells), -1, cells.shape[-1]), (part.start, part.stop)
+        add_planes(pairs, *run, fz, fy, fx, twice, geometry, F(1 / total), nodes, sums, found)
         return sums
 
     parts = threadpool.spans(
