@@ -108,8 +108,9 @@ def test_a_rule_decides_the_phases(rule, monkeypatch):
 
 
 def test_flat_regions_are_no_textures(monkeypatch):
-    specimen = np.hypot(Y - 128, X - 128) < 90
-    image = np.where(specimen, 1 + 0.05 * gaussian_filter(noise(), 0.5), 0.02 * noise())
+    specimen = np.hypot(*np.indices((400, 400)) - 200) < 150
+    grain = 0.1 * gaussian_filter(noise((400, 400)), 0.7)
+    image = np.where(specimen, 1 + grain, 0.01 * noise((400, 400), 1))
     assert unweave.segment(image).by == "phase"
     monkeypatch.setattr("unweave.segmentation.fit.only_levels_differ", lambda *_: False)
     assert unweave.segment(image).by == "texture"

@@ -29,11 +29,8 @@ def device(name: str | None) -> Iterator[None]:
     """
     if name is not None and not re.fullmatch(r"(torch:)?(cpu|cuda(:\d+)?)", name):
         raise InputError(f"device must be cpu, cuda, cuda:N, torch:cuda or torch:cpu, not {name!r}")
-    token = _name.set(name or _name.get())
-    try:
+    with _name.set(name or _name.get()):
         yield
-    finally:
-        _name.reset(token)
 
 
 def setting() -> str:

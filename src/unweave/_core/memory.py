@@ -28,11 +28,8 @@ def memory(size: str | float | None) -> Iterator[None]:
     >>> with unweave.memory("1GB"):
     ...     result = unweave.segment(data.coins())
     """
-    token = _limit.set(_limit.get() if size is None else parse(size))
-    try:
+    with _limit.set(_limit.get() if size is None else parse(size)):
         yield
-    finally:
-        _limit.reset(token)
 
 
 def setting() -> int | None:

@@ -19,11 +19,8 @@ def progress(listener: Listener | None) -> Iterator[None]:
     ...     result = unweave.segment(data.coins())
     Looking around 0 1...
     """
-    token = _listener.set(listener)
-    try:
+    with _listener.set(listener):
         yield
-    finally:
-        _listener.reset(token)
 
 
 def report(step: str, done: int = 0, total: int = 1) -> None:

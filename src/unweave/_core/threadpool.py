@@ -17,9 +17,7 @@ _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 def count() -> int:
     """The threads that the caller may use: the setting, or else every core open to the process."""
-    if limit := _limit.get():
-        return limit
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return _limit.get() or os.process_cpu_count() or 1
 
 
 @contextmanager
@@ -38,23 +36,15 @@ def threads(n: int | None) -> Iterator[None]:
         raise InputError(f"threads must be 1 or more, not {n}")
     from threadpoolctl import threadpool_limits
 
-    token = _limit.set(n)
-    try:
-        with threadpool_limits(n):
-            yield
-    finally:
-        _limit.reset(token)
+    with _limit.set(n), threadpool_limits(n):
+        yield
 
 
 @contextmanager
 def in_task(n: int) -> Iterator[None]:
     """The same for one of several tasks that run at once, and so cannot each set BLAS its way."""
-    token = _limit.set(n)
-    try:
-        with serial_blas:
-            yield
-    finally:
-        _limit.reset(token)
+    with _limit.set(n), serial_blas:
+        yield
 
 
 class _SerialBlas(ContextDecorator):

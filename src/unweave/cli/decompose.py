@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from .inputs import Reading, numbers
 from .options import Inputs, KeepPadding, blockwise
 from .output import Destination
 from .results import Folder
+from .terminal import option
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -24,10 +26,7 @@ if TYPE_CHECKING:
 MODEL = "model.unweave"
 WRITES = ("pattern-*", "patterns.png", "report.html")
 _TOGETHER = 4  # maps of a large scan that share one pass over it
-
-
-def _flag(metavar: str | None, text: str, default: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=default, rich_help_panel="Fitting")
+_flag = partial(option, "Fitting")
 
 
 @dataclass(frozen=True)

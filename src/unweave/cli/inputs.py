@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,14 +15,12 @@ import typer
 from .._core import units
 from .._core.progress import report
 from ..errors import InputError
-from .terminal import note_at_end
+from .terminal import note_at_end, option
 
 if TYPE_CHECKING:
     from ..image import Image
 
-
-def _flag(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading")
+_flag = partial(option, "Reading")
 
 
 def numbers[T](text: str, kind: Callable[[str], T], flag: str) -> tuple[T, ...]:

@@ -6,23 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Annotated, Any
-
-import typer
+from functools import partial
+from typing import Annotated
 
 from .._core import memory
 from ..errors import InputError, TooLittleMemory
+from .terminal import option
 
 _OWN = 450_000_000  # bytes: the interpreter, the libraries, and Numba while it compiles
 _LEAST = 40_000_000  # for the work itself
 _LOOSE = 0.08  # of the rest: what the allocator holds on to, and blocks on their way to a file
 _M_ARENA_MAX = -8
-
-
-def _flag(metavar: str, text: str, default: str) -> Any:
-    return typer.Option(
-        metavar=metavar, help=text, show_default=default, rich_help_panel="Large data"
-    )
+_flag = partial(option, "Large data")
 
 
 @dataclass(frozen=True)
@@ -58,14 +53,12 @@ class Limits:
             if self.scheduler is None:  # a cluster's GPUs are not this machine's
                 devices.free(devices.setting())
             limit = self.memory and _Limit(self, _OWN + _resident() - before)
-            token = _limit.set(limit or None)
-            try:
-                with memory.memory(limit.room() if limit else None), connected(self.scheduler):
+            room = limit.room() if limit else None
+            with _limit.set(limit or None), memory.memory(room), connected(self.scheduler):
+                try:
                     yield
-            except TooLittleMemory as error:
-                raise InputError(in_users_terms(error)) from error
-            finally:
-                _limit.reset(token)
+                except TooLittleMemory as error:
+                    raise InputError(in_users_terms(error)) from error
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from .options import Force, Input, Inputs, blockwise, command
 from .output import Destination, check_file
 from .records import write_csv
 from .results import Folder
+from .terminal import option
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -34,9 +35,7 @@ _CODEBOOK = "codebook.unweave"
 
 OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
 
-
-def _flag(metavar: str | None, text: str, default: str | bool = True) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=default)
+_flag = partial(option, None)
 
 
 @dataclass(frozen=True)

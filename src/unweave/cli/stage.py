@@ -74,15 +74,13 @@ def staged(folder: Path, flags: Mapping[str, Any], inputs: Iterable[Path]) -> It
             for leftover in stage.root.glob(pattern):
                 with suppress(OSError):
                     remove(leftover)
-        token = current.set(stage)
         try:
-            yield stage
+            with current.set(stage):
+                yield stage
         except BaseException as error:
             with suppress(OSError):
                 stage.leave(error)
             raise
-        finally:
-            current.reset(token)
         remove(stage.root)
         stage.sweep_others()
 

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from time import monotonic
+from typing import Any
 
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
@@ -120,12 +122,14 @@ def _clear() -> None:
 def showing_progress(quiet: bool) -> Iterator[None]:
     """Show what the library reports inside the ``with`` block."""
     display = None if quiet else _Display()
-    token = _display.set(display)
-    try:
+    with _display.set(display), ExitStack() as stack:
+        stack.callback(_clear)
         with progress(display):
             yield
         for line in display.notes if display else ():
             note(line)
-    finally:
-        _clear()
-        _display.reset(token)
+
+
+def option(panel: str | None, metavar: str | None, text: str, default: str | bool = True) -> Any:
+    """A flag, as ``--help`` shows it."""
+    return typer.Option(metavar=metavar, help=text, show_default=default, rich_help_panel=panel)

@@ -1,6 +1,7 @@
 """BMP, in which micro-CT scanners save their slices."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import BmpImagePlugin
@@ -16,6 +17,11 @@ def read(path: Path, request: Request) -> Contents:
         ratio = _RUN if picture.info["compression"] in (1, 2) else 8
         check_held((picture.height, picture.width), np.uint8, path.stat().st_size * ratio)
         check_memory((picture.height, picture.width, 4), np.uint8)
+        tile: Any = picture.tile[0]
+        if tile.codec_name == "raw" and tile.args[0] == "L":  # decoding these would only copy them
+            (_, stride, way), height = tile.args, picture.height
+            rows = np.fromfile(path, np.uint8, height * stride, offset=tile.offset)
+            return Contents(rows.reshape(height, stride)[::way, : picture.width], "yx")
         pixels = np.array(picture)
         if picture.mode != "P":  # Pillow passes over a palette that is the plain ramp of greys
             return Contents(pixels, "yxc"[: pixels.ndim], alpha=picture.mode == "RGBA")

@@ -17,6 +17,7 @@ from ._scanner import Log, log_of
 from ._series import Stack, choose_stack
 
 _PICTURES = ("tiff", "png", "jpeg", "bmp")
+_LAZY = Request(lazy=True)
 _NUMBER = re.compile(r"(\d+)")
 
 
@@ -134,7 +135,7 @@ def _one_set(pictures: list[Path]) -> list[Path]:
 
 def _slice(file: Path) -> Contents:
     with blaming(file):
-        return formats.module(formats.identify(file)).read(file, Request(lazy=True))
+        return formats.module(formats.identify(file)).read(file, _LAZY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,8 +146,8 @@ class _Slices:
 
     def __call__(self, number: int, box: Box) -> np.ndarray:
         with blaming(file := self.files[number]):
-            plain = formats.sniff(file) == "tiff"
-            own = formats.module("tiff").read_slice(file) if plain else _slice(file).data
+            reader = formats.module(name := formats.identify(file))
+            own = reader.read_slice(file) if name == "tiff" else reader.read(file, _LAZY).data
         found, first = ([n for n in shape if n > 1] for shape in (own.shape, self.shape))
         if (found, own.dtype.newbyteorder("=")) != (first, self.dtype):
             raise InputError(

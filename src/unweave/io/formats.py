@@ -76,7 +76,7 @@ def is_zarr(path: Path) -> bool:
 
 def sniff(path: Path) -> str | None:
     """The format that a file's first bytes show, if they show one."""
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         start = file.read(132)
     if start[128:] == b"DICM":
         return "dicom"

@@ -87,12 +87,8 @@ def add_planes(
                     moment += power[U(k)] * fx[U(k)]
                     k += 1
                 sign = _sign(z, y, x)
-                _add(
-                    sums,
-                    cell,
-                    (amount, count / F(2), resolved),
-                    (sign * amount * z, sign * amount * y, sign * moment),
-                )
+                moments = sign * amount * z, sign * amount * y, sign * moment
+                _add(sums, cell, (amount, count / F(2), resolved), moments)
 
 
 @leaf
@@ -114,12 +110,8 @@ def _scatter(
         b = y + min(steps[1], limit) * _tent(np.uint32(at * 2882110345))
         c = x + min(steps[2], limit) * _tent(np.uint32(at * 2360945575))
         signed = shares[0] * _sign(a, b, c)
-        _add(
-            sums,
-            _cell(a, b, c, len(sums) // nodes, nodes),
-            shares,
-            (signed * z, signed * y, signed * x),
-        )
+        cell = _cell(a, b, c, len(sums) // nodes, nodes)
+        _add(sums, cell, shares, (signed * z, signed * y, signed * x))
 
 
 @inlined
