@@ -50,7 +50,7 @@ def maps_of(found):
 
 
 def labels_of(result):
-    rows = {f"row {c.label}": (c.fraction, *c.mean, c.wavelength or 0) for c in result.classes}
+    rows = {f"row {c.label}": (c.fraction, *c.mean) for c in result.classes}
     return rows | {"labels": result.labels, "confidence": result.confidence, "gain": result.gain}
 
 

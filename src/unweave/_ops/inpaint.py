@@ -11,7 +11,7 @@ from .resample import halve, interpolate
 
 
 def inpaint(values: Array, weight: Array, origin: Sequence[int] | int = 0) -> None:
-    """Fill `values` in place where `weight` is below 1, from ever wider means of the rest.
+    """Fill `values` in place where `weight` is below 1, by pull-push over a pyramid of means.
 
     `values` has channels first, and comes multiplied by `weight`. For a part of an image, `origin`
     is where it starts: the means are then over the same cells as the whole's.

@@ -12,12 +12,13 @@ import numpy as np
 
 from .._core import progress, threadpool
 from .._core.arrays import Array, copied, is_dask, is_lazy, namespace, to_host
-from .._core.boxes import Box, reduced, with_channels
+from .._core.boxes import Box, extent, reduced, with_channels
 from .._core.volume import Volume
+from .._ops.grid import blank
 from .layout import Block, Layout
 
 Function = Callable[..., Any]
-"""Called as ``function(scan, block, *beside)``, with the scan of the block's window."""
+"""Called as ``function(scan, block, *extra)``, with the scan of the block's window."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ def reduce_blocks(
 
     blocks = list(layout.blocks.values()) if blocks is None else blocks
     name, graph = tasks(function, volume, layout, blocks, extra)
-    own, keys = f"merged-{uuid.uuid4().hex}", [(name, i) for i in range(len(blocks))]
+    own, keys = f"reduced-{uuid.uuid4().hex}", [(name, i) for i in range(len(blocks))]
     layer: dict[Any, Any] = {}
     while len(keys) > 1:
         groups = [keys[i : i + 4] for i in range(0, len(keys), 4)]
@@ -259,24 +260,22 @@ class _Maps:
     def __call__(self, scan: Any, block: Block, *extra: Array) -> list[Array]:
         inner, cores = reduced(block.inner, self.step), []
         maps = self.function(scan, block, *extra)
-        for (axis, _), values in zip(self.axes, maps or (), strict=maps is not None):
-            index = with_channels(inner, axis)
-            cut = any(
-                p.stop and p.stop - p.start != n for p, n in zip(index, values.shape, strict=True)
-            )
-            core = _copy_of(values, index) if cut else values
-            cores.append(to_host(core) if self.to_host else core)
+        if maps is None:
+            like = np.empty(0) if self.to_host else scan.data
+            pairs = zip(self.outputs, self.axes, strict=True)
+            return [_zeros(output, *axis, inner, like) for output, axis in pairs]
+        for (axis, _), values in zip(self.axes, maps, strict=True):
+            spatial = tuple(n for a, n in enumerate(values.shape) if a != axis)
+            if spatial != extent(inner):
+                values = _copy_of(values, with_channels(inner, axis))
+            cores.append(to_host(values) if self.to_host else values)
             del values  # before the next is made
-        for output, (axis, length) in (
-            zip(self.outputs, self.axes, strict=True) if maps is None else ()
-        ):
-            shape = [part.stop - part.start for part in inner]
-            if axis is not None:
-                shape.insert(axis, length)
-            xp = np if self.to_host else namespace(scan.data)
-            where = {} if xp is np else {"device": scan.data.device}
-            cores.append(xp.zeros(shape, dtype=getattr(xp, np.dtype(output.dtype).name), **where))
         return cores
+
+
+def _zeros(output: Output, axis: int | None, length: int, box: Box, like: Array) -> Array:
+    shape = extent(box) if axis is None else np.insert(extent(box), axis, length).tolist()
+    return blank("zeros", shape, np.dtype(output.dtype).name, like)
 
 
 def _meta(volume: Volume, output: Output, ndim: int) -> Array:

@@ -1,6 +1,6 @@
 """The maps of some patterns, made block by block as they would be of the whole.
 
-Three things make the blocks agree with the whole. Each is levelled by the whole's trend. One at a
+Three things make the blocks agree with the whole. Each loses the whole's trend. One at a
 face of the volume is padded as the whole would be, against the opposite face. And waves too long
 for any halo are put right from a coarse copy: a block adds what the whole of that copy gives, less
 what its own part of it gives.
@@ -67,9 +67,7 @@ def lazy_maps(
     work = _BlockMaps(filters, requests, outputs, volume.shape, gaps, trend, steps, far, whole)
     overviews = work.overviews(source.coarse(steps)) if far else []
     extra: list[Any] = [Reduced(values, steps) for values in overviews]
-    extra += [
-        stripes.profile(streaks[part], volume, source.probes, layout, steps) for part in whole
-    ]
+    extra += [stripes.profile(streaks[p], volume, source.probes, layout, steps) for p in whole]
     layout = replace(layout, wrap=partial(_wrap, gaps, layout.halo))
     return blocks.map_blocks(work, volume, layout, outputs, extra)
 

@@ -52,7 +52,7 @@ def halo_of(
     left = np.clip(halo.distance(_LEFT**2 * long, tolerance), far, 1.75 * far)
     enough = np.maximum(np.minimum(needed, left), halo.distance(short, tolerance))
     missed = np.maximum(halo.distance(long, tolerance / 2), widest) > np.maximum(enough, far)
-    slow = kind == "layer" and template.kind == "grains"  # it holds what a survey takes for shading
+    slow = kind == "layer" and template.kind == "grains"  # it holds what a fit takes for shading
     return np.maximum(enough, least), slow or bool(missed.any())
 
 

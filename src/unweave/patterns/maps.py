@@ -64,7 +64,7 @@ class Maps:
     filters: Filters
     scan: Scan
     size: tuple[int, ...] | None = None
-    """For a part of a scan that has been levelled with the whole, the size of its transform."""
+    """For a part of a scan that has lost the whole's trend, the size of its transform."""
     origin: Sequence[int] | int = 0
     """And where it starts."""
     core: Box | None = None

@@ -106,20 +106,16 @@ class PatternInput:
 
     def steps(self, step: int) -> tuple[int, ...]:
         """Powers of 2 that make cells of about `step` finest voxels. A thin axis keeps 16 cells."""
-        volume = self.volume
-        most = np.minimum(
-            step * min(volume.spacing) / np.array(volume.spacing) * 1.2, np.divide(volume.shape, 16)
-        )
+        spacing, shape = np.array(self.volume.spacing), np.array(self.volume.shape)
+        most = np.minimum(step * spacing.min() / spacing * 1.2, shape / 16)
         return tuple(int(2 ** max(math.floor(math.log2(n)), 0)) for n in most)
 
     def coarse(self, steps: tuple[int, ...]) -> Volume:
         """The volume less its trend, as lazy means over cells of `steps` voxels."""
         volume = self.volume
         layout = Layout.plan(volume, 0, max(24 * volume.channels, memory.budget() / (1 << 25)))
-        function = partial(_coarse, self.probes.trend(), steps)
-        (data,) = blocks.map_blocks(
-            function, volume, layout, [Output(np.float32, True)], step=steps
-        )
+        function, outputs = partial(_coarse, self.probes.trend(), steps), [Output(np.float32, True)]
+        (data,) = blocks.map_blocks(function, volume, layout, outputs, step=steps)
         return volume.reduced(data, steps)
 
     def stretch(self, tile: int, extents: np.ndarray, voxels: int) -> Scan:
@@ -166,7 +162,7 @@ def positions(block: Block, shape: tuple[int, ...]) -> list[np.ndarray]:
 
 
 def _coarse(trend: np.ndarray, steps: tuple[int, ...], scan: Scan, block: Block) -> list[Array]:
-    at = [np.arange(part.start, part.stop) for part in block.window]
+    at = [np.arange(run.start, run.stop) for run in block.window]
     return [scan.like_input(downsampled(detrended(scan, trend, at), steps).data)]
 
 

@@ -128,7 +128,7 @@ def learn(
     detail: float,
     tiles: Tiles = WHOLE,
 ) -> tuple[FeatureExtractor, FeatureMaps]:
-    """The recipe for wavelengths from `detail` to `scale`, and the image described by it.
+    """The extractor for wavelengths from `detail` to `scale`, and the image described by it.
 
     If it has several `tiles`, each is a whole number of cells long.
     """
@@ -166,7 +166,7 @@ def describe(
     extractor: FeatureExtractor,
     tiles: Tiles = WHOLE,
 ) -> FeatureMaps:
-    """The features of an image by a recipe that was learnt before."""
+    """The features of an image by an extractor that was learnt before."""
     grid = grid_for(tones.shape[1:], spacing, extractor.scale)
     energies = _energies(tones, mask, spacing, extractor, tiles)
     return _assemble(tones, mask, grid, extractor, energies, codes_of(tones, mask, extractor))

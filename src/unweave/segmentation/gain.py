@@ -130,8 +130,8 @@ def _candidates(
     for (a, b), (c, d) in itertools.product(ones, itertools.combinations(found.levels, 2)):
         gain = float((d - c) @ (b - a) / ((b - a) @ (b - a) or 1))
         misses = np.linalg.norm(found.levels[:, None] - (c + gain * (model - a)), axis=-1)
-        risk = found.errors**2 + misses.min(axis=1) ** 2 / t.TAILS
-        weights, x = np.minimum(found.shares / t.COMMON, 1) / risk, model[misses.argmin(axis=1)]
+        variance = found.errors**2 + misses.min(axis=1) ** 2 / t.TAILS
+        weights, x = np.minimum(found.shares / t.COMMON, 1) / variance, model[misses.argmin(axis=1)]
         means = np.average(x, 0, weights), np.average(found.levels, 0, weights)
         for penalty, (start, end) in ((0.0, (zero, zero)), (t.OFFSET, means)):
             across, up = x - start, found.levels - end

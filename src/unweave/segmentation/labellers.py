@@ -62,9 +62,8 @@ class Labeller(Operator):
     def _read(self, scan: Scan, box: Box, drawn: Sequence[Any]) -> tuple[Array, Any, Any]:
         """The tones, the mask and the seeds' classes in `box`."""
         mask = None if scan.mask is None else scan.mask[box]
-        seeds = (
-            to_device(classes_of(drawn[0][box], self.numbers, mask), scan.data) if drawn else None
-        )
+        classes = classes_of(drawn[0][box], self.numbers, mask) if drawn else None
+        seeds = None if classes is None else to_device(classes, scan.data)
         return self.tones.of(scan.data[:, *box], mask), mask, seeds
 
 
@@ -90,10 +89,10 @@ class ByPhase(Labeller):
 
 @dataclass(frozen=True, eq=False)
 class ByTexture(Labeller):
-    """Blocks take two passes, as cells hear each other from farther off than the filters reach.
+    """Blocks take two passes, as the mean field reaches farther than the filters do.
 
-    The first filters the voxels and keeps a few numbers a cell. The second settles those, with a
-    wide halo that costs little, and draws the boundaries.
+    The first filters the voxels and keeps each cell's unary potentials. The second runs the mean
+    field on those, with a wide halo that costs little, and upsamples the result.
     """
 
     textures: Textures
@@ -101,14 +100,13 @@ class ByTexture(Labeller):
 
     def classify_described(self, described: features.FeatureMaps, seeds: Array | None) -> Labelling:
         report("Drawing boundaries")
-        settled = self.textures.smooth(self._unary(described, seeds), described.grid)
+        settled = self.textures.regularised(self._unary(described, seeds), described.grid)
         return self.textures.upsample(settled, described.grid, described.codes, self.spacing)
 
     def bytes_per_voxel(self, volume: Volume) -> float:
         known, cell = self.textures, math.prod(self._grid(volume.shape).cell)
-        each_cell = (
-            12 * len(known.extractor.families) + 8 * len(known.owners) + 40 * known.n_classes
-        )
+        n_features = len(known.extractor.families)
+        each_cell = 12 * n_features + 8 * len(known.owners) + 40 * known.n_classes
         return super().bytes_per_voxel(volume) + each_cell / cell
 
     def graph(self, volume: Volume, *drawn: Any) -> list[Array]:
@@ -150,7 +148,7 @@ class ByTexture(Labeller):
         if scan.mask is not None and not namespace(scan.mask).any(scan.mask[block.inner]):
             return None
         grid, extractor = self._grid(scan.shape), self.textures.extractor
-        settled = self.textures.smooth(to_device(unary, scan.data), grid)
+        settled = self.textures.regularised(to_device(unary, scan.data), grid)
         ends = [part.stop for part in block.window]
         near = widened(block.core, self._margin(grid), grid.cell, ends)
         cells = Block(reduced(near, grid.cell), reduced(block.window, grid.cell)).inner
@@ -162,7 +160,7 @@ class ByTexture(Labeller):
         return finished(*found, self.numbers, mask, seeds, box, scan.shape)
 
     def _margin(self, grid: Grid) -> np.ndarray:
-        """The voxels along each axis that bear on a boundary, once the cells have settled."""
+        """The voxels along each axis that bear on a boundary, after the mean field."""
         return grid.span(2) + self.textures.extractor.code_halo
 
     def _grid(self, shape: Sequence[int]) -> Grid:

@@ -155,9 +155,9 @@ def _is_mixture(sampled: ToneSample) -> bool:
     if first.std() < 0.2:
         return False
     scores = np.clip((first - first.mean()) / first.std(), -3, 3)
-    scores, risk = (scores - scores.mean()) / scores.std(), 8 / math.sqrt(sampled.independent)
+    scores, error = (scores - scores.mean()) / scores.std(), 8 / math.sqrt(sampled.independent)
     return bool(
-        abs(np.mean(scores**3)) > t.SKEWNESS + risk or np.mean(scores**4) < t.KURTOSIS - 2 * risk
+        abs(np.mean(scores**3)) > t.SKEWNESS + error or np.mean(scores**4) < t.KURTOSIS - 2 * error
     )
 
 

@@ -1,4 +1,4 @@
-"""Merge patches into classes, by a small network that was fitted on generated scenes."""
+"""Merge superpixels into classes, by a small network that was fitted on generated scenes."""
 
 from collections.abc import Callable
 from functools import cache

@@ -1,4 +1,4 @@
-"""What speaks for or against two regions holding the same texture."""
+"""Pair features: what the merge classifier is told about two regions."""
 
 from itertools import pairwise
 

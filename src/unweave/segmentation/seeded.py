@@ -26,7 +26,7 @@ def agreement(groups: np.ndarray, classes: np.ndarray) -> float:
 
 
 def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> Merged:
-    """Merge patches as usual, but always those of one class of `seeds`, and never those of two."""
+    """Merge as usual, but always the regions of one class of `seeds`, and never those of two."""
     pinned, count = seeds >= 0, int(seeds.max()) + 1
     disputed = (
         np.count_nonzero(_votes(superpixels[pinned], seeds[pinned], superpixels.max() + 1), 1) > 1

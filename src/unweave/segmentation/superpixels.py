@@ -1,4 +1,4 @@
-"""Cut an image into many more patches than it has textures, each within one."""
+"""Superpixels: many more regions than the image has textures, each within one."""
 
 import numpy as np
 import scipy.linalg
@@ -13,7 +13,7 @@ from .features import FeatureMaps
 
 
 def oversegment(described: FeatureMaps, at_least: int = 1) -> np.ndarray:
-    """Connected patches, from clusters in the directions in which the features change slowest."""
+    """Connected k-means clusters of the slow features, which change least from cell to cell."""
     grid, known = described.grid, described.known
     slow = slow_maps(described)
     change = grid.change(slow)

@@ -39,7 +39,7 @@ class Textures:
         superpixels: np.ndarray,
         risk: np.ndarray,
     ) -> Textures:
-        """From each cell's class. The parts are what the classes hold of each patch."""
+        """From each cell's class. The parts are what the classes hold of each superpixel."""
         count = labels.max() + 1
         parts = np.where(labels >= 0, superpixels * count + labels, -1)
         small = np.bincount(parts.ravel() + 1)[parts + 1] < t.SMALLEST_PART
@@ -60,15 +60,15 @@ class Textures:
     def potentials(
         self, described: FeatureMaps, spacing: tuple[float, ...], seeds: np.ndarray | None = None
     ) -> Array:
-        """What each cell says for each class, blurred and then sharp, and last its trust.
+        """Each cell's unary potentials, from blurred and then sharp features, and last its trust.
 
         `seeds` has a class, or −1, for each cell.
         """
         usable = None if spacing == self.extractor.spacing else self.extractor.shared_with(spacing)
         return self._potentials(described, usable, np.zeros(len(described.families)), seeds)
 
-    def smooth(self, unary: Array, grid: Grid) -> Array:
-        """Each cell's logits, once it has heard its neighbours, and last its trust."""
+    def regularised(self, unary: Array, grid: Grid) -> Array:
+        """Each cell's logits after the mean field of a Potts CRF, and last its trust."""
         count = self.n_classes
         logits = mean_field(unary[:count], grid, _ROUNDS)
         logits = mean_field(unary[count:-1], grid, _ROUNDS, logits, reach=1.2)
@@ -76,7 +76,7 @@ class Textures:
 
     @staticmethod
     def halo(grid: Grid) -> np.ndarray:
-        """The voxels along each axis that bear on what `smooth` gives."""
+        """The voxels along each axis that bear on what `regularised` gives."""
         return grid.span(_REACH)
 
     def upsample(
@@ -112,7 +112,7 @@ class Textures:
             return np.maximum(np.exp(rows[:, energies]) - floors, 1e-4), rows[:, families == MEAN]
 
         def fitted(unary: np.ndarray) -> tuple[float, Line]:
-            labels = self.smooth(unary, described.grid)[:-1].argmax(axis=0)
+            labels = self.regularised(unary, described.grid)[:-1].argmax(axis=0)
             labels = np.where(described.known, labels, -1)
             sums, sizes = group_sums(described.smooth, labels, self.n_classes)
             seen = sums / np.maximum(sizes, 1)[:, None]

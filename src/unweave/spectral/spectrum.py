@@ -71,7 +71,7 @@ class Spectrum:
         over_slabs(multiply, self.half)
 
     def focused(self, box: Box) -> Spectrum:
-        """Use it up for the spectrum of the field shifted, so that `box` is all that it gives."""
+        """The spectrum whose inverse is just `box`, by the shift theorem. This one is spoilt."""
         turns = zip(self.indices(), box, self.size, strict=True)
         phases = np.ix_(*(np.exp(2j * np.pi * k * part.start / n) for k, part, n in turns))
         self._multiply([to_device(phase.astype(np.complex64), self.half) for phase in phases])
@@ -86,7 +86,7 @@ class Spectrum:
         return replace(self, field=field)
 
     def tightened(self, size: tuple[int, ...]) -> Spectrum:
-        """Use it up for the spectrum at a smaller `size`, less what is farthest from the field."""
+        """The spectrum at a smaller `size`, with the middle of the padding cut. This is spoilt."""
         xp, values = namespace(self.half), self.half
         for axis, (n, old, new) in enumerate(
             zip(self.field.shape, self.size, size, strict=True), 1
