@@ -5,6 +5,7 @@ import pytest
 from generated.scoring import accuracy
 from generated.solids import porous
 from scipy import ndimage
+from weaves import blobs
 
 import unweave
 from unweave._core import store
@@ -118,3 +119,18 @@ def test_clipped_pores_in_the_corners_are_no_padding():
     image = np.clip(scan((0.6, 0.4))[0] - 0.3, 0, None)
     image[:5, :5] = image[-5:, :5] = image[:5, -5:] = image[-5:, -5:] = 0
     assert unweave.segment(image).padding == 0
+
+
+def test_a_slice_with_almost_none_of_one_phase_keeps_its_classes():
+    """Its dark fringe and its void are two peaks, which a gain would take for void and fibre."""
+
+    def felt(share, fringe, noise, seed):
+        fibres = blobs((160, 160), share, 6, seed)
+        dark = ndimage.binary_dilation(fibres, iterations=fringe)
+        levels = ndimage.gaussian_filter(np.where(fibres, 170.0, np.where(dark, 0, 55)), 1)
+        return levels + np.random.default_rng(seed).normal(0, noise, levels.shape)
+
+    model = unweave.segment(felt(0.2, 3, 3, 0), 2).model
+    for seed in range(1, 4):
+        image = felt(0.005, 6, 1.5, seed)
+        assert np.mean(model.apply(image).labels == 2) < 0.02

@@ -37,10 +37,9 @@ class HistogramPeaks:
         nearest = closest(sampled.values.T, levels)
         misses = np.linalg.norm(sampled.values - levels[nearest], axis=1)
         shares = np.bincount(nearest, minlength=len(levels)) / len(nearest)
-        widths = [
-            np.median(misses[nearest == k]) / 0.6745 if s else 0 for k, s in enumerate(shares)
-        ]
-        errors = np.hypot(t.WANDER * np.array(widths), t.SHARPEST * gaps(levels).clip(max=10))
+        medians = [np.median(misses[nearest == k]) if s else 0 for k, s in enumerate(shares)]
+        wander = t.WANDER * np.divide(medians, 0.6745)
+        errors = np.hypot(wander, t.SHARPEST * gaps(levels).clip(max=10))
         return cls(line[0] * levels + line[1], line[0] * errors, shares, noise)
 
     def surprise(self, model: np.ndarray, line: Line) -> float:
@@ -67,9 +66,14 @@ def match(model: np.ndarray, found: HistogramPeaks, zero: np.ndarray, moments: L
         for penalty, line in _candidates(model, found, zero)
         if line[0] > 0
     ]
-    least, best = min(scored, key=lambda pair: pair[0], default=(math.inf, None))
+    unchanged = 1.0, 0 * zero
+    least, best = min(scored, key=lambda pair: pair[0], default=(math.inf, unchanged))
+    before, after = (closest(found.levels.T, a * model + b) for a, b in (unchanged, best))
+    second = np.sort(np.bincount(after, found.shares, len(model)))[-2]
+    rash = second < t.SUPPORT and found.shares[before != after].sum() > t.COMMON
     # Where even the best gain leaves much unexplained, the scan has peaks that the model lacks.
-    return best if found.surprise(model, (1.0, 0 * zero)) - least > max(t.PROOF, least) else None
+    needed = max(t.PROOF, least * (t.RASH if rash else 1))
+    return best if found.surprise(model, unchanged) - least > needed else None
 
 
 def texture_line(

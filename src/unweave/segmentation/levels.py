@@ -156,9 +156,8 @@ def _is_mixture(sampled: ToneSample) -> bool:
         return False
     scores = np.clip((first - first.mean()) / first.std(), -3, 3)
     scores, error = (scores - scores.mean()) / scores.std(), 8 / math.sqrt(sampled.independent)
-    return bool(
-        abs(np.mean(scores**3)) > t.SKEWNESS + error or np.mean(scores**4) < t.KURTOSIS - 2 * error
-    )
+    skewed = abs(np.mean(scores**3)) > t.SKEWNESS + error
+    return bool(skewed or np.mean(scores**4) < t.KURTOSIS - 2 * error)
 
 
 def _best_cut(sampled: ToneSample, members: np.ndarray) -> tuple[float, np.ndarray]:

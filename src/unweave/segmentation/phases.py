@@ -127,9 +127,8 @@ class Phases:
             known, found = self.levels, levels.find(cleaned.sampled, len(self.levels))
         noisy = min(self.noise, cleaned.noise) > 0.01
         noise = moments[0] * cleaned.noise / self.noise if noisy else None
-        return match(
-            known, HistogramPeaks.of(cleaned.sampled, found, moments, noise), zero, moments
-        )
+        seen = HistogramPeaks.of(cleaned.sampled, found, moments, noise)
+        return match(known, seen, zero, moments)
 
     def denoiser(self, cleaned: Cleaned, gain: float) -> Denoiser:
         """For tones that are `gain` times those of `cleaned`.

@@ -50,6 +50,7 @@ COMMON = 0.05  # the share from which a phase counts in full
 NOISE = 0.12  # by which the logarithm of the noise differs between slices
 TAILS = 6  # degrees of freedom of Student's t, for a phase that the model does not have
 PROOF = 10.0  # by which a gain must lower twice the negative log likelihood
+SUPPORT, RASH = 0.06, 12  # with a second class so rare, a gain that renames a phase needs more
 OFFSET = 2.0  # and an offset too, by this much more
 REPEAT = 0.04  # of how far they moved: the misfit of peaks that are the model's own, rescaled
 CLOSER = 0.05  # squared Hellinger distance, by which a gain must bring a histogram to the classes'
