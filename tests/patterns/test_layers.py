@@ -4,6 +4,7 @@ import skimage.data
 from naive import correlation, degrees_between, grating
 from scipy import ndimage
 
+import unweave
 from unweave import InputError, datasets, decompose
 from unweave.datasets import parts
 
@@ -67,6 +68,23 @@ def test_the_table_describes_the_layer_of_streaks(flip, strength):
     layer = pattern.layer()
     assert 0.5 < layer.var() / image.var() / pattern.share < 2
     assert 0.5 < decompose(layer).patterns[0].wavelength / pattern.wavelength < 2
+
+
+def test_a_ridge_that_is_the_images_own_keeps_its_layer():
+    image = np.tile(skimage.data.moon(), (3, 3)).astype(float)
+    for pattern in decompose(image).patterns:
+        assert 0.25 < pattern.layer().var() / image.var() / pattern.share < 4
+
+
+def test_clear_streaks_are_fitted_only_for_their_layer():
+    steps = []
+    with unweave.progress(lambda step, *_: steps.append(step)):
+        image = skimage.data.grass() + np.random.default_rng(0).normal(0, 36, 512)
+        (streaks,) = [p for p in decompose(image).patterns if p.kind == "stripes"]
+        streaks.energy()
+        assert "Fitting the streaks" not in steps
+        streaks.layer(), streaks.layer()
+    assert steps.count("Fitting the streaks") == 1
 
 
 def gain(clean, streaks, direction, **options):

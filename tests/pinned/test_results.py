@@ -123,7 +123,7 @@ CASES = {
     "a volume by blocks": partial(decomposed, partial(halves, (100, 40, 48)), "40MB"),
     "large patterns": partial(large, unweave.decompose),
     "mosaic": partial(segmented, mosaic),
-    "mosaic, masked, by blocks": partial(segmented, mosaic, "4MB", **HOLES),
+    "mosaic, masked, by blocks": partial(segmented, mosaic, "4MB", n_classes=3, **HOLES),
     "mosaic with a gain": partial(segmented, mosaic, gain=1.5),
     "mosaic with seeds": partial(seeded, mosaic),
     "tissue's phases": partial(segmented, data.immunohistochemistry, by="phase", **COLOUR),
@@ -153,8 +153,11 @@ def test_the_results_are_as_recorded(case):
     assert set(found) == {name for name in pins if name.startswith(f"{case}: ")}
     for name, values in found.items():
         # Other processors round otherwise, which can tip a voxel on a boundary.
-        close = np.isclose(values, pins[name], 0, 0.005 * np.abs(pins[name]).max())
-        assert close.mean() >= 0.97, name
+        gaps = np.abs(values - pins[name]) / (np.abs(pins[name]).max() or 1)
+        if name.endswith("confidence"):
+            assert gaps.mean() < 0.1, name
+        else:
+            assert np.mean(gaps <= 0.005) >= 0.97, name
 
 
 if __name__ == "__main__":

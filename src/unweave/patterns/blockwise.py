@@ -45,7 +45,7 @@ def lazy_maps(
     volume, spacing = source.volume, source.volume.spacing
     parts = list(dict.fromkeys(part for request in requests for part in _parts(request)))
     templates = {part: filters.templates[part.patterns[0]] for part in parts}
-    streaks = {p: t.streaks for p, t in templates.items() if t.streaks and p.kind == "layer"}
+    streaks = {p: t.streaks for p, t in templates.items() if p.kind == "layer" and t.streaks}
     outputs = [_output(request, source) for request in requests]
     steps = _steps(source)
     cell = _cell(spacing, steps)
@@ -194,11 +194,11 @@ class _BlockMaps:
         fine, coarse = self._maps(scan, block)
 
         def part_of(part: MapRequest) -> Array:
-            (index,), streaks = part.patterns, self.filters.templates[part.patterns[0]].streaks
+            (index,) = part.patterns
             if scan.empty:
                 like = fine.scan.data[core]
                 return xp.zeros_like(like if part.kind == "layer" else like[0, ...])
-            if part.kind == "layer" and streaks:
+            if part.kind == "layer" and (streaks := self.filters.templates[index].streaks):
                 return stripes.layer(streaks, scan, block, self.shape, given.get(part))
             values = fine.layer(index) if part.kind == "layer" else fine.energy(index)
             if coarse is None or part not in self.far:

@@ -1,6 +1,6 @@
 """What is said of a pattern once its part of the spectrum is known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,8 +24,12 @@ class FittedPattern:
     bands: tuple[Band, ...]
     weights: TransferFunction
     """Its share of each frequency."""
-    streaks: Destriper | None = None
-    """For streaks, the filters that give a cleaner layer."""
+    destriper: Destriper | Callable[[], Destriper] | None = None
+    """For streaks, the filters that give a cleaner layer, or what fits them on first use."""
+
+    @property
+    def streaks(self) -> Destriper | None:
+        return self.destriper() if callable(self.destriper) else self.destriper
 
 
 def from_candidates(
@@ -49,6 +53,12 @@ def from_candidates(
     return FittedPattern(_name(lead.kind, table), shape.direction, wavelength, own, weights)
 
 
+def stands_clear(table: LogPolar, ridge: FittedPattern) -> bool:
+    """Whether most of its power is at short waves, and far above the image's own there."""
+    gain, short = ridge.weights.table, table.radii > t.SHORT_WAVES * table.resolution.min()
+    return bool((gain**2 * table.power)[short].sum() > t.CLEAR_RIDGE * (gain * table.power).sum())
+
+
 def with_streaks(
     table: LogPolar,
     template: FittedPattern,
@@ -65,7 +75,7 @@ def with_streaks(
         return template
     wavelength = measure(table, "fibres" if streaks.fibres else "planes", weight).wavelength
     own, weights = _own_bands(table, bands, weight), replace(template.weights, table=weight)
-    return replace(template, wavelength=wavelength, bands=own, weights=weights, streaks=streaks)
+    return replace(template, wavelength=wavelength, bands=own, weights=weights, destriper=streaks)
 
 
 def from_bands(table: LogPolar, clusters: Sequence[Sequence[Band]]) -> list[FittedPattern]:
@@ -81,11 +91,8 @@ def from_bands(table: LogPolar, clusters: Sequence[Sequence[Band]]) -> list[Fitt
         kind = "planes" if most > t.PLANAR else "fibres" if least < t.LINEAR else "grains"
         shape = measure(table, kind, weight)
         weights = TransferFunction(weight.astype(np.float32), float(table.radii[0]))
-        found.append(
-            FittedPattern(
-                _name(kind, table), shape.direction, shape.wavelength, tuple(cluster), weights
-            )
-        )
+        name = _name(kind, table)
+        found.append(FittedPattern(name, shape.direction, shape.wavelength, (*cluster,), weights))
     return found
 
 

@@ -131,7 +131,7 @@ class Reader:
                 for length, *direction in entry["bands"]
             ),
             weights=self._weights(entry["weights"]),
-            streaks=entry["streaks"] and self._streaks(entry["streaks"], kind == "fibres"),
+            destriper=entry["streaks"] and self._streaks(entry["streaks"], kind == "fibres"),
         )
 
     def _direction(self, values: Sequence[float]) -> tuple[float, ...]:

@@ -134,11 +134,11 @@ class Maps:
     def layer(self, index: int, rough: bool = False) -> Array:
         """A pattern's signed part of the scan, with channels first."""
         template = self.filters.templates[index]
-        if template.streaks is None or rough:
+        if rough or not (streaks := template.streaks):
             spectrum = template.weights.times(self.spectrum)
             return restore(spectrum.inverse(), spectrum.field)
         field = prepare(self.scan, degree=0)
-        return restore(template.streaks.layer(field), field)
+        return restore(streaks.layer(field), field)
 
     def _filtered(self, template: FittedPattern) -> Spectrum:
         """A copy of the spectrum that the pattern's bands filter."""

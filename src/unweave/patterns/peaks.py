@@ -1,12 +1,14 @@
 """The default grouping: candidates from the power spectrum, joined by where they lie."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import numpy as np
 
 from .. import distances
 from .._core.progress import report
+from .._core.threadpool import serial_blas
 from ..blocks.sampling import Sample
 from ..distances import Direction, Distance
 from ..spectral import envelopes
@@ -14,6 +16,8 @@ from ..spectral.envelopes import Envelopes
 from ..spectral.field import prepare
 from ..spectral.loggabor import Band
 from ..spectral.logpolar import LogPolar
+from ..spectral.transfer import RadialGain
+from ..stripes.destriper import Destriper
 from ..stripes.fit import fit
 from . import describe
 from .candidates import Candidate, candidates, divide, is_ridge, sharpened
@@ -71,28 +75,36 @@ class Peaks:
         return [self._described[key] for key in map(tuple, patterns)]
 
     def _describe(self, members: Sequence[Candidate]) -> FittedPattern:
-        """Streaks are fitted where they are strongest, on a stretch that is long along them."""
-        pattern, lead = describe.from_candidates(self.table, members, self.bands), members[0]
+        """Streaks take long to fit, so that waits where their ridge describes them well."""
+        pattern = describe.from_candidates(self.table, members, self.bands)
         if not (self.source and pattern.direction and is_ridge(self.table, members)):
             return pattern
+        fitted = cache(partial(self._streaks, self.source, pattern, tuple(members)))
+        if not describe.stands_clear(self.table, pattern):
+            return describe.with_streaks(self.table, pattern, *fitted(), self.bands)
+        waiting = self.source.volume.held  # a scan that is not held may be gone later
+        return replace(pattern, destriper=(lambda: fitted()[0]) if waiting else fitted()[0])
+
+    @serial_blas
+    def _streaks(
+        self, source: PatternInput, pattern: FittedPattern, members: Sequence[Candidate]
+    ) -> tuple[Destriper, RadialGain]:
+        """They are fitted where they are strongest, on a stretch that is long along them."""
         report("Fitting the streaks")
-        own = {lead.family: (lead.kind, pattern.direction)}
+        lead, direction = members[0], pattern.direction or ()
+        own = {lead.family: (lead.kind, direction)}
         for member in members:
             if member.kind != lead.kind and member.shape.direction:
                 own.setdefault(member.family, (member.kind, member.shape.direction))
         rest = [c for c in self.candidates if c not in members][:4]
         others = [(c.kind, c.shape.direction) for c in rest if c.shape.direction]
-        along = np.square(pattern.direction)
+        along = np.square(direction)
         extents = np.sqrt(along if pattern.kind == "fibres" else 1 - along) + 0.15
-        tile = np.argmax([(pattern.weights.table * power).sum() for power in self.tiles])
+        tile = int(np.argmax([(pattern.weights.table * power).sum() for power in self.tiles]))
         for voxels in STRETCHES:
-            stretch = self.source.stretch(int(tile), extents, voxels)
-            streaks, kept = fit(
-                prepare(stretch, degree=0), pattern.weights, [*own.values()], others
-            )
-            if (
-                not streaks.whole
-                or np.equal(stretch.shape, self.source.volume.shape)[extents > 0.3].all()
-            ):
+            stretch = source.stretch(tile, extents, voxels)
+            found = fit(prepare(stretch, degree=0), pattern.weights, [*own.values()], others)
+            spans = np.equal(stretch.shape, source.volume.shape)[extents > 0.3].all()
+            if spans or not found[0].whole:
                 break
-        return describe.with_streaks(self.table, pattern, streaks, kept, self.bands)
+        return found

@@ -64,11 +64,8 @@ class Pattern:
         return self._analysis.make([MapRequest("layer", (self._index,))])[0]
 
     def __repr__(self) -> str:
-        way = (
-            ""
-            if self.direction is None
-            else f", direction=({', '.join(f'{d:.2f}' for d in self.direction)})"
-        )
+        parts = ", ".join(f"{part:.2f}" for part in self.direction or ())
+        way = parts and f", direction=({parts})"
         return (
             f"<Pattern: {self.kind}{way}, wavelength={self.wavelength:.3g}, share={self.share:.1%}>"
         )

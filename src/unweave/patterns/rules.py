@@ -22,17 +22,13 @@ class Rules(Evidence):
                     for g in others
                     for member in g.members
                 )
-                fading = (
-                    order < t.LOW_ORDER
-                    or kin > 1
-                    or fine.power * order**2 < t.FADING * coarse.power
-                )
+                weak = fine.power * order**2 < t.FADING * coarse.power
+                fading = order < t.LOW_ORDER or kin > 1 or weak
                 if fading and self.is_harmonic(fine, [coarse]):
                     return other
                 comb = fine.kind == "planes" and kin > 1  # three scales or more: one profile
-                if fine.family == coarse.family and (
-                    comb or not self.distinct_scales(fine, coarse)
-                ):
+                related = fine.family == coarse.family
+                if related and (comb or not self.distinct_scales(fine, coarse)):
                     return other
         return None
 

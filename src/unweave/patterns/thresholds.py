@@ -20,6 +20,7 @@ SHADING = 0.01  # of the variance: less than this in under three cycles is what 
 # A ridge of streaks, set on photographs with added streaks
 THIN_RIDGE = {2: np.radians(3), 3: np.radians(6)}  # at its finer scales, the ridge is no wider
 RIDGE_OCTAVES = 1.3  # and the middle 80% of its power spans more than this
+SHORT_WAVES, CLEAR_RIDGE = 16, 0.65  # cycles across the image, and of its power at such waves
 STREAKED = 0.05  # of a ridge's power: streaks have more
 STREAKS_SHARE, STREAKS_CONTRAST = 0.03, 2  # over grains, at least
 FOREIGN = 5  # the contrast of streaks that cross a felt, and are no family of it

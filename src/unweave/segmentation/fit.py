@@ -94,11 +94,9 @@ def seeds_name_textures(cells: TextureFit, levels: PhaseFit, regions: bool) -> b
     by_level = seeded.agreement(nearest, drawn[drawn > 0] - 1)
     where = tuple(i // c for i, c in zip(on_cells.nonzero(), cells.maps.grid.cell, strict=True))
     by_texture = seeded.agreement(cells.superpixels[where] + 1, on_cells[on_cells > 0] - 1)
-    return by_level < (
-        by_texture + t.REGIONS_BONUS
-        if regions
-        else min(by_texture - t.NO_REGIONS_COST, t.LEVELS_SUFFICE)
-    )
+    if regions:
+        return by_level < by_texture + t.REGIONS_BONUS
+    return by_level < min(by_texture - t.NO_REGIONS_COST, t.LEVELS_SUFFICE)
 
 
 def fit_textures(cells: TextureFit, merged: Merged | None, seeds: Seeds | None) -> Textures:

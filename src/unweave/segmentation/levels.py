@@ -190,11 +190,8 @@ def _valley(sampled: ToneSample, line: np.ndarray, members: np.ndarray) -> tuple
     # The error of a density, from the independent values that lie under one kernel.
     seen = gaussian_filter1d(counts * 3.5 * width, width) * sampled.independent / total
     seen = np.maximum(seen, 0.3 * share * sampled.independent)
-    clear = (
-        (depth > t.SHALLOWEST)
-        & (share >= t.RAREST)
-        & ((depth > t.EMPTY) | (depth**2 * seen > t.SIGNIFICANT))
-    )
+    significant = (depth > t.EMPTY) | (depth**2 * seen > t.SIGNIFICANT)
+    clear = (depth > t.SHALLOWEST) & (share >= t.RAREST) & significant
     clear &= (lower > t.LOW_PEAK * density.max()) | (depth > t.LOW_PEAK_DEPTH)
     merit = np.where(clear & (lower > 1e-6), depth**2 * share**0.25, 0)
     at = int(merit.argmax())

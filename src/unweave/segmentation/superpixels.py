@@ -53,11 +53,8 @@ def pieces(labels: np.ndarray, at_least: int = 1) -> np.ndarray:
     sizes = np.bincount(parts.ravel())
     sizes[0] = 0
     ranked = np.sort(sizes)[::-1]
-    smallest = min(
-        t.SMALLEST * (labels.ndim - 1),
-        sizes.sum() // 40,
-        ranked[min(at_least, len(ranked) - 1) - 1],
-    )
+    last_needed = ranked[min(at_least, len(ranked) - 1) - 1]
+    smallest = min(t.SMALLEST * (labels.ndim - 1), sizes.sum() // 40, last_needed)
     large = sizes[parts] >= max(
         smallest, ranked[min(t.MOST_SUPERPIXELS + at_least, len(ranked) - 1)], 1
     )

@@ -38,14 +38,8 @@ class SegmentView(NamedTuple):
             ]
             for found in self.classes
         ]
-        columns = [
-            "class",
-            "fraction",
-            "mean",
-            "kind",
-            "wavelength",
-            wording.direction_heading(ndim),
-        ]
+        heading = wording.direction_heading(ndim)
+        columns = ["class", "fraction", "mean", "kind", "wavelength", heading]
         return page.Table(title, columns, rows)
 
     def report(self, name: str, command: str, notes: Sequence[str]) -> str:

@@ -88,11 +88,8 @@ def place(z: np.float32, y: np.float32, x: np.float32, flat: bool) -> tuple[int,
     lead = z if first else x if last else y
     down = y if first else z
     across = (z if flat else y) if last else x
-    one, bend, middle = (
-        np.float32(1),
-        np.float32(BEND),
-        np.float32((SIDE_2D if flat else SIDE_3D) // 2),
-    )
+    one, bend = np.float32(1), np.float32(BEND)
+    middle = np.float32((SIDE_2D if flat else SIDE_3D) // 2)
     s, t = down / lead, across / lead
     row = np.float32(0) if flat else middle + middle * s * (one + bend * (one - abs(s)))
     return face, row, middle + middle * t * (one + bend * (one - abs(t)))

@@ -28,12 +28,8 @@ def add_energy(
     """What `pruned.add_energy` does. `spare` keeps room to work in from one call to the next."""
     band_plan, count = BandPlan.of(spectrum, band, box, grid), min(len(box[0]), grid[0])
     half = spectrum.half.view(F).reshape(*spectrum.half.shape[:2], -1, 2 * spectrum.half.shape[-1])
-    first, middle, last = map(
-        plan,
-        band_plan.grid.tolist(),
-        np.minimum(band_plan.length, band_plan.grid).tolist(),
-        strict=True,
-    )
+    lengths = np.minimum(band_plan.length, band_plan.grid).tolist()
+    first, middle, last = map(plan, band_plan.grid.tolist(), lengths, strict=True)
     volume, level = out.reshape(len(out), -1, out.shape[-1]), F(gain / len(half) ** 0.5)
     shape = len(half), count, volume.shape[1], _padded(volume.shape[2])
     if not spare or spare[0].size < math.prod(shape):
