@@ -5,6 +5,7 @@ A change that is meant to move them records them anew:
     PYTHONPATH=tests python tests/pinned/test_results.py
 """
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def large(job):
 
 def coded(memory=None):
     image = data.coins()
-    book = soar.learn(image, scales=(1, 2))
+    book = replace(soar.learn(image), scales=(1, 2))  # learning on blurred ranks feels rounding
     with unweave.memory(memory), unweave.threads(2):
         image = da.from_array(image) if memory else image
         found = book.assign(image), book.histogram(image), book.synthesize(image)
