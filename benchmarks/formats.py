@@ -41,6 +41,7 @@ from rsciio import digitalmicrograph
 from scipy import ndimage
 
 import unweave
+from unweave._core import units
 from unweave.io import formats
 
 TARGET = 1.2
@@ -74,11 +75,11 @@ def check_values(path: Path, expected: dict[str, Any]) -> str:
         order = list(range(len(letters)))
     assert image.spatial_shape == tuple(expected["spatial_shape"][i] for i in order), "shape"
 
-    steps, units = expected["spacing"], expected["unit"] or [None] * 3
+    steps, names = expected["spacing"], expected["unit"] or [None] * 3
     if steps is None or None in steps:
         assert image.spacing is None, "spacing"
     else:
-        wanted = [steps[i] * units.factor(units[i], image.unit) for i in order]
+        wanted = [steps[i] * units.factor(names[i], image.unit) for i in order]
         assert np.allclose(image.spacing, wanted, rtol=1e-6, atol=0), "spacing"
 
     if "rgb_mean_16bit" in expected:

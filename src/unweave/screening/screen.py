@@ -25,7 +25,7 @@ from ..errors import InputError
 from . import padding
 from .padding import Marks, Padding
 
-_WHOLE = 1 << 21  # voxels: a larger input is sampled in its probes
+_WHOLE = 1 << 23  # voxels: a larger input is sampled in its probes
 _VALUES = 1 << 16
 _COUNTED = 64  # probes in which outliers are counted
 _RARE = 1e-4  # fewer jumps within the range of the values harm nothing, and real scenes have them
