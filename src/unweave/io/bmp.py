@@ -18,7 +18,7 @@ def read(path: Path, request: Request) -> Contents:
         check_held((picture.height, picture.width), np.uint8, path.stat().st_size * ratio)
         check_memory((picture.height, picture.width, 4), np.uint8)
         tile: Any = picture.tile[0]
-        if tile.codec_name == "raw" and tile.args[0] == "L":  # decoding these would only copy them
+        if tile.codec_name == "raw" and tile.args[0] == picture.mode == "L":  # nothing to decode
             (_, stride, way), height = tile.args, picture.height
             rows = np.fromfile(path, np.uint8, height * stride, offset=tile.offset)
             return Contents(rows.reshape(height, stride)[::way, : picture.width], "yx")
