@@ -1,5 +1,7 @@
 """`decompose` by blocks, on a cluster and on a device, against `decompose` in memory."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import dask.array as da
@@ -87,6 +89,15 @@ def test_streaks_that_run_the_whole_length(slope):
         np.std(c - clean) for c in (found.without(found.patterns[index]), cleaned.compute())
     )
     assert whole < 0.04 and abs(20 * np.log10(parts / whole)) < 0.2
+
+
+def test_a_model_lets_go_of_the_scan_whose_streaks_were_waiting():
+    found = unweave.decompose(0.1 * noise((200, 300)) + noise(300))
+    assert callable(found.patterns[0]._template.destriper)
+    model, source = found.model, weakref.ref(found._analysis.source)
+    del found
+    gc.collect()
+    assert source() is None and model.templates[0].streaks
 
 
 def test_a_sample_finds_a_corner_and_waves_longer_than_its_tiles(monkeypatch):

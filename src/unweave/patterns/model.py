@@ -1,7 +1,8 @@
 """What `decompose` fits, and what that gives in a scan."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,6 @@ class Decomposition:
     ----------
     patterns
         Strongest first, in the scan that the model was fitted on.
-    model
-        Finds the same patterns in other scans, and can be saved.
     padding
         The share of the voxels that were masked as padding.
     outliers
@@ -72,9 +71,16 @@ class Decomposition:
     """
 
     def __init__(self, model: PatternModel, source: PatternInput, *measured: Any) -> None:
-        self.model, self._analysis = model, Analysis(model, source, *measured)
+        self._model, self._analysis = model, Analysis(model, source, *measured)
         self.patterns = [Pattern(self._analysis, i) for i in range(len(model.templates))]
         self.padding, self.outliers = source.screen.padding, source.screen.outliers
+
+    @cached_property
+    def model(self) -> PatternModel:
+        """Finds the same patterns in other scans, and can be saved. It holds none of this scan."""
+        with self._analysis.source.settings():
+            fitted = tuple(replace(each, destriper=each.streaks) for each in self._model.templates)
+        return replace(self._model, templates=fitted)
 
     @property
     def bands(self) -> list[Band]:
@@ -84,7 +90,7 @@ class Decomposition:
     @property
     def distances(self) -> np.ndarray:
         """The matrix of distances between the energies of `bands`."""
-        return self._analysis.active().distances(self.model.distance, self.model.squared).copy()
+        return self._analysis.active().distances(self._model.distance, self._model.squared).copy()
 
     def residual(self) -> Array:
         """The image less every layer: its mean, its shading, its noise, and what is too faint."""
