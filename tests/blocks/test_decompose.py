@@ -93,7 +93,7 @@ def test_streaks_that_run_the_whole_length(slope):
 
 def test_a_model_lets_go_of_the_scan_whose_streaks_were_waiting():
     found = unweave.decompose(0.1 * noise((200, 300)) + noise(300))
-    assert callable(found.patterns[0]._template.destriper)
+    assert callable(found._model.templates[0].destriper)
     model, source = found.model, weakref.ref(found._analysis.source)
     del found
     gc.collect()

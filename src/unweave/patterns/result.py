@@ -41,16 +41,16 @@ class Pattern:
 
     def __init__(self, analysis: Analysis, index: int) -> None:
         self._analysis, self._index = analysis, index
-        self._template = analysis.model.templates[index]
-        self.kind: str = self._template.kind
-        self.direction: tuple[float, ...] | None = self._template.direction
-        self.wavelength: float = self._template.wavelength
-        self.bands: tuple[Band, ...] = self._template.bands
+        template = analysis.model.templates[index]
+        self.kind: str = template.kind
+        self.direction: tuple[float, ...] | None = template.direction
+        self.wavelength: float = template.wavelength
+        self.bands: tuple[Band, ...] = template.bands
 
     @cached_property
     def share(self) -> float:
         """Of the image's variance, from 0 to 1."""
-        return self._analysis.power().share(self._template)
+        return self._analysis.power().share(self._analysis.model.templates[self._index])
 
     def energy(self) -> Array:
         """Where it is: the sum of its bands' energies, in the image's units.
