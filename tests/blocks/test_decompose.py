@@ -94,7 +94,8 @@ def test_streaks_that_run_the_whole_length(slope):
 def test_a_model_lets_go_of_the_scan_whose_streaks_were_waiting():
     found = unweave.decompose(0.1 * noise((200, 300)) + noise(300))
     assert callable(found._model.templates[0].destriper)
-    model, source = found.model, weakref.ref(found._analysis.source)
+    with unweave.memory("2MB"):  # too little for the fit, but set after it was asked for
+        model, source = found.model, weakref.ref(found._analysis.source)
     del found
     gc.collect()
     assert source() is None and model.templates[0].streaks

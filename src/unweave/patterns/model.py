@@ -78,8 +78,7 @@ class Decomposition:
     @cached_property
     def model(self) -> PatternModel:
         """Finds the same patterns in other scans, and can be saved. It holds none of this scan."""
-        with self._analysis.source.settings():
-            fitted = tuple(replace(each, destriper=each.streaks) for each in self._model.templates)
+        fitted = tuple(replace(each, destriper=each.streaks) for each in self._model.templates)
         return replace(self._model, templates=fitted)
 
     @property

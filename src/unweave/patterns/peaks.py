@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from .. import distances
+from .._core import memory
 from .._core.progress import report
 from .._core.threadpool import serial_blas
 from ..blocks.sampling import Sample
@@ -102,7 +103,8 @@ class Peaks:
         extents = np.sqrt(along if pattern.kind == "fibres" else 1 - along) + 0.15
         tile = int(np.argmax([(pattern.weights.table * power).sum() for power in self.tiles]))
         for voxels in STRETCHES:
-            stretch = source.stretch(tile, extents, voxels)
+            with memory.memory(source.limit or memory.default()):  # as it was, if this has waited
+                stretch = source.stretch(tile, extents, voxels)
             found = fit(prepare(stretch, degree=0), pattern.weights, [*own.values()], others)
             spans = np.equal(stretch.shape, source.volume.shape)[extents > 0.3].all()
             if spans or not found[0].whole:
