@@ -77,9 +77,8 @@ def streaks():
         i = np.argmax(
             [abs(np.dot(p.direction or 0 * direction, direction)) for p in found.patterns]
         )
-        whole = found.without(found.patterns[i])  # this fits the streaks, with memory to spare
         values, count = by_blocks(found, spoilt, lambda f, i=i: f.without(f.patterns[i]))
-        gains = (gain(clean, spoilt, v) for v in (whole, values))
+        gains = (gain(clean, spoilt, v) for v in (found.without(found.patterns[i]), values))
         print(kind, "{:.2f} dB in memory, {:.2f} dB by".format(*gains), count, "blocks", flush=True)
 
 

@@ -1,9 +1,9 @@
 """The inputs of a run. One of several that is bad is named and left out, and the rest go on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
 from .._core.progress import progress, track
 from ..errors import InputError, TooLittleMemory
@@ -14,14 +14,15 @@ if TYPE_CHECKING:
     from .inputs import Reading
 
 
-class Batch[F]:
+class Discardable(Protocol):
+    def discard(self) -> None: ...
+
+
+class Batch[F: Discardable]:
     """The `inputs`, with a folder each unless their results share one."""
 
-    def __init__(
-        self, inputs: Sequence[Path], folders: Sequence[F] = (), discard: Callable[[F], Any] = id
-    ) -> None:
+    def __init__(self, inputs: Sequence[Path], folders: Sequence[F] = ()) -> None:
         self._inputs, self._folders = inputs, list(zip(inputs, folders, strict=False))
-        self._discard = discard
         self.failed: dict[Path, str] = {}
 
     def __iter__(self) -> Iterator[tuple[Path, F]]:
@@ -52,7 +53,7 @@ class Batch[F]:
             self.failed[path] = problem
             for own, folder in self._folders:
                 if own == path:
-                    self._discard(folder)
+                    folder.discard()
             if not self.paths:
                 raise InputError from error
 

@@ -127,7 +127,7 @@ class Results(Folder):
         super().__init__(self)
         self.options = options
         self.folders = [Folder(self, n) for n in _names(inputs)] if len(inputs) > 1 else [self]
-        self.batch = Batch(inputs, self.folders, Folder.discard)
+        self.batch = Batch(inputs, self.folders)
         self.summaries: dict[str, dict[str, Any]] = {"": {"settings": {}}}
         flags = [value for name, value in options.settings.items() if name != "output"]
         named = [v for value in flags for v in (value if isinstance(value, list) else [value])]

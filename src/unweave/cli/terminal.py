@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from time import monotonic
@@ -122,12 +122,13 @@ def _clear() -> None:
 def showing_progress(quiet: bool) -> Iterator[None]:
     """Show what the library reports inside the ``with`` block."""
     display = None if quiet else _Display()
-    with _display.set(display), ExitStack() as stack:
-        stack.callback(_clear)
-        with progress(display):
+    with _display.set(display), progress(display):
+        try:
             yield
-        for line in display.notes if display else ():
-            note(line)
+            for line in display.notes if display else ():
+                note(line)
+        finally:
+            _clear()
 
 
 def option(panel: str | None, metavar: str | None, text: str, default: str | bool = True) -> Any:

@@ -94,7 +94,8 @@ def _reconstruction(path: Path, logs: Mapping[Stack, Log | None], notes: list[st
 
 
 def _stacked(slices: Sequence[Path], notes: list[str]) -> Contents:
-    first = _slice(slices[0])
+    with blaming(slices[0]):
+        first = formats.module(formats.identify(slices[0])).read(slices[0], _LAZY)
     if sum(n > 1 for a, n in zip(first.axes, first.data.shape, strict=True) if a != "c") > 2:
         raise InputError(f"{slices[0].name} is a volume, not a slice: name the files to read")
     shape, dtype = first.data.shape, first.data.dtype.newbyteorder("=")
@@ -131,11 +132,6 @@ def _one_set(pictures: list[Path]) -> list[Path]:
         members = formats.module("tiff").companions(pictures[0])
     whole = set(members) >= {f for f in pictures if ".ome." in f.name.lower()}
     return members if whole and len(members) > 1 else []
-
-
-def _slice(file: Path) -> Contents:
-    with blaming(file):
-        return formats.module(formats.identify(file)).read(file, _LAZY)
 
 
 @dataclass(frozen=True, eq=False)

@@ -131,8 +131,7 @@ class ByTexture(Labeller):
         return widened(bounds(scan.mask, scan.shape), features.halo(grid), grid.cell, scan.shape)
 
     def _classify(self, tones: Array, mask: Array | None, seeds: Array | None) -> Labelling:
-        described = features.describe(tones, mask, self.spacing, self.textures.extractor)
-        return self.classify_described(described, seeds)
+        return self.classify_described(self._described(tones, mask), seeds)
 
     def _potentials(self, scan: Scan, _: Block, *drawn: Any) -> list[np.ndarray]:
         grid = self._grid(scan.shape)
@@ -140,8 +139,8 @@ class ByTexture(Labeller):
         if not scan.empty:
             box = self._used(scan)
             tones, mask, seeds = self._read(scan, box, drawn)
-            described = features.describe(tones, mask, self.spacing, self.textures.extractor)
-            unary[:, *reduced(box, grid.cell)] = to_host(self._unary(described, seeds))
+            found = self._unary(self._described(tones, mask), seeds)
+            unary[:, *reduced(box, grid.cell)] = to_host(found)
         return [unary]
 
     def _draw(self, scan: Scan, block: Block, unary: Array, *drawn: Any) -> Labelling | None:
@@ -165,6 +164,9 @@ class ByTexture(Labeller):
 
     def _grid(self, shape: Sequence[int]) -> Grid:
         return features.grid_for(shape, self.spacing, self.textures.extractor.scale)
+
+    def _described(self, tones: Array, mask: Array | None) -> features.FeatureMaps:
+        return features.describe(tones, mask, self.spacing, self.textures.extractor)
 
     def _unary(self, described: features.FeatureMaps, seeds: Array | None) -> Array:
         pins = None
