@@ -8,14 +8,14 @@ It overwrites ``src/unweave/regions/merging.model``.
 import warnings
 
 import numpy as np
-from generated import mosaics, solids
+from generated import micrographs, mosaics, solids
 from scipy import ndimage
 from sklearn.neural_network import MLPClassifier
 
 from unweave._core import store
 from unweave.segmentation import features, merging, scale, superpixels, tones
 
-_NATURAL, _PLAIN, _CLOSE = 1000, 600, 150  # scenes of each sort
+_NATURAL, _PLAIN, _CLOSE, _MICROGRAPHS = 1000, 600, 150, 400  # scenes of each sort
 _GAP, _AXES, _COLOUR = 9, 12, 14  # columns of the cues
 
 
@@ -58,6 +58,8 @@ def close_up(seed):
 
 def scene(seed):
     """An image, with channels last if it has any, and its labels from 1."""
+    if seed >= _NATURAL + _PLAIN + _CLOSE:
+        return micrographs.micrograph(seed=seed + 10**6)
     if seed >= _NATURAL + _PLAIN:
         return close_up(seed)
     if seed >= _NATURAL:
@@ -147,7 +149,7 @@ def fit(met, members=4, units=48):
 
 
 def main():
-    count, met = _NATURAL + _PLAIN + _CLOSE, []
+    count, met = _NATURAL + _PLAIN + _CLOSE + _MICROGRAPHS, []
     for seed in range(count):
         met += lessons(*prepared(*scene(seed)), np.random.default_rng(seed))
     store.save(merging.WEIGHTS, "merging network", 1, {"scenes": count}, fit(met))

@@ -32,3 +32,15 @@ def errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
     for label, true in zip(np.unique(found)[rows], np.unique(truth)[columns], strict=True):
         wrong[(found == label) & (truth == true)] = False
     return wrong
+
+
+def mean_iou(found: np.ndarray, truth: np.ndarray) -> float:
+    """The true classes' mean intersection over union, under the best one-to-one matching.
+
+    Where `truth` is 0 nothing is scored, and where `found` is 0 it matches no class.
+    """
+    found, truth = found[truth > 0], truth[truth > 0]
+    table = overlaps(found, truth)
+    ious = table / (table.sum(axis=0) + table.sum(axis=1)[:, None] - table)
+    ious = ious[np.unique(found) > 0]
+    return float(ious[linear_sum_assignment(ious, maximize=True)].sum() / table.shape[1])

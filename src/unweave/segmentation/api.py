@@ -14,6 +14,7 @@ from . import fit
 from .features import CELLS_PER_SCALE, COHESION
 from .merging import merge
 from .model import Segmentation, SegmentationModel, label, result_of
+from .prepared import prepared
 from .seeds import MOST_CLASSES, Seeds
 
 
@@ -80,6 +81,7 @@ def segment(
         raise InputError(
             f"the seeds name {len(drawn.numbers)} classes, not {n_classes}: give only them"
         )
+    volume, overview = prepared(volume, not keep_padding, True, drawn)
     if by != "phase":
         volume.screen.require_cohesion(COHESION, ", or segment by phase")
 

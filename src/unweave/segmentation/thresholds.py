@@ -55,3 +55,22 @@ OFFSET = 2.0  # and an offset too, by this much more
 REPEAT = 0.04  # of how far they moved: the misfit of peaks that are the model's own, rescaled
 CLOSER = 0.05  # squared Hellinger distance, by which a gain must bring a histogram to the classes'
 AGREED = 15  # times the misfit of textures: a change that is proved, however slight
+
+# The specimen, set on generated cores and on scans of a sandstone, a concrete and a capillary
+OUTERMOST = 0.03  # the share of the scan, farthest from its centre, that must be air
+UNEVEN_AIR, ROUGH_AIR = 0.6, 1.5  # of the solid's contrast, and of its local deviation
+BALL = 0.2  # of the specimen's width: the radius of the ball that cannot enter an open pore
+LEAST_SPECIMEN = 0.05  # of the scan
+ONE_PIECE, ROUND = 0.7, 0.85  # of the solid, and of a section that its largest disc covers
+SURFACE = 0.6  # of the solid share of the whole, that must be reached just under the outline
+WIDER_AIR = 3  # times the widest pores
+WALL, GAP = 0.9, 0.6  # the solid share of a shell in a tube's wall, and just inside that
+
+# Shading and flicker, set on generated scans, an alloy and a concrete
+FLAT = 0.5  # the share of the nodes that are compared
+DEGREE = {2: 4, 3: 4}
+AGREEING = 3  # times the median difference of the nearest pairs
+FAR_GAIN, NEAR_GAIN = 1.05, 1.002  # by which more pairs must agree
+JUMP, SURE_JUMP = 0.02, 6  # of the contrast, and in standard errors
+BLURRED_JUMPS = 0.25  # the correlation of successive moves from which they are structure
+ALL_MOVE = 0.15  # of the bright phases' move, that the dark ones must make at a lone jump
