@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,10 @@ from .wording import unit_name
 Frames = list[list[Image.Image]]
 """For each plane, a picture of each of its slices."""
 
+Field = Callable[[list[np.ndarray]], np.ndarray]
+"""From some voxels along each axis to a map's values on their grid."""
+
+_TINT = 213, 94, 0, 255
 _CLIPPED = 0.5  # percent of the values, at each end of a range
 _SAMPLE = 100_000  # values from which a range is judged
 _DECODED = 1 << 31  # values: of a larger array in chunks, only the middle slices are shown
@@ -111,6 +115,30 @@ class Gallery:
         frames = [[Image.fromarray(s) for s in stack.astype(np.uint8)] for stack in stacks]
         rgba = [ImageColor.getcolor(colour(i), "RGBA") for i in range(len(numbers))]
         return _painted(frames, np.array([(0, 0, 0, 0), *rgba], np.uint8).tobytes(), "RGBA")
+
+    def field(self, function: Field) -> tuple[Frames, float]:
+        """A smooth map that is mid-grey at 0, and the size at which it is black or white."""
+        stacks = self._evaluated(function)
+        reach = max(float(np.abs(stack).max()) for stack in stacks)
+        return _frames(stacks, -reach, reach), reach
+
+    def shaded(self, function: Field) -> Frames:
+        """An overlay that tints where `function` is true."""
+        frames = [list(map(Image.fromarray, s.astype(np.uint8))) for s in self._evaluated(function)]
+        return _painted(frames, bytes([0, 0, 0, 0, *_TINT]), "RGBA")
+
+    def _evaluated(self, function: Field) -> list[np.ndarray]:
+        """For each plane, its slices of a map that is worked out only at their pixels' centres."""
+        stacks = []
+        for plane in self.planes:
+            axes, voxels = [a for a in range(len(self.shape)) if a != plane.axis], plane.indices
+            for axis, count in zip(axes, plane.pixels[::-1], strict=True):
+                voxels[axis] = ((np.arange(count) + 0.5) * self.shape[axis] / count).astype(int)
+            values = function(voxels)
+            stacks.append(
+                values[None] if plane.axis is None else np.moveaxis(values, plane.axis, 0)
+            )
+        return stacks
 
     def _stacks(self, array: Array, channel_axis: int | None) -> list[np.ndarray]:
         """For each plane, its slices as they are shown, and NaN outside."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,38 +10,54 @@ from .._core.volume import Volume
 from ..errors import InputError
 from ..screening.screen import Screened
 from . import features
+from .denoising import Cleaned
 from .format import StoredClasses
+from .histogram import Histogram
 from .labellers import ByPhase, ByTexture, Labeller
-from .phases import Cleaned, Phases
+from .phases import Phases
 from .scene import Scene, room_for
 from .textures import Textures
 
 _SAMPLE = 2**21, 2**24  # the fewest and the most voxels that gain and noise are measured on
 
 
-def calibrated(model: StoredClasses, volume: Screened, match_gain: bool) -> tuple[Labeller, float]:
-    """The labeller for `volume`, and its gain."""
-    steps, known = _spacing_of(model, volume), model.classifier
+class Calibration(NamedTuple):
+    labeller: Labeller
+    gain: float = 1.0
+    histogram: Histogram | None = None
+
+
+def calibrated(model: StoredClasses, volume: Screened, match_gain: bool) -> Calibration:
+    steps, known = spacing_of(model, volume), model.classifier
     model = replace(model, tones=model.tones.for_values_times(1 / volume.screen.scale))
     if isinstance(known, Phases):
         return _by_phase(model, known, volume, steps, match_gain)
-    return _by_texture(model, known, volume, steps, match_gain)
+    return Calibration(*_by_texture(model, known, volume, steps, match_gain))
 
 
 def _by_phase(
-    model: StoredClasses, known: Phases, volume: Volume, steps: tuple[float, ...], match_gain: bool
-) -> tuple[Labeller, float]:
-    """The labeller for this scan's noise and gain, and that gain."""
+    model: StoredClasses,
+    known: Phases,
+    volume: Screened,
+    steps: tuple[float, ...],
+    match_gain: bool,
+) -> Calibration:
+    """For this scan's noise and gain."""
     scene = Scene.of(volume, _SAMPLE[0], 128).cropped()
     own, gain, offset = model.tones.matched(scene.values())
-    tones = own.of(scene.data, scene.mask)
-    cleaned = Cleaned.of(tones, scene.mask, steps, known.scale, scene.tiles)
+    scene = replace(scene, data=own.of(scene.data, scene.mask))
+    cleaned = Cleaned.of(scene, steps, known.scale, known.strength)
     zero = -model.tones.axes @ model.tones.origin
     line = known.calibration(cleaned, (gain, offset), zero) if match_gain else None
+    factor, shift = line or (1.0, 0 * offset)
+    moved = known.moved(factor / gain, (shift - offset) / gain)
+    cuts = moved.thresholds
+    histogram = None if cuts is None else Histogram.of(cleaned.sampled, own, cuts, volume.screen)
     if line is None:
-        return ByPhase(model.numbers, model.tones, known, known.denoiser(cleaned, gain)), 1.0
-    moved = replace(known, levels=(line[0] * known.levels + line[1] - offset) / gain)
-    return ByPhase(model.numbers, own, moved, cleaned.denoiser), line[0]
+        labeller = ByPhase(model.own_numbers, model.tones, known, known.denoiser(cleaned, gain))
+    else:
+        labeller = ByPhase(model.own_numbers, own, moved, cleaned.denoiser)
+    return Calibration(labeller, factor, histogram)
 
 
 def _by_texture(
@@ -52,7 +69,7 @@ def _by_texture(
 ) -> tuple[Labeller, float]:
     """The labeller for this scan's gain, and that gain."""
     volume.screen.require_cohesion(features.COHESION)
-    labeller = ByTexture(model.numbers, model.tones, known, steps)
+    labeller = ByTexture(model.own_numbers, model.tones, known, steps)
     if not match_gain:
         return labeller, 1.0
     grid = features.grid_for(volume.shape, steps, known.extractor.scale)
@@ -69,7 +86,7 @@ def _by_texture(
     return replace(labeller, tones=own.corrected(*line)), gain / line[0]
 
 
-def _spacing_of(model: StoredClasses, volume: Volume) -> tuple[float, ...]:
+def spacing_of(model: StoredClasses, volume: Volume) -> tuple[float, ...]:
     """The scan's voxel size in the model's unit: the model's own if it is that, or unknown."""
     wanted = len(model.spacing), len(model.tones.origin)
     if (len(volume.shape), volume.channels) != wanted:

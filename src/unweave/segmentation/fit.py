@@ -11,14 +11,17 @@ from .._core.progress import report
 from .._core.volume import Volume
 from .._ops.kmeans import closest
 from ..errors import InputError
+from ..screening.screen import Screen
 from . import features, seeded
 from . import scale as scales
 from . import thresholds as t
 from .cells import renumbered
+from .denoising import Cleaned
 from .format import StoredClasses
+from .histogram import Histogram
 from .labellers import ByTexture, Labelling, finished
 from .merging import Merged, merge
-from .phases import Cleaned, Phases
+from .phases import Phases
 from .scene import Scene, room_for
 from .seeds import Seeds
 from .superpixels import oversegment
@@ -90,7 +93,7 @@ def seeds_name_textures(cells: TextureFit, levels: PhaseFit, regions: bool) -> b
     """Whether superpixels tell the seeds apart better than grey levels do."""
     drawn, on_cells = levels.scene.seeds, cells.scene.seeds
     assert drawn is not None and on_cells is not None
-    nearest = closest(levels.tones[:, drawn > 0], levels.phases.levels)
+    nearest = closest(levels.cleaned.tones[:, drawn > 0], levels.phases.levels)
     by_level = seeded.agreement(nearest, drawn[drawn > 0] - 1)
     where = tuple(i // c for i, c in zip(on_cells.nonzero(), cells.maps.grid.cell, strict=True))
     by_texture = seeded.agreement(cells.superpixels[where] + 1, on_cells[on_cells > 0] - 1)
@@ -125,18 +128,38 @@ class PhaseFit(NamedTuple):
     """A scene that is cut to its mask, with its denoised tones and their phases."""
 
     scene: Scene
-    tones: np.ndarray
+    cleaned: Cleaned
     phases: Phases
 
 
-def fit_phases(scene: Scene, volume: Volume, blur: float, n_classes: int | None) -> PhaseFit:
-    """Denoise, and find the levels: those of the scene's seeds, if it has any."""
+def fit_phases(
+    scene: Scene,
+    volume: Volume,
+    blur: float,
+    wanted: int | np.ndarray | None,
+    others: np.ndarray | None,
+) -> PhaseFit:
+    """Denoise, and find the phases: the scene's seeds, or the count or thresholds that are `wanted`.
+
+    `others` are tones from all over the scan, among which is any phase that a sample misses.
+    """
     report("Denoising")
     scene = scene.cropped()
-    cleaned = Cleaned.of(scene.data, scene.mask, volume.spacing, blur, scene.tiles)
+    cleaned = Cleaned.of(scene, volume.spacing, blur, others=None if scene.box else others)
     if scene.seeds is not None:
-        return PhaseFit(scene, cleaned.tones, Phases.seeded(cleaned, scene.seeds))
-    return PhaseFit(scene, cleaned.tones, Phases.fit(cleaned, n_classes))
+        return PhaseFit(scene, cleaned, Phases.seeded(cleaned, scene.seeds))
+    if isinstance(wanted, np.ndarray):
+        return PhaseFit(scene, cleaned, Phases.cut_at(cleaned, wanted))
+    return PhaseFit(scene, cleaned, Phases.fit(cleaned, wanted))
+
+
+def histogram(
+    fit: TextureFit | PhaseFit, channels: PrincipalChannels, screen: Screen
+) -> Histogram | None:
+    """That of a fit which has thresholds."""
+    if isinstance(fit, TextureFit) or fit.phases.thresholds is None:
+        return None
+    return Histogram.of(fit.cleaned.sampled, channels, fit.phases.thresholds, screen)
 
 
 def label_fitted(
@@ -145,7 +168,7 @@ def label_fitted(
     """The maps of an input of `shape` that the `fit` saw all of, from what that has worked out."""
     scene, known, totals = fit.scene, model.classifier, seeds.totals if seeds else None
     if isinstance(fit, PhaseFit):
-        found = fit.phases.classify(fit.tones, scene.mask)
+        found = fit.phases.classify(fit.cleaned.tones, scene.mask)
     else:
         assert isinstance(known, Textures)
         labeller = ByTexture(model.numbers, model.tones, known, model.spacing, totals=totals)

@@ -2,10 +2,11 @@
 
 The names here are the format, so they are spelt out and never taken from a class. A change to
 them, or to what a feature means, needs a new version, and `_restore` must go on reading the old.
+What format 1 lacks has a default that gives the labels which that format gave.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -19,12 +20,19 @@ from .textures import Textures
 from .tones import PrincipalChannels
 
 
+class CloseCall(NamedTuple):
+    """An `option` of `segment`, and a `value` for it that the image supports nearly as well."""
+
+    option: str
+    value: int | str
+
+
 @dataclass(frozen=True, eq=False)
 class StoredClasses(Storable):
     """The data of a `SegmentationModel`."""
 
     KIND: ClassVar[str] = "segmentation"
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     numbers: np.ndarray
     spacing: tuple[float, ...]
@@ -32,6 +40,18 @@ class StoredClasses(Storable):
     unit: str | None
     tones: PrincipalChannels = field(repr=False)
     classifier: Textures | Phases = field(repr=False)
+    trims: bool = field(default=False, repr=False)
+    """Whether a scan is cut to its specimen."""
+    flattens: bool = field(default=False, repr=False)
+    """Whether its shading and flicker are taken out."""
+    joined: np.ndarray | None = field(default=None, repr=False)
+    """The label of each of the classifier's classes, if some share one."""
+    close_calls: tuple[CloseCall, ...] = ()
+
+    @property
+    def own_numbers(self) -> np.ndarray:
+        """The label of each of the classifier's classes."""
+        return self.numbers if self.joined is None else self.joined
 
     @property
     def by(self) -> str:
@@ -56,10 +76,18 @@ class StoredClasses(Storable):
             "calibrated": self.calibrated,
             "unit": self.unit,
             "scale": self.scale,
+            "trims": self.trims,
+            "flattens": self.flattens,
+            "close_calls": self.close_calls,
         }
         arrays = {"numbers": self.numbers, "origin": self.tones.origin, "axes": self.tones.axes}
+        if self.joined is not None:
+            arrays["joined"] = self.joined
         if isinstance(known, Phases):
             fields |= {"noise": known.noise, "distinct": known.distinct}
+            fields |= {"strength": known.strength, "hollow": known.hollow}
+            if known.thresholds is not None:
+                arrays["thresholds"] = known.thresholds
             arrays |= {"levels": known.levels, "peaks": known.peaks}
             return Stored(self.KIND, self.VERSION, fields, arrays)
         extractor = known.extractor
@@ -83,15 +111,31 @@ class StoredClasses(Storable):
         spacing, numbers = tuple(map(float, fields["spacing"])), arrays["numbers"]
         textured = fields["by"] == "texture"
         known = _textures(fields, arrays, spacing) if textured else _phases(fields, arrays)
-        if len(spacing) not in (2, 3) or len(numbers) != known.n_classes:
+        joined = arrays.get("joined")
+        own = numbers if joined is None else joined
+        if len(spacing) not in (2, 3) or len(own) != known.n_classes or set(own) != set(numbers):
             raise ValueError("the parts do not fit together")
         tones = PrincipalChannels(arrays["origin"], arrays["axes"])
-        return cls(numbers, spacing, bool(fields["calibrated"]), fields["unit"], tones, known)
+        geometry = spacing, bool(fields["calibrated"]), fields["unit"]
+        steps = bool(fields.get("trims")), bool(fields.get("flattens"))
+        calls = tuple(CloseCall(*call) for call in fields.get("close_calls", ()))
+        return cls(numbers, *geometry, tones, known, *steps, joined, calls)
 
 
 def _phases(fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Phases:
-    noise, scale = float(fields["noise"]), float(fields["scale"] or 0)
-    return Phases(arrays["levels"], arrays["peaks"], noise, scale, bool(fields["distinct"]))
+    levels, thresholds = arrays["levels"], arrays.get("thresholds")
+    if thresholds is not None and thresholds.shape != (len(levels) - 1,):
+        raise ValueError("the parts do not fit together")
+    return Phases(
+        levels=levels,
+        peaks=arrays["peaks"],
+        noise=float(fields["noise"]),
+        scale=float(fields["scale"] or 0),
+        distinct=bool(fields["distinct"]),
+        strength=float(fields.get("strength", 1)),
+        thresholds=thresholds,
+        hollow=bool(fields.get("hollow")),
+    )
 
 
 def _textures(

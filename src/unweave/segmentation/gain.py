@@ -13,7 +13,7 @@ import numpy as np
 
 from .._ops.kmeans import closest
 from . import thresholds as t
-from .levels import ToneSample, gaps
+from .tone_sample import ToneSample, gaps
 
 Line = tuple[float, np.ndarray]
 """The gain and the offset that take one set of tones to another."""

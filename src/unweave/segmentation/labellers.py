@@ -18,7 +18,8 @@ from ..blocks import Block, Layout, Output, Reduced, map_blocks
 from ..blocks.operator import Operator
 from . import features, seeded
 from .cells import Grid
-from .phases import Denoiser, Phases
+from .denoising import Denoiser
+from .phases import Phases
 from .seeds import classes_of
 from .textures import Textures
 from .tones import PrincipalChannels
@@ -76,7 +77,7 @@ class ByPhase(Labeller):
         return super().bytes_per_voxel(volume) + 6
 
     def halo(self, volume: Volume) -> list[float]:
-        return self.denoiser.halo.tolist()
+        return (self.denoiser.halo + self.phases.halo).tolist()
 
     def _used(self, scan: Scan) -> Box:
         margin = self.denoiser.halo if self.denoiser.scale else 1

@@ -1,18 +1,24 @@
 """What `segment` fits, and what that gives in a scan."""
 
 import html
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from .. import blocks
 from .._core.arrays import Array, is_lazy
 from .._core.volume import Volume
-from ..screening.screen import Screened, screened
-from .calibration import calibrated
+from ..screening.screen import screened
+from .calibration import calibrated, spacing_of
 from .classes import SegmentClass, measure_classes
-from .format import StoredClasses
+from .format import CloseCall, StoredClasses
+from .histogram import Histogram
+from .joining import relabelled, renumbering
+from .prepared import Prepared, prepared
 from .seeds import Seeds
 from .view import SegmentView
 
@@ -42,6 +48,7 @@ class SegmentationModel(StoredClasses):
         mask: Any | None = None,
         channel_axis: int | None = None,
         keep_padding: bool = False,
+        keep_shading: bool = False,
         match_gain: bool = True,
     ) -> Segmentation:
         """Label another scan with the same classes and numbers.
@@ -51,7 +58,15 @@ class SegmentationModel(StoredClasses):
         The other arguments are those of `unweave.segment`.
         """
         volume = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
-        return label(self, screened(volume, keep_padding), None, match_gain)
+        spacing_of(self, volume)  # so that the wrong kind of scan is refused before it is read
+        steps = self.trims and not keep_padding, self.flattens and not keep_shading
+        return label(self, prepared(screened(volume, keep_padding), *steps)[0], None, match_gain)
+
+    def merged(self, groups: Mapping[int, Iterable[int]]) -> SegmentationModel:
+        """The model with classes joined. See `Segmentation.merged`."""
+        new = renumbering(self.numbers, groups)
+        joined = new[np.searchsorted(self.numbers, self.own_numbers)]
+        return replace(self, numbers=np.unique(new), joined=joined)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +94,9 @@ class Segmentation:
     labels: Array = field(repr=False)
     confidence: Array = field(repr=False)
     model: SegmentationModel
-    _volume: Screened = field(repr=False)
+    _volume: Prepared = field(repr=False)
     gain: float = 1.0
+    _histogram: Histogram | None = field(default=None, repr=False)
 
     @property
     def by(self) -> str:
@@ -101,14 +117,49 @@ class Segmentation:
         """The share of the others that are hot or dead, and count as their neighbours do."""
         return self._volume.screen.outliers
 
+    @property
+    def specimen(self) -> float:
+        """The share of the image that was segmented, to which the fractions refer."""
+        return sum(each.voxels for each in self.classes) / self._volume.voxels
+
+    @property
+    def thresholds(self) -> tuple[float, ...] | None:
+        """The grey values between the phases. Textures, colours and seeded phases have none."""
+        if self._histogram is None:
+            return None
+        changes = np.diff(self.model.own_numbers) != 0
+        return tuple(itertools.compress(self._histogram.thresholds, changes))
+
+    @property
+    def close_calls(self) -> tuple[CloseCall, ...]:
+        """Each an `option` of `segment` and a `value` that the fit supported nearly as well."""
+        return self.model.close_calls
+
+    def merged(self, groups: Mapping[int, Iterable[int]]) -> Segmentation:
+        """The result with classes joined, and a model that joins them in other scans.
+
+        Each key is a new label, for the old ones that it lists. A class that is not listed keeps
+        its label. The confidence stays as it is.
+
+        Examples
+        --------
+        >>> unweave.segment(data.coins(), 3).merged({1: [1], 2: [2, 3]}).n_classes
+        2
+        """
+        groups = {new: list(olds) for new, olds in groups.items()}
+        table = self.model.numbers, renumbering(self.model.numbers, groups)
+        labels = relabelled(self.labels, *table)
+        return replace(self, labels=labels, model=self.model.merged(groups))
+
     @cached_property
     def classes(self) -> tuple[SegmentClass, ...]:
         """Every class of the model, measured in this scan. Lazy labels are computed for it."""
-        return measure_classes(self.model, self._volume, self.labels)
+        return measure_classes(self.model, self._volume.uncorrected(), self.labels, self.confidence)
 
     def _view(self) -> SegmentView:
+        maps = self.labels, self.confidence
         return SegmentView(
-            self._volume, self.labels, self.confidence, self.classes, self.by, self.gain
+            self._volume, *maps, self.classes, self.model, self.gain, self._histogram
         )
 
     def _repr_html_(self) -> str:
@@ -119,23 +170,27 @@ class Segmentation:
 
 
 def label(
-    model: SegmentationModel, volume: Screened, seeds: Seeds | None, match_gain: bool
+    model: SegmentationModel, volume: Prepared, seeds: Seeds | None, match_gain: bool
 ) -> Segmentation:
     """Calibrate once on a sample of `volume`, then label each voxel by what is near it."""
-    labeller, gain = calibrated(model, volume, match_gain)
+    labeller, gain, histogram = calibrated(model, volume, match_gain)
     labeller, drawn = (
         (replace(labeller, totals=seeds.totals), [seeds.values]) if seeds else (labeller, [])
     )
-    return result_of(blocks.apply(labeller, volume, *drawn), model, volume, gain)
+    return result_of(blocks.apply(labeller, volume, *drawn), model, volume, gain, histogram)
 
 
 def result_of(
-    maps: Sequence[Array], model: SegmentationModel, volume: Screened, gain: float = 1.0
+    maps: Sequence[Array],
+    model: SegmentationModel,
+    volume: Prepared,
+    gain: float,
+    histogram: Histogram | None,
 ) -> Segmentation:
     """A result that stays as it is if the caller writes over an input that is in memory."""
     labels, confidence = maps
     if volume.lazy or blocks.fits(volume, 3 * (volume.data.dtype.itemsize * volume.channels + 6)):
-        return Segmentation(labels, confidence, model, volume.copy(), gain)
-    result = Segmentation(labels, confidence, model, volume, gain)
+        return Segmentation(labels, confidence, model, volume.copy(), gain, histogram)
+    result = Segmentation(labels, confidence, model, volume, gain, histogram)
     _ = result.classes  # there is no room for a copy to measure later
     return result

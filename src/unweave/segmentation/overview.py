@@ -49,6 +49,10 @@ class Overview:
     def grey(self) -> np.ndarray:
         return self.means.mean(axis=0)
 
+    def values(self) -> np.ndarray:
+        """The means in the scan's values, with channels first, of the nodes that are inside."""
+        return self.means[:, np.isfinite(self.grey)].astype(float) * self.unit + self.origin
+
     def within(self, inside: np.ndarray) -> Overview:
         return replace(self, means=np.where(inside, self.means, np.nan))
 
@@ -68,7 +72,9 @@ class Overview:
         reach = np.where(shape > 4, (2 if flat else 1) // voxel.round(), 0).astype(int).tolist()
         grids = [(marks, reach)]
         if volume.ndim == 3 and volume.shape[0] > 1:
-            grids.append(([np.arange(shape[0]), *_marks(shape[1:], voxel[1:], _IN_SLICE)], [0, 2, 2]))
+            grids.append(
+                ([np.arange(shape[0]), *_marks(shape[1:], voxel[1:], _IN_SLICE)], [0, 2, 2])
+            )
         low, high = volume.screen.limits
         origin, unit = (low + high) / 2, high - low or 1.0
         work = partial(_in_block, grids, origin, unit)
@@ -92,11 +98,18 @@ def _marks(shape: np.ndarray, voxel: np.ndarray, most: int) -> list[np.ndarray]:
     step = 1.0
     while (counts := np.minimum(np.ceil(shape * voxel / step), shape)).prod() > most:
         step *= 1.03
-    return [np.linspace(0, n - 1, int(k)).round().astype(int) for n, k in zip(shape, counts, strict=True)]
+    return [
+        np.linspace(0, n - 1, int(k)).round().astype(int)
+        for n, k in zip(shape, counts, strict=True)
+    ]
 
 
 def _in_block(
-    grids: Sequence[tuple[Marks, Sequence[int]]], origin: float, unit: float, scan: Scan, block: Block
+    grids: Sequence[tuple[Marks, Sequence[int]]],
+    origin: float,
+    unit: float,
+    scan: Scan,
+    block: Block,
 ) -> list[tuple[Box, np.ndarray]]:
     found = []
     for marks, reach in grids:
@@ -108,7 +121,9 @@ def _in_block(
     return found
 
 
-def _moments(scan: Scan, marks: Marks, reach: Sequence[int], origin: float, unit: float) -> np.ndarray:
+def _moments(
+    scan: Scan, marks: Marks, reach: Sequence[int], origin: float, unit: float
+) -> np.ndarray:
     """Each channel's mean in the windows around the nodes, and last their deviation."""
     xp, data, mask, taps = namespace(scan.data), scan.data, scan.mask, []
     for axis, (at, half, n) in enumerate(zip(marks, reach, scan.shape, strict=True)):

@@ -1,4 +1,4 @@
-"""A classifier of phases: each denoised voxel goes to the nearest level."""
+"""A classifier of phases: denoised greys are cut at thresholds, and colours go to the nearest."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,84 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core.arrays import Array, namespace, to_device
-from .._ops.grid import blank, by_slabs, cut
-from .._ops.kmeans import lloyd, squared_distance
+from .._ops.grid import blank, by_slabs
+from .._ops.kmeans import squared_distance
 from .._ops.labels import looked_up, top_two
-from .._ops.smooth import masked_gaussian
-from .._ops.tv import ROUNDS, denoised
-from . import levels
+from . import edges, levels
 from . import thresholds as t
+from .denoising import Cleaned, Denoiser
 from .gain import HistogramPeaks, Line, match
-from .noise import noise_level
-from .tiles import Tiles
-from .tones import sample
-
-_RIM = 2  # voxels to either side, by which a rim is told
-
-
-@dataclass(frozen=True, eq=False)
-class Denoiser:
-    """Denoises each tone by its own noise, after a blur that is `scale` wide at half height."""
-
-    noises: np.ndarray
-    strength: float
-    spacing: tuple[float, ...]
-    scale: float
-
-    @property
-    def halo(self) -> np.ndarray:
-        """The voxels along each axis that bear on a label."""
-        return ROUNDS + _RIM + np.ceil(3 * self._sigma).astype(int)
-
-    @property
-    def _sigma(self) -> np.ndarray:
-        return self.scale / 2.355 / np.array(self.spacing)
-
-    def of(self, tones: Array, mask: Array | None) -> Array:
-        each = []
-        for i, noise in enumerate(self.noises.tolist()):
-            tone = masked_gaussian(tones[i], mask, self._sigma) if self.scale else tones[i]
-            each.append(denoised(tone, mask, self.spacing, self.strength * noise))
-        return each[0][None] if len(each) == 1 else namespace(tones).stack(each)
-
-
-@dataclass(frozen=True, eq=False)
-class Cleaned:
-    """An image's tones after denoising."""
-
-    denoiser: Denoiser
-    tones: np.ndarray
-    sampled: levels.ToneSample
-    peaks: np.ndarray
-    """The levels that show by themselves."""
-
-    @classmethod
-    def of(
-        cls,
-        tones: np.ndarray,
-        mask: np.ndarray | None,
-        spacing: tuple[float, ...],
-        scale: float,
-        tiles: Tiles,
-    ) -> Cleaned:
-        """Measure the noise, and take it out."""
-        # The noise of a reconstruction is shared by neighbours, and shows better two voxels apart.
-        noises = [
-            max(noise_level(one, mask, 1, tiles), t.SHARED_NOISE * noise_level(one, mask, 2, tiles))
-            for one in tones
-        ]
-        strength = t.VOLUME_DENOISING if min(tones.shape[1:]) > 2 and tones.ndim == 4 else 1.0
-        denoiser = Denoiser(np.array(noises), strength, spacing, scale)
-        clean = denoiser.of(tones, mask)
-        step = levels.grey_step(sample(tones, mask, 2000, tiles))
-        sampled = levels.ToneSample.of(clean, mask, tiles, max(4 * noises[0], 8 * step))
-        peaks = levels.find(sampled, 1 if levels.is_noise(tones, mask) else None)
-        return cls(denoiser, clean, sampled, peaks)
-
-    @property
-    def noise(self) -> float:
-        """That of the first tone, before."""
-        return float(self.denoiser.noises[0])
+from .tone_sample import gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,22 +26,49 @@ class Phases:
     scale: float
     distinct: bool
     """Whether they meet at edges, and do not shade into one another."""
+    strength: float = 1.0
+    thresholds: np.ndarray | None = None
+    """Between the levels, if those are greys in ascending order. Else the nearest level wins."""
+    hollow: bool = False
+    """Whether the darkest is voids that phase contrast only outlines."""
 
     @classmethod
     def fit(cls, cleaned: Cleaned, count: int | None) -> Phases:
-        found = cleaned.peaks if count is None else levels.find(cleaned.sampled, count)
-        distinct = levels.are_distinct(cleaned.sampled, found)
-        if not distinct:  # the peaks of broad phases are not at their middles
-            found = lloyd(cleaned.sampled.values, found, 40)
-        return cls(found, cleaned.peaks, cleaned.noise, cleaned.denoiser.scale, distinct)
+        sampled, found = cleaned.sampled, cleaned.peaks.tones
+        if count not in (None, len(found)):
+            found = levels.find(sampled, count).tones
+        found = found if levels.are_distinct(sampled, found) else levels.centred(sampled, found)
+        if found.shape[1] > 1:
+            return cls._at(cleaned, found)
+        return cls.cut_at(cleaned, levels.thresholds(sampled, found))
+
+    @classmethod
+    def cut_at(cls, cleaned: Cleaned, thresholds: np.ndarray) -> Phases:
+        found = levels.between(cleaned.sampled, thresholds)
+        hollow = levels.has_hollow_voids(cleaned.sampled, found, thresholds)
+        return replace(cls._at(cleaned, found), thresholds=thresholds, hollow=hollow)
 
     @classmethod
     def seeded(cls, cleaned: Cleaned, seeds: np.ndarray) -> Phases:
         """Each level is the median of its seeds, which count from 1."""
         values, classes = cleaned.tones[:, seeds > 0], seeds[seeds > 0]
-        found = np.array([np.median(values[:, classes == k], 1) for k in np.unique(classes)], float)
-        distinct = levels.are_distinct(cleaned.sampled, found)
-        return cls(found, cleaned.peaks, cleaned.noise, cleaned.denoiser.scale, distinct)
+        medians = [np.median(values[:, classes == k], 1) for k in np.unique(classes)]
+        return cls._at(cleaned, np.array(medians, float))
+
+    @classmethod
+    def _at(cls, cleaned: Cleaned, found: np.ndarray) -> Phases:
+        distinct, scale = levels.are_distinct(cleaned.sampled, found), cleaned.denoiser.scale
+        return cls(found, cleaned.peaks.tones, cleaned.noise, scale, distinct, cleaned.strength)
+
+    @property
+    def halo(self) -> int:
+        """The voxels to either side whose denoised tones bear on a label."""
+        return edges.RIM + t.WIDEST_VOID * self.hollow
+
+    def moved(self, gain: float, offset: np.ndarray) -> Phases:
+        """For tones that are ``gain * tone + offset``."""
+        cuts = None if self.thresholds is None else gain * self.thresholds + offset[0]
+        return replace(self, levels=gain * self.levels + offset, thresholds=cuts)
 
     @property
     def n_classes(self) -> int:
@@ -122,9 +79,9 @@ class Phases:
 
         `moments` takes its standardised tones to those of the fit, in which `zero` is the value 0.
         """
-        known, found = self.peaks, cleaned.peaks
+        known, found = self.peaks, cleaned.peaks.tones
         if len(known) == 1:
-            known, found = self.levels, levels.find(cleaned.sampled, len(self.levels))
+            known, found = self.levels, levels.find(cleaned.sampled, len(self.levels)).tones
         noisy = min(self.noise, cleaned.noise) > 0.01
         noise = moments[0] * cleaned.noise / self.noise if noisy else None
         seen = HistogramPeaks.of(cleaned.sampled, found, moments, noise)
@@ -141,49 +98,41 @@ class Phases:
         return replace(cleaned.denoiser, noises=noises)
 
     def classify(self, tones: Array, mask: Array | None) -> tuple[Array, Array]:
-        """Each denoised voxel's nearest level, and a confidence that is 0 halfway to the next.
+        """Each denoised voxel's class, and a confidence that is 0 at the limit to the next.
 
         Between phases that are `distinct`, blurred edges are allowed for.
         """
-        xp, shape = namespace(tones), tones.shape[1:]
+        shape, rims = tones.shape[1:], self.distinct and self.n_classes > 2
         labels, confidence = (blank("empty", shape, k, tones) for k in ("uint8", "float32"))
-        gaps = levels.gaps(self.levels).clip(max=1e3).astype(np.float32)
 
         def decide(rows: slice) -> None:
-            nearness = (-xp.sqrt(squared_distance(tones[:, rows], c)) for c in self.levels)
-            labels[rows], margin = top_two(nearness)
-            confidence[rows] = xp.tanh(2.5 * margin / looked_up(gaps, labels[rows]))
+            if self.thresholds is None or self.n_classes == 1:
+                labels[rows], confidence[rows] = self._nearest(tones[:, rows])
+                return
+            wide = slice(max(rows.start - edges.RIM * rims, 0), rows.stop + edges.RIM * rims)
+            kept, grey = slice(rows.start - wide.start, rows.stop - wide.start), tones[0, wide]
+            found, sure = self._thresholded(grey, self.thresholds)
+            if rims:
+                within = None if mask is None else mask[wide]
+                own, found = found, edges.without_rims(grey, within, self.levels[:, 0], found)
+                sure = namespace(sure).where(found == own, sure, t.RIM_CONFIDENCE)
+            labels[rows], confidence[rows] = found[kept], sure[kept]
 
-        by_slabs(decide, shape[0], 2 * math.prod(shape[1:]), tones)
-        if self.distinct and self.n_classes > 2:
-            _dissolve_rims(tones, mask, to_device(self.levels, tones), labels, confidence)
-        return labels, confidence
+        by_slabs(decide, shape[0], min(2 * math.prod(shape[1:]), 2**13 if rims else 2**17), tones)
+        if rims and self.thresholds is None:
+            centres = to_device(self.levels, tones)
+            edges.dissolve_between_levels(tones, mask, centres, labels, confidence)
+        return edges.with_voids_filled(mask, labels) if self.hollow else labels, confidence
 
+    def _nearest(self, tones: Array) -> tuple[Array, Array]:
+        xp, apart = namespace(tones), gaps(self.levels).clip(max=1e3).astype(np.float32)
+        labels, margin = top_two(-xp.sqrt(squared_distance(tones, c)) for c in self.levels)
+        return labels, xp.tanh(2.5 * margin / looked_up(apart, labels))
 
-def _dissolve_rims(
-    tones: Array, mask: Array | None, centres: Array, labels: Array, confidence: Array
-) -> None:
-    """The blur between a dark and a bright phase is no grey one: give it to those two."""
-    xp = namespace(labels)
-    before = xp.asarray(labels, copy=True)
-
-    def dot(a: Array, b: Array) -> Array:
-        return xp.sum(a * b, axis=1)
-
-    for axis in range(labels.ndim):
-        low, own, high = (cut(before, axis, slice(a, a - 2 * _RIM or None)) for a in (0, 2, 4))
-        where = xp.nonzero((low != own) & (own != high) & (low != high))
-        line = [(*where[:axis], where[axis] + step, *where[axis + 1 :]) for step in range(5)]
-        a, k, b = (before[line[step]] for step in (0, 2, 4))
-        start, middle, end = (centres[xp.astype(label, xp.int64)] for label in (a, k, b))
-        left, value, right = (tones[:, *line[step]].T for step in (1, 2, 3))
-        down, up = middle - start, end - middle
-        rim = (dot(down, up) > 0) & (dot(value - left, down) > t.RIM_SLOPE * dot(down, down))
-        rim &= dot(right - value, up) > t.RIM_SLOPE * dot(up, up)
-        rim &= xp.any(xp.abs(value - middle) > 1e-3, axis=1)  # exactly at its level, it is real
-        if mask is not None:
-            rim &= xp.all(xp.stack([mask[place] for place in line]), axis=0)
-        share = (dot(value - start, down + up) / (dot(down + up, down + up) + 1e-12))[rim]
-        where = tuple(index[rim] for index in line[2])
-        labels[where] = xp.where(share > 0.5, b[rim], a[rim])
-        confidence[where] = xp.astype(xp.clip(xp.abs(2 * share - 1), max=1.0), xp.float32)
+    def _thresholded(self, grey: Array, thresholds: np.ndarray) -> tuple[Array, Array]:
+        xp, apart = namespace(grey), np.diff(self.levels[:, 0]).clip(min=1e-6)
+        labels, margin = blank("zeros", grey.shape, "uint8", grey), xp.full_like(grey, math.inf)
+        for threshold, gap in zip(thresholds.tolist(), apart.tolist(), strict=True):
+            labels += xp.astype(grey > threshold, xp.uint8)
+            margin = xp.minimum(margin, xp.abs(grey - threshold) * (5 / gap))
+        return labels, xp.tanh(margin)

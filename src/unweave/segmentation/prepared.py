@@ -9,6 +9,7 @@ from .._core.arrays import Array, fits_float32, namespace, to_device
 from .._core.boxes import Box
 from .._core.scan import Scan
 from .._ops.grid import along, blank, by_slabs
+from .._ops.points import thinned
 from .._ops.resample import interpolate
 from ..screening import bars
 from ..screening.screen import Screened
@@ -26,6 +27,8 @@ class Preparation:
     """What is masked and corrected in one scan. Each part is None if there was no call for it."""
 
     shape: tuple[int, ...]
+    trims: bool
+    flattens: bool
     picture: Box | None = None
     """All but an info bar."""
     outline: np.ndarray | None = None
@@ -42,6 +45,23 @@ class Preparation:
     @property
     def corrects(self) -> bool:
         return self.flicker is not None or self.shading is not None
+
+    def removed(self, voxels: list[np.ndarray]) -> np.ndarray:
+        """What `corrected` takes from a voxel of the typical value, as a share of the range."""
+        level = np.zeros(1) if self.shading is None else self.shading.level
+        typical = (level * self.unit + self.origin).reshape(-1, *[1] * len(voxels))
+        typical = np.broadcast_to(typical, (len(level), *map(len, voxels)))
+        return (typical - self.corrected(typical, voxels)).mean(axis=0) / self.unit
+
+    def remarks(self) -> str:
+        """What was done, to follow a table's title."""
+        steps = {
+            "an info bar was masked": self.picture,
+            "the air or holder around the specimen was masked": self.outline,
+            "the slices' gains were evened": self.flicker,
+            "shading was removed": self.shading,
+        }
+        return "".join(f"; {text}" for text, part in steps.items() if part is not None)
 
     def inside(self, voxels: list[np.ndarray], like: Array) -> Array:
         """The specimen's mask, at those `voxels` along each axis."""
@@ -127,9 +147,9 @@ def prepared(
 ) -> tuple[Prepared, Overview | None]:
     """`volume` cut to its specimen if it `trims`, and evenly lit if it `flattens`.
 
-    Also gives its overview, with the same done to it. What has `seeds` in it is not cut off.
+    Also gives its overview, with the same done to it. It is not trimmed if that cuts off `seeds`.
     """
-    done = Preparation(volume.shape, bars.picture(volume) if trims else None)
+    done = Preparation(volume.shape, trims, flattens, bars.picture(volume) if trims else None)
 
     def through(preparation: Preparation) -> Prepared:
         return Prepared(**vars(volume), preparation=preparation)
@@ -140,17 +160,16 @@ def prepared(
     done = replace(done, origin=seen.origin, unit=seen.unit)
     if flattens and seen.slices is not None and (found := flicker.fit(seen.slices)):
         done, seen = replace(done, flicker=found), seen.steadied(found)
-    outline = specimen.outline(seen) if trims else None
-    if outline is not None and not _cuts_off(outline, seeds, volume.shape):
+    if trims and (outline := specimen.outline(seen)) is not None:
         done, seen = replace(done, outline=outline), seen.within(outline > _SKIN)
+    if seeds and done.masks and _cuts_off(done, seeds):
+        return prepared(volume, False, flattens)
     if flattens and (field := shading.fit(seen)):
         means = [field.removed(own, field.field, c) for c, own in enumerate(seen.means)]
         done, seen = replace(done, shading=field), replace(seen, means=np.stack(means))
     return through(done), seen
 
 
-def _cuts_off(outline: np.ndarray, seeds: Seeds | None, shape: tuple[int, ...]) -> bool:
-    if seeds is None:
-        return False
-    nodes = positions(outline.shape, shape, list(np.vstack(seeds.points).T))
-    return bool((outline[*np.rint(nodes).astype(int)] < 0).any())
+def _cuts_off(done: Preparation, seeds: Seeds) -> bool:
+    points = np.vstack(seeds.points)
+    return not all(done.inside(list(p[:, None]), p).item() for p in thinned(points, 500))

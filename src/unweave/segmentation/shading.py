@@ -152,7 +152,9 @@ def _step(pairs: _Pairs, weights: np.ndarray, slope: float, width: float) -> np.
     return np.linalg.solve(normal, weighted @ misfit).astype(np.float32)
 
 
-def _tinted(found: Shading, overview: Overview, nodes: np.ndarray, agreement: np.ndarray) -> Shading:
+def _tinted(
+    found: Shading, overview: Overview, nodes: np.ndarray, agreement: np.ndarray
+) -> Shading:
     """With each channel's own loading, from the pairs of `nodes` that agree in grey."""
     if len(found.level) == 1:
         return found

@@ -90,8 +90,8 @@ def _bore(
     gap = shares[whole : whole + play + 1]
     if not len(gap) or gap.min() > t.GAP:
         return None
-    bore = depth - step * (whole + np.argmax(gap <= gap.min() + 0.1))
-    return bore if (bore > 0).sum() > 500 and 0.02 < solid[bore > 0].mean() else None
+    bore = depth - step * (whole + np.argmax(gap <= gap.min() + 0.1)) - 2  # clear of the fringe
+    return bore if (bore > 0).sum() > 500 and solid[bore > 0].mean() > 0.02 else None
 
 
 def _body(

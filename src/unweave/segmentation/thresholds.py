@@ -4,23 +4,31 @@ Those that give features their meaning are part of the stored format, and those 
 part of the trained network, so they stand beside their code.
 """
 
-# The levels of phases, set on generated rocks, and on scans of a cement, a nerve and a felt
+# The levels of phases, set on generated rocks and on scans of rocks, composites and tissues
 MOST_PHASES = 8
-RAREST = 0.003  # the share below which a phase is found only if it is asked for
-FEWEST_FAR = 12  # voxels of the sample, for a phase that lies far from all the others
-DEEP = 0.2  # the merit of a valley that is half as high as its peaks, between equal phases
-LEAST_BLUR, BLUR_SHARE = 0.09, 0.02  # of the histogram: in tones, and of their range
-SHALLOWEST, EMPTY, SIGNIFICANT = 0.25, 0.9, 12  # a valley's depth: least, sure, and depth² × count
-LOW_PEAK, LOW_PEAK_DEPTH = 0.02, 0.6  # a peak so far under the highest needs so deep a valley
-CROWDED = 0.25  # the deviation under which phases are looked at on their own scale
-FAR_GAP, FAR_OFF = 3, 3.5  # in ranges of the rest: a far phase's gap, and its distance
-TAIL, LEAST_SPREAD = 7, 0.1  # a thin phase lies so many spreads from the peak that it trails
-FRINGE = 0.6  # of the gap to the other phases: a shorter tail is their fringe
-BETWEEN, STEEP = 0.5, 0.25  # a rim is so far from both ends, and has so much of that² in slope²
-SKEWNESS, KURTOSIS = 0.25, 2.5  # beyond these, one peak is two phases
+FEWEST, FEWEST_PEAK = 12, 30  # voxels of the sample, in a tail and in a peak
+FLAT_NOISE = 0.5  # of the noise: a lesser slope is flat
+BLUR = 0.03  # of a histogram, over the range of its middle 90%
+ZOOM, LEAST_RANGE = 3, 6  # that range is at most so many of a group's own, and at least noises
+DEEP, EMPTY, SIGNIFICANT = 0.45, 0.9, 12  # a valley's depth: least, sure, and depth² × count
+RAREST, GAP_OF_RAREST = 0.003, 0.55  # a peak of that share lies so far off; a larger one, less
+TAIL, TAIL_NOISE = 7, 0.3  # a thin phase lies so many spreads off, each at least that much noise
+RAREST_TAIL = 0.0005  # the share that must lie so far off
+FRINGE = 0.8  # of the gap to the other phases: a shorter tail is no phase
+CLEAR = 0.3  # a phase is away from others' edges so often, where its neighbour is always
+BULK = 0.9  # the share from which a group with no valley may yet be two phases
+SKEWNESS, KURTOSIS, STEEPER = 0.25, 0.5, 0.3  # its departures from noise: the last in log slope²
+BROAD_ALONE, BROAD, BROAD_TONES = 0.5, 2, 0.4  # and its spread: in noises, and beside others
+FLAT_EDGES, PLATEAU = 0.1, 0.005  # the flat share of edges, and the image's share beyond that
+SHARP = 0.1  # of their gap: the most spread of the phases around a plateau
+CLOSE = 1.2  # the factor within which evidence makes a close call
 DISTINCT = 0.17  # of the gap to the next level: the median miss of phases that meet at edges
-PILE, PILE_REACH = 0.03, 0.8  # values clipped at an end, and the tail that must outnumber them
 FLATTEST = 0.3  # the share of its voxels that give a phase its level
+RARE, ROOM = 0.01, 2  # a share too small for quartiles; interquartile ranges kept clear of a peak
+RESTING, RIM_CONFIDENCE = 0.35, 0.3  # of the span of a phase's neighbours: its most local range
+FRINGED, WIDEST_VOID = 0.4, 32  # the share of a void's edge with a bright fringe, and voxels
+NOISY, COARSEST_STEP = 0.6, 0.1  # the noise that doubles denoising; rounding that counts as noise
+DOUBT = 0.6  # the confidence under which a voxel at a boundary may belong to the other side
 SHARED_NOISE, VOLUME_DENOISING = 0.6, 0.75  # the weights of noise two voxels apart, and in 3D
 RIM_SLOPE = 0.2  # of the step between levels: the least slope to either side of a rim
 

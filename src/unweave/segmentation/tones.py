@@ -93,6 +93,14 @@ class PrincipalChannels:
         """The map that gives the same tones of values that are `factor` times as large."""
         return PrincipalChannels(self.origin * factor, self.axes / factor)
 
+    def tone_of(self, greys: np.ndarray) -> np.ndarray:
+        """The first tone of voxels that have those values in every channel."""
+        return (greys[:, None] - self.origin) @ self.axes[0]
+
+    def grey_of(self, tones: np.ndarray) -> np.ndarray:
+        """The inverse of `tone_of`."""
+        return (tones + self.axes[0] @ self.origin) / self.axes[0].sum()
+
     def corrected(self, gain: float, offset: np.ndarray) -> PrincipalChannels:
         """The map that gives ``gain * tone + offset``."""
         axes = gain * self.axes

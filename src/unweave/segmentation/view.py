@@ -3,34 +3,45 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from .._core.arrays import Array
 from ..report import page, wording
 from ..report.gallery import Gallery, Panel
-from ..screening.screen import Screened
+from ..report.histogram import histogram
 from .classes import SegmentClass
+from .format import StoredClasses
+from .histogram import Histogram
+from .prepared import Prepared
+
+_IN_WORDS = {"n_classes": "{} classes", "by": "segmenting by {}"}
 
 
 class SegmentView(NamedTuple):
-    volume: Screened
+    volume: Prepared
     labels: Array
     confidence: Array
     classes: Sequence[SegmentClass]
-    by: str
+    model: StoredClasses
     gain: float
+    histogram: Histogram | None
 
     @property
     def table(self) -> page.Table:
         """The classes' measurements."""
         ndim = self.volume.ndim
         unit = wording.unit_name(self.volume.calibrated, self.volume.unit, ndim)
-        title = f"{wording.counted(len(self.classes), 'class', 'classes')} by {self.by}"
-        title += self.volume.screen.remarks()
+        title = f"{wording.counted(len(self.classes), 'class', 'classes')} by {self.model.by}"
+        title += self.volume.screen.remarks() + self.volume.preparation.remarks()
         if self.gain != 1:
             title += f"; matched to the model at {self.gain:.3g} times its contrast"
+        if calls := [_IN_WORDS[option].format(value) for option, value in self.model.close_calls]:
+            title += f"; a close call, and {' or '.join(calls)} would fit nearly as well"
         rows = [
             [
                 str(found.label),
                 f"{found.fraction:.1%}",
+                "{:.1%} to {:.1%}".format(*found.fraction_range),
                 " ".join(f"{mean:.4g}" for mean in found.mean or ()),
                 found.kind or "",
                 wording.length(found.wavelength, unit),
@@ -39,22 +50,42 @@ class SegmentView(NamedTuple):
             for found in self.classes
         ]
         heading = wording.direction_heading(ndim)
-        columns = ["class", "fraction", "mean", "kind", "wavelength", heading]
+        columns = ["class", "fraction", "range", "mean", "kind", "wavelength", heading]
         return page.Table(title, columns, rows)
 
     def report(self, name: str, command: str, notes: Sequence[str]) -> str:
         """The page on the input `name`, whose run `command` repeats."""
-        return page.page(name, command, self.table, self._gallery(), notes=notes)
+        return page.page(name, command, self.table, self._gallery(), self._plots(), notes)
 
     def cell(self) -> str:
         """What a notebook shows."""
         return page.cell(self.table, self._gallery())
 
     def _gallery(self) -> Gallery:
-        gallery = Gallery.of(self.volume, maps=2)
+        done = self.volume.preparation
+        gallery = Gallery.of(self.volume, maps=2 + done.masks + done.corrects)
         labels = gallery.labels(self.labels, [found.label for found in self.classes])
         gallery.panels += [
             Panel("Labels", "in the table's colours", {"": labels}, overlay=True),
             Panel("Confidence", "dark at 0, light at 1", {"": gallery.heat(self.confidence, 1)}),
         ]
+        if done.masks:
+            outside = gallery.shaded(lambda voxels: ~done.inside(voxels, np.empty(0)))
+            gallery.panels.append(
+                Panel("Specimen", "the tinted part is masked", {"": outside}, overlay=True)
+            )
+        if done.corrects:
+            removed, reach = gallery.field(done.removed)
+            note = f"up to {reach:.0%} of the range; mid-grey is none"
+            gallery.panels.append(Panel("Shading removed", note, {"": removed}))
         return gallery
+
+    def _plots(self) -> list[page.Plot]:
+        if self.histogram is None:
+            return []
+        colours = np.searchsorted(self.model.numbers, self.model.own_numbers).tolist()
+        caption = (
+            "Of the specimen, after denoising and with any shading removed. Heights are square "
+            "roots, so that rare phases show. To move the thresholds, give --thresholds."
+        )
+        return [page.Plot("Histogram", histogram(*self.histogram, colours), caption)]
