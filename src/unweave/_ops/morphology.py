@@ -1,6 +1,6 @@
 """Flat dilation and erosion by shifts, for arrays of any library."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from .._core.arrays import Array, namespace
 from .grid import cut
@@ -20,9 +20,9 @@ def behind(values: Array, combine: Combine, axis: int, reach: int) -> Array:
     return out
 
 
-def over_box(values: Array, combine: Combine, reach: int) -> Array:
-    """Each voxel combined with all that are within `reach` of it along every axis."""
-    for axis in range(values.ndim):
+def over_box(values: Array, combine: Combine, reaches: Sequence[int]) -> Array:
+    """Each voxel combined with all that are within each axis's reach of it."""
+    for axis, reach in enumerate(reaches):
         values = behind(behind(values, combine, axis, reach), combine, axis, -reach)
     return values
 

@@ -121,6 +121,7 @@ class _Line:
                 math.sqrt(seen * depth**2 / t.SIGNIFICANT),
                 math.sqrt(share / t.RAREST) * abs(higher[0] - peak) * step / t.GAP_OF_RAREST,
                 near.sum() / t.FEWEST_PEAK,
+                self.weights[near].sum() / t.FEWEST_FLAT,
             )
             if proof > 0.5:
                 level, host = (self.values[abs(bins - at).argmin()] for at in (peak, higher[way]))
@@ -167,13 +168,19 @@ class _Line:
         low, high = self._extremes if level > host else (-a for a in self._extremes[::-1])
         sign, gap = np.sign(level - host), abs(level - host)
         fringe = low < sign * host - 0.4 * gap
-        blur = (low < sign * level - 0.7 * gap) & (high > sign * level + 0.7 * gap)
+        bulk = sign * (np.median(self.everyone) - level)  # it may be the edge's other side
+        room = min(gap, bulk) if bulk > 0 else gap
+        blur = (low < sign * level - 0.7 * gap) & (high > sign * level + 0.7 * room)
         clear = ~(fringe | blur)
         hosts = np.abs(self.values - host) < gap / 3
         expected = np.average(clear[hosts], weights=self.weights[hosts]) if hosts.any() else 1.0
-        return (np.average(clear[part], weights=self.weights[part])) / (
-            t.CLEAR * max(expected, 0.2)
-        )
+        proof = np.average(clear[part], weights=self.weights[part]) / max(expected, t.CLEAR)
+        if expected >= t.CLEAR:
+            return proof / t.CLEAR
+        # All is near an edge. But a fringe lines every edge, or else faces a longer tail.
+        middle = sign * np.median(self.everyone)
+        facing = np.mean(low[part] < 2 * middle - sign * level) > t.FRINGED
+        return max(proof / t.CLEAR, 0 if facing else t.LINING * hosts.sum() / part.sum())
 
 
 def _saddle(density: np.ndarray, one: int, other: int) -> int:

@@ -62,7 +62,7 @@ class Cleaned:
         strength: float | None = None,
         others: np.ndarray | None = None,
     ) -> Cleaned:
-        """Measure the noise of a scene's tones, and take it out: by default, more if it is high.
+        """Measure the noise of a scene's tones, and take it out: by default, more of a noisy 2D one.
 
         `others` are tones from all over the scan that the scene is a sample of.
         """
@@ -72,8 +72,8 @@ class Cleaned:
             max(noise_level(one, mask, 1, tiles), t.SHARED_NOISE * noise_level(one, mask, 2, tiles))
             for one in tones
         ]
-        strength = strength or min(1 + noises[0] / t.NOISY, 2)
         solid = min(tones.shape[1:]) > 2 and tones.ndim == 4
+        strength = strength or (1.0 if solid else min(1 + noises[0] / t.NOISY, 2))
         weight = strength * (t.VOLUME_DENOISING if solid else 1)
         denoiser = Denoiser(np.array(noises), weight, spacing, scale)
         clean = denoiser.of(tones, mask)

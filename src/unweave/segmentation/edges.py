@@ -19,8 +19,8 @@ RIM = 2
 def without_rims(grey: Array, mask: Array | None, levels: np.ndarray, labels: Array) -> Array:
     """Of ascending `levels`: a class between a darker and a brighter one stays only where it rests."""
     xp, levels = namespace(labels), levels.astype(np.float32)
-    low = over_box(labels if mask is None else xp.where(mask, labels, 255), xp.minimum, RIM)
-    high = over_box(labels if mask is None else labels * mask, xp.maximum, RIM)
+    low = over_box(labels if mask is None else xp.where(mask, labels, 255), xp.minimum, [RIM] * grey.ndim)
+    high = over_box(labels if mask is None else labels * mask, xp.maximum, [RIM] * grey.ndim)
     spans = np.pad(levels[2:] - levels[:-2], 1) * np.float32(t.RESTING)
     resting = over_cross(labels, xp.minimum) == over_cross(labels, xp.maximum)
     resting &= over_cross(grey, xp.maximum) - over_cross(grey, xp.minimum) < looked_up(
@@ -40,8 +40,9 @@ def with_voids_filled(mask: Array | None, labels: Array) -> Array:
     dark = dark if mask is None else dark & mask
     enclosed = labels == 1
     for axis in (axis for axis, n in enumerate(labels.shape) if n > t.WIDEST_VOID // 4):
-        for reach in (t.WIDEST_VOID, -t.WIDEST_VOID):
-            enclosed &= behind(dark, xp.logical_or, axis, reach)
+        wall = over_box(dark, xp.logical_or, [RIM * (a != axis) for a in range(dark.ndim)])
+        for reach in (t.WIDEST_VOID, -t.WIDEST_VOID):  # small gaps in the wall are closed
+            enclosed &= behind(wall, xp.logical_or, axis, reach)
     return labels * ~enclosed
 
 

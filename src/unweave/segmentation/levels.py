@@ -107,7 +107,7 @@ def between(sampled: ToneSample, thresholds: np.ndarray) -> np.ndarray:
 def has_hollow_voids(sampled: ToneSample, levels: np.ndarray, thresholds: np.ndarray) -> bool:
     """Whether the darkest phase is rare, and mostly faces the bright fringe of phase contrast."""
     dark = sampled.values[:, 0] < thresholds[0] if len(levels) > 2 else np.zeros(1, bool)
-    if not 0 < dark.mean() < 2 * t.RARE:
+    if not 0 < dark.mean() < t.RARE:
         return False
     brightest = np.quantile(sampled.around[..., 0].max(axis=0), 0.97)
     return bool(np.mean(sampled.around[:, dark, 0].max(axis=0) > brightest) > t.FRINGED)
@@ -138,14 +138,15 @@ def _plateau(sampled: ToneSample, one: np.ndarray, other: np.ndarray) -> float:
 
     Halfway between two phases, the voxels of their edges are all steep, and such a phase's are not.
     """
+    gap = np.linalg.norm(other - one)
     middle, *ends = (
-        np.linalg.norm(sampled.values - level, axis=1) / np.linalg.norm(other - one)
+        np.linalg.norm(sampled.values - level, axis=1) / gap
         for level in ((one + other) / 2, one, other)
     )
     slopes = sampled.slopes[middle < 1 / 6]
     if len(slopes) < t.FEWEST_PEAK or max(end.min() for end in ends) >= 1 / 3:
         return 0.0
-    flat = np.mean(slopes < 0.1 * np.quantile(slopes, 0.9))
+    flat = np.mean(slopes < 0.1 * min(np.quantile(slopes, 0.9), 0.3 * gap**2))
     width = max(sampled.flat_quantile(end[end < 1 / 3], 0.68, end < 1 / 3) for end in ends)
     share = len(slopes) / len(middle) * (flat - t.FLAT_EDGES)
     return float(min(share / t.PLATEAU, t.SHARP / max(width, 1e-6)))

@@ -160,7 +160,9 @@ def prepared(
     done = replace(done, origin=seen.origin, unit=seen.unit)
     if flattens and seen.slices is not None and (found := flicker.fit(seen.slices)):
         done, seen = replace(done, flicker=found), seen.steadied(found)
-    if trims and (outline := specimen.outline(seen)) is not None:
+    # A mask that goes all round is the caller's own outline.
+    drawn = bool(volume.masks) and np.isnan(seen.grey[np.ix_(*[[0, -1]] * volume.ndim)]).all()
+    if trims and not drawn and (outline := specimen.outline(seen)) is not None:
         done, seen = replace(done, outline=outline), seen.within(outline > _SKIN)
     if seeds and done.masks and _cuts_off(done, seeds):
         return prepared(volume, False, flattens)

@@ -70,7 +70,7 @@ class _Places:
         self.values = grey - np.float32(self.level)
         self.size = float((np.ptp(self.where, axis=1) * self.spacing).max())
         self.rng = np.random.default_rng(0)
-        self.bases, degree = [], t.DEGREE[grey.ndim]
+        self.bases, degree = [], t.DEGREE
         for along, n, step in zip(self.where, grey.shape, self.spacing, strict=True):
             span = max(np.ptp(along), 1)
             x = np.clip(2 * (np.arange(n) - along.min()) / span - 1, -1, 1)
@@ -83,7 +83,7 @@ class _Places:
     def pairs(self, share: float) -> _Pairs:
         """Some that are about that `share` of the specimen's size apart."""
         one = self._some(4 * _PAIRS)
-        steps = max(share * self.size, 5) * self.rng.normal(size=one.shape) / self.spacing[:, None]
+        steps = max(share * self.size, t.NEAREST) * self.rng.normal(size=one.shape) / self.spacing[:, None]
         shape = np.array(self.flat.shape)[:, None]
         other = np.rint(one + steps).astype(int)
         other = np.where(steps.std(axis=1, keepdims=True) > shape, other % shape, other)
@@ -125,9 +125,10 @@ def fit(overview: Overview) -> Shading | None:
     if before[1] * t.FAR_GAIN > nearest.agreement(weights, 0, width).mean():
         return None
 
+    stiffness = t.STIFF * np.maximum(places.orders.sum(axis=0) - 2, 0) ** 2
     for pairs in (nearest, places.pairs(1 / 32), near, *map(places.pairs, (1 / 8, 1 / 4))):
         for _ in range(5):
-            weights = weights + _step(pairs, weights, slope, width)
+            weights = weights + _step(pairs, weights, slope, width, stiffness)
         steepest = 1 / max(depth, -2 * (pairs.terms @ weights).min())
         slopes = np.linspace(0, steepest, 9).tolist()
         slope = max(slopes, key=lambda s: pairs.agreement(weights, s, width).sum())
@@ -142,14 +143,15 @@ def fit(overview: Overview) -> Shading | None:
     return _tinted(found, overview, far.nodes, far.agreement(weights, slope, width))
 
 
-def _step(pairs: _Pairs, weights: np.ndarray, slope: float, width: float) -> np.ndarray:
+def _step(pairs: _Pairs, weights: np.ndarray, slope: float, width: float, stiffness: np.ndarray) -> np.ndarray:
     """One of iteratively reweighted Gauss-Newton, under Welsch's loss."""
     misfit, mean = pairs.corrected(weights, slope)
     jacobian = (pairs.terms[0] - pairs.terms[1]) * np.clip(1 + slope * mean, 0, 3)[:, None]
     weighted = jacobian.T * np.exp(-0.5 * (misfit / width) ** 2)
     normal = (weighted @ jacobian).astype(float)
-    normal += (1e-4 * np.trace(normal) / len(normal) + 1e-12) * np.eye(len(normal))
-    return np.linalg.solve(normal, weighted @ misfit).astype(np.float32)
+    ridge = (1e-4 + stiffness) * np.trace(normal) / len(normal) + 1e-12
+    pull = weighted @ misfit - ridge * weights
+    return np.linalg.solve(normal + np.diag(ridge), pull).astype(np.float32)
 
 
 def _tinted(

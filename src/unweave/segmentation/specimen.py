@@ -21,9 +21,11 @@ def outline(overview: Overview) -> np.ndarray | None:
     radii = sum(axis**2 for axis in np.ix_(*(np.linspace(-1, 1, n) for n in grey.shape)))
     outermost = known & (radii >= np.quantile(radii[known], 1 - t.OUTERMOST))
     cut = _otsu(grey[known])
-    blank = outermost & (overview.spreads < 1e-3) & (grey <= grey[known].min() + 1e-3)
-    if not known.all() and blank.sum() > 0.05 * outermost.sum():
-        outermost = blank  # air that was clipped, of which most has been masked as padding
+    blank = (overview.spreads < 1e-3) & (grey <= grey[known].min() + 1e-3)
+    blank = _reached(blank, ndimage.binary_dilation(~known))
+    if blank.sum() > t.LEAST_AIR * known.sum():
+        # Air that was clipped, of which most has been masked as padding.
+        outermost, cut = blank, (np.median(grey[blank]) + np.median(grey[known])) / 2
     if not _is_air(overview, outermost, known, cut):
         return None
     for level in (cut, _otsu(grey[grey <= cut])):
@@ -117,7 +119,7 @@ def _body(
     body = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
     depth, room = np.where(body, depth, np.minimum(depth, -0.5 * spacing.min())), room[inner]
 
-    surrounded = body[outermost].mean() < 0.1 and (known & ~body).sum() > 0.003 * known.sum()
+    surrounded = body[outermost].mean() < 0.1 and (known & ~body).sum() > t.LEAST_AIR * known.sum()
     if not surrounded or solid[body].sum() < 0.95 * solid.sum() or body.mean() < t.LEAST_SPECIMEN:
         return None
     skin = body & (depth < radius / 4)

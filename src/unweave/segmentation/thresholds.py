@@ -6,16 +6,17 @@ part of the trained network, so they stand beside their code.
 
 # The levels of phases, set on generated rocks and on scans of rocks, composites and tissues
 MOST_PHASES = 8
-FEWEST, FEWEST_PEAK = 12, 30  # voxels of the sample, in a tail and in a peak
+FEWEST, FEWEST_PEAK, FEWEST_FLAT = 12, 30, 3  # voxels of the sample: in a tail, and in a peak
 FLAT_NOISE = 0.5  # of the noise: a lesser slope is flat
 BLUR = 0.03  # of a histogram, over the range of its middle 90%
 ZOOM, LEAST_RANGE = 3, 6  # that range is at most so many of a group's own, and at least noises
 DEEP, EMPTY, SIGNIFICANT = 0.45, 0.9, 12  # a valley's depth: least, sure, and depth² × count
 RAREST, GAP_OF_RAREST = 0.003, 0.55  # a peak of that share lies so far off; a larger one, less
-TAIL, TAIL_NOISE = 7, 0.3  # a thin phase lies so many spreads off, each at least that much noise
+TAIL, TAIL_NOISE = 6, 0.75  # a thin phase lies so many spreads off, each at least that much noise
 RAREST_TAIL = 0.0005  # the share that must lie so far off
 FRINGE = 0.8  # of the gap to the other phases: a shorter tail is no phase
 CLEAR = 0.3  # a phase is away from others' edges so often, where its neighbour is always
+LINING = 0.05  # of its neighbour: the least that a fringe is
 BULK = 0.9  # the share from which a group with no valley may yet be two phases
 SKEWNESS, KURTOSIS, STEEPER = 0.25, 0.5, 0.3  # its departures from noise: the last in log slope²
 BROAD_ALONE, BROAD, BROAD_TONES = 0.5, 2, 0.4  # and its spread: in noises, and beside others
@@ -24,7 +25,7 @@ SHARP = 0.1  # of their gap: the most spread of the phases around a plateau
 CLOSE = 1.2  # the factor within which evidence makes a close call
 DISTINCT = 0.17  # of the gap to the next level: the median miss of phases that meet at edges
 FLATTEST = 0.3  # the share of its voxels that give a phase its level
-RARE, ROOM = 0.01, 2  # a share too small for quartiles; interquartile ranges kept clear of a peak
+RARE, ROOM = 0.02, 2  # a share too small for quartiles; interquartile ranges kept clear of a peak
 RESTING, RIM_CONFIDENCE = 0.35, 0.3  # of the span of a phase's neighbours: its most local range
 FRINGED, WIDEST_VOID = 0.4, 32  # the share of a void's edge with a bright fringe, and voxels
 NOISY, COARSEST_STEP = 0.6, 0.1  # the noise that doubles denoising; rounding that counts as noise
@@ -68,17 +69,18 @@ AGREED = 15  # times the misfit of textures: a change that is proved, however sl
 OUTERMOST = 0.03  # the share of the scan, farthest from its centre, that must be air
 UNEVEN_AIR, ROUGH_AIR = 0.6, 1.5  # of the solid's contrast, and of its local deviation
 BALL = 0.2  # of the specimen's width: the radius of the ball that cannot enter an open pore
-LEAST_SPECIMEN = 0.05  # of the scan
+LEAST_SPECIMEN, LEAST_AIR = 0.05, 0.003  # of the scan
 ONE_PIECE, ROUND = 0.7, 0.85  # of the solid, and of a section that its largest disc covers
 SURFACE = 0.6  # of the solid share of the whole, that must be reached just under the outline
 WIDER_AIR = 3  # times the widest pores
 WALL, GAP = 0.9, 0.6  # the solid share of a shell in a tube's wall, and just inside that
 
 # Shading and flicker, set on generated scans, an alloy and a concrete
-FLAT = 0.5  # the share of the nodes that are compared
-DEGREE = {2: 4, 3: 4}
-AGREEING = 3  # times the median difference of the nearest pairs
-FAR_GAIN, NEAR_GAIN = 1.05, 1.002  # by which more pairs must agree
+FLAT = 0.4  # the share of the nodes that are compared
+DEGREE, STIFF = 4, 0.03  # of the polynomial, and the penalty on its terms beyond the second
+NEAREST = 3  # voxels between the nearest pairs
+AGREEING = 2.5  # times the median difference of the nearest pairs
+FAR_GAIN, NEAR_GAIN = 1.4, 1.08  # by which more pairs must agree
 JUMP, SURE_JUMP = 0.02, 6  # of the contrast, and in standard errors
 BLURRED_JUMPS = 0.25  # the correlation of successive moves from which they are structure
 ALL_MOVE = 0.15  # of the bright phases' move, that the dark ones must make at a lone jump
