@@ -175,12 +175,11 @@ class _Line:
         hosts = np.abs(self.values - host) < gap / 3
         expected = np.average(clear[hosts], weights=self.weights[hosts]) if hosts.any() else 1.0
         proof = np.average(clear[part], weights=self.weights[part]) / max(expected, t.CLEAR)
-        if expected >= t.CLEAR:
-            return proof / t.CLEAR
-        # All is near an edge. But a fringe lines every edge, or else faces a longer tail.
-        middle = sign * np.median(self.everyone)
-        facing = np.mean(low[part] < 2 * middle - sign * level) > t.FRINGED
-        return max(proof / t.CLEAR, 0 if facing else t.LINING * hosts.sum() / part.sum())
+        # Where all is near an edge, a fringe still lines every edge, or else faces a longer tail.
+        opposite = 2 * sign * np.median(self.everyone) - sign * level
+        facing = np.mean(low[part] < opposite) > t.FRINGED
+        too_rare = t.LINING * hosts.sum() / part.sum() * (1 - expected / (2 * t.CLEAR))
+        return max(proof / t.CLEAR, 0 if facing else too_rare)
 
 
 def _saddle(density: np.ndarray, one: int, other: int) -> int:

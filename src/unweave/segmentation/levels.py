@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._ops.kmeans import closest, lloyd
+from .._ops.kmeans import closest
+from .._ops.labels import group_sums
 from .._ops.points import thinned
 from . import thresholds as t
 from .cuts import Cut, cuts
@@ -16,7 +17,9 @@ from .tone_sample import ToneSample, gaps
 class Levels(NamedTuple):
     tones: np.ndarray
     """A row for each phase, darkest first."""
-    rivals: tuple[int, ...] = ()
+    peaked: np.ndarray
+    """Which of them are where the histogram shows them to be."""
+    rivals: tuple[int, ...]
     """Other numbers of phases, for which the evidence is nearly as good."""
 
 
@@ -24,6 +27,7 @@ class _Group(NamedTuple):
     members: np.ndarray
     level: np.ndarray
     cuts: list[Cut]
+    peaked: bool = False
 
 
 def find(sampled: ToneSample, count: int | None = None) -> Levels:
@@ -41,28 +45,37 @@ def find(sampled: ToneSample, count: int | None = None) -> Levels:
         cut, group = max(proved, key=lambda pair: pair[0].size)
         groups = [other for other in groups if other is not group] + _halves(sampled, group, cut)
         taken.append(cut.proof)
-    levels = _darkest_first(np.array([group.level for group in groups], float))
+    groups.sort(key=lambda group: group.level[0])
+    levels, peaked = np.array([g.level for g in groups], float), [g.peaked for g in groups]
     left = [cut.proof for group in groups for cut in group.cuts]
 
     for one, other in pairwise(list(levels)):
         if (proof := _plateau(sampled, one, other)) >= 1 and len(levels) < most:
             levels = np.vstack([levels, (one + other) / 2])
+            peaked.append(True)
             taken.append(proof)
         else:
             left.append(proof)
     while len(levels) < (count or 0) and (more := _most_wanted(sampled, levels)) is not None:
         levels = np.vstack([levels, more])
+        peaked.append(False)
     close = {-1: min(taken, default=math.inf) < t.CLOSE, 1: max(left, default=0) > 1 / t.CLOSE}
     rivals = tuple(len(levels) + step for step, near in close.items() if near and not count)
-    return Levels(_darkest_first(levels), rivals)
+    order = np.argsort(levels[:, 0], kind="stable")
+    return Levels(levels[order], np.array(peaked)[order], rivals)
 
 
-def centred(sampled: ToneSample, levels: np.ndarray) -> np.ndarray:
-    """The middles of broad phases, which are not at their peaks. A rare one keeps its level."""
-    nearest = closest(sampled.values.T, levels)
-    rare = np.bincount(nearest, minlength=len(levels)) < t.RARE * len(nearest)
-    moved = lloyd(sampled.values[~rare[nearest]], levels[~rare], 40)
-    return _darkest_first(np.vstack([moved, levels[rare]]))
+def centred(sampled: ToneSample, found: Levels) -> Levels:
+    """The levels, with each broad phase that has no peak moved to its middle by Lloyd's steps."""
+    levels, columns = found.tones, np.ascontiguousarray(sampled.values.T)
+    shares = np.bincount(closest(columns, levels), minlength=len(levels)) / len(sampled.values)
+    fixed = found.peaked | (shares < t.RARE)
+    for _ in range(0 if fixed.all() or are_distinct(sampled, levels) else 40):
+        sums, counts = group_sums(sampled.values, closest(columns, levels), len(levels))
+        moves = ~fixed & (counts > 0)
+        levels = np.where(moves[:, None], sums / np.maximum(counts, 1)[:, None], levels)
+    order = np.argsort(levels[:, 0], kind="stable")
+    return Levels(levels[order], found.peaked[order], found.rivals)
 
 
 def are_distinct(sampled: ToneSample, levels: np.ndarray) -> bool:
@@ -72,14 +85,15 @@ def are_distinct(sampled: ToneSample, levels: np.ndarray) -> bool:
     return bool(np.median(misses / gaps(levels)[nearest]) < t.DISTINCT)
 
 
-def thresholds(sampled: ToneSample, levels: np.ndarray) -> np.ndarray:
+def thresholds(sampled: ToneSample, levels: Levels) -> np.ndarray:
     """Between grey `levels`: halfway between the facing quartiles of each two phases.
 
     That is the middle of an edge between sharp phases, and gives a broad phase more room.
     """
-    order, centres = np.argsort(sampled.values[:, 0]), levels[:, 0]
+    order, centres = np.argsort(sampled.values[:, 0]), levels.tones[:, 0]
     values, weights = sampled.values[order, 0], np.cumsum(sampled.flatness[order])
     found = middles = (centres[:-1] + centres[1:]) / 2
+    play = np.diff(centres) * np.where(levels.peaked[:-1] & levels.peaked[1:], t.PLAY, 1)
     for _ in range(4):
         ends = np.array([0, *np.searchsorted(values, found), len(values)])
         totals, rare = np.append(0, weights)[ends], np.diff(ends) < t.RARE * len(values)
@@ -88,8 +102,8 @@ def thresholds(sampled: ToneSample, levels: np.ndarray) -> np.ndarray:
             for q in (0.25, 0.75)
         )
         room = t.ROOM * (over - under)  # no threshold moves into the peak of a phase
-        lowest = np.minimum(middles, (over + room)[:-1])
-        highest = np.maximum(middles, (under - room)[1:])
+        lowest = np.clip((over + room)[:-1], middles - play, middles)
+        highest = np.clip((under - room)[1:], middles, middles + play)
         found = np.sort(np.clip((over[:-1] + under[1:]) / 2, lowest, highest))
     return found
 
@@ -100,7 +114,12 @@ def between(sampled: ToneSample, thresholds: np.ndarray) -> np.ndarray:
     bounds, found = [ends[0] - 1, *thresholds, ends[-1] + 1], []
     for k, (low, high) in enumerate(pairwise(bounds)):
         members = np.flatnonzero(classes == k)
-        found.append(_level(sampled, members) if len(members) else [(low + high) / 2])
+        if not len(members):
+            found.append([(low + high) / 2])
+        elif 0 < k < len(thresholds):  # its flattest voxels may be the tail of a larger neighbour
+            found.append(np.median(sampled.values[members], axis=0))
+        else:
+            found.append(_level(sampled, members))
     return np.array(found, float)
 
 
@@ -111,10 +130,6 @@ def has_hollow_voids(sampled: ToneSample, levels: np.ndarray, thresholds: np.nda
         return False
     brightest = np.quantile(sampled.around[..., 0].max(axis=0), 0.97)
     return bool(np.mean(sampled.around[:, dark, 0].max(axis=0) > brightest) > t.FRINGED)
-
-
-def _darkest_first(levels: np.ndarray) -> np.ndarray:
-    return levels[np.argsort(levels[:, 0], kind="stable")]
 
 
 def _halves(sampled: ToneSample, group: _Group, cut: Cut) -> list[_Group]:
@@ -129,7 +144,8 @@ def _halves(sampled: ToneSample, group: _Group, cut: Cut) -> list[_Group]:
             halves.append(_Group(members, level, []))
         else:
             level = values.mean(axis=0) if cut.kind == "mixture" else _level(sampled, members)
-            halves.append(_Group(members, level, cuts(sampled, members)))
+            peaked = cut.kind == "valley" or (cut.kind == "tail" and group.peaked)
+            halves.append(_Group(members, level, cuts(sampled, members), peaked))
     return halves
 
 
@@ -138,16 +154,16 @@ def _plateau(sampled: ToneSample, one: np.ndarray, other: np.ndarray) -> float:
 
     Halfway between two phases, the voxels of their edges are all steep, and such a phase's are not.
     """
-    gap = np.linalg.norm(other - one)
-    middle, *ends = (
-        np.linalg.norm(sampled.values - level, axis=1) / gap
-        for level in ((one + other) / 2, one, other)
-    )
-    slopes = sampled.slopes[middle < 1 / 6]
+    gap, halfway = np.linalg.norm(other - one), (one + other) / 2
+    middle, *ends = (np.linalg.norm(sampled.values - x, axis=1) / gap for x in (halfway, one, other))
+    members = np.flatnonzero(middle < 1 / 6)
+    third_near = np.linalg.norm(sampled.around[:, members] - halfway, axis=-1).max(axis=0) > gap
+    slopes = sampled.slopes[members[~third_near]]
     if len(slopes) < t.FEWEST_PEAK or max(end.min() for end in ends) >= 1 / 3:
         return 0.0
-    flat = np.mean(slopes < 0.1 * min(np.quantile(slopes, 0.9), 0.3 * gap**2))
-    width = max(sampled.flat_quantile(end[end < 1 / 3], 0.68, end < 1 / 3) for end in ends)
+    flat = np.mean(slopes < 0.1 * np.quantile(slopes, 0.9))
+    widths = (sampled.flat_quantile(end[end < 1 / 3], 0.68, end < 1 / 3) for end in ends)
+    width = math.hypot(*widths) / math.sqrt(2)
     share = len(slopes) / len(middle) * (flat - t.FLAT_EDGES)
     return float(min(share / t.PLATEAU, t.SHARP / max(width, 1e-6)))
 

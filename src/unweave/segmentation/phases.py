@@ -34,12 +34,11 @@ class Phases:
 
     @classmethod
     def fit(cls, cleaned: Cleaned, count: int | None) -> Phases:
-        sampled, found = cleaned.sampled, cleaned.peaks.tones
-        if count not in (None, len(found)):
-            found = levels.find(sampled, count).tones
-        found = found if levels.are_distinct(sampled, found) else levels.centred(sampled, found)
-        if found.shape[1] > 1:
-            return cls._at(cleaned, found)
+        sampled, shown = cleaned.sampled, cleaned.peaks
+        enough = count in (None, len(shown.tones))
+        found = levels.centred(sampled, shown if enough else levels.find(sampled, count))
+        if found.tones.shape[1] > 1:
+            return cls._at(cleaned, found.tones)
         return cls.cut_at(cleaned, levels.thresholds(sampled, found))
 
     @classmethod

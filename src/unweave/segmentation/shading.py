@@ -80,16 +80,16 @@ class _Places:
         self.orders = np.array([order for order in orders if 0 < sum(order) <= degree], int).T
         self.means = self._terms(self._some(_PAIRS)).mean(axis=0) if self.orders.size else None
 
-    def pairs(self, share: float) -> _Pairs:
+    def pairs(self, share: float, count: int = _PAIRS) -> _Pairs:
         """Some that are about that `share` of the specimen's size apart."""
-        one = self._some(4 * _PAIRS)
+        one = self._some(4 * count)
         steps = max(share * self.size, t.NEAREST) * self.rng.normal(size=one.shape) / self.spacing[:, None]
         shape = np.array(self.flat.shape)[:, None]
         other = np.rint(one + steps).astype(int)
         other = np.where(steps.std(axis=1, keepdims=True) > shape, other % shape, other)
         kept = ((other >= 0) & (other < shape)).all(axis=0) & (one != other).any(axis=0)
         kept[kept] = self.flat[*other[:, kept]]
-        nodes = np.stack([one, other], axis=1)[..., np.flatnonzero(kept)[:_PAIRS]]
+        nodes = np.stack([one, other], axis=1)[..., np.flatnonzero(kept)[:count]]
         return _Pairs(nodes, self.values[*nodes], self._terms(nodes) - self.means)
 
     def field(self, weights: np.ndarray) -> np.ndarray:
@@ -122,7 +122,7 @@ def fit(overview: Overview) -> Shading | None:
     width = max(t.AGREEING * np.median(np.abs(np.diff(nearest.values, axis=0))), 0.005 * depth)
     weights, slope = np.zeros(len(places.means), np.float32), 0.0
     before = [pairs.agreement(weights, 0, width).mean() for pairs in (near, far)]
-    if before[1] * t.FAR_GAIN > nearest.agreement(weights, 0, width).mean():
+    if before[1] * t.SLIGHT_GAINS[1] > nearest.agreement(weights, 0, width).mean():
         return None
 
     stiffness = t.STIFF * np.maximum(places.orders.sum(axis=0) - 2, 0) ** 2
@@ -135,8 +135,12 @@ def fit(overview: Overview) -> Shading | None:
 
     # A ramp that is laid over a real step makes far pairs agree, but spoils near ones.
     after = [pairs.agreement(weights, slope, width).mean() for pairs in (near, far)]
-    if after[0] < t.NEAR_GAIN * before[0] or after[1] < t.FAR_GAIN * before[1]:
+    slight = (far.terms @ weights).std() < t.SLIGHT * overview.grey[inside].std()
+    if np.any(np.divide(after, before) < (t.SLIGHT_GAINS if slight else t.GAINS)):
         return None
+    pairs = places.pairs(1 / 4, 6 * _PAIRS)
+    for _ in range(5):
+        weights = weights + _step(pairs, weights, slope, width, stiffness)
     field = places.field(weights).clip(min=(_DIMMEST - 1) / max(slope, 1e-9))
     level = np.median(overview.means[:, places.flat], axis=1)
     found = Shading(field, level + places.level - level.mean(), np.ones(len(level)), slope)

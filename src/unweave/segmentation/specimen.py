@@ -90,7 +90,7 @@ def _bore(
     whole = 2 + int(np.argmax(np.append(shares[2:], 0) < t.WALL))
     play = 2 + len(shares) // 40  # a bore is not quite concentric
     gap = shares[whole : whole + play + 1]
-    if not len(gap) or gap.min() > t.GAP:
+    if whole < 4 or not len(gap) or gap.min() > t.GAP:
         return None
     bore = depth - step * (whole + np.argmax(gap <= gap.min() + 0.1)) - 2  # clear of the fringe
     return bore if (bore > 0).sum() > 500 and solid[bore > 0].mean() > 0.02 else None
