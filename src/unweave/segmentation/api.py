@@ -101,15 +101,19 @@ def segment(
     others = None if scene.box or not overview else channels.of(overview.values(), None).T
     wanted = n_classes if greys is None else _as_tones(greys, channels, volume.screen)
     blur = scale if scale and by == "phase" else 0.0
-    fit_phases = partial(fit.fit_phases, scene, volume, blur, wanted, others)
+    phases = partial(fit.fit_phases, scene, volume, blur, wanted, others)
     if by == "phase" or (by == "auto" and not fit.can_show_textures(scene)):
-        used, known, calls = choice.of_phases(fit_phases(), n_classes)
+        chosen = choice.of_phases(phases(), wanted is None and not drawn)
     else:
         cells = fit.describe_textures(scene, volume, scale, n_classes)
-        used, known, calls = choice.between(
-            cells, fit_phases if by == "auto" else None, n_classes, drawn
-        )
+        if by == "auto":
+            chosen = choice.between(cells, phases, n_classes, drawn)
+        else:
+            finer = None if scale else partial(fit.describe_finely, scene, volume)
+            chosen = choice.of_textures(cells, finer, n_classes, drawn)
+            del finer
         del cells
+    used, known, calls = chosen
     if n_classes and known.n_classes < n_classes:
         raise InputError(
             f"the image is too small or too plain for {n_classes} classes: ask for fewer"
@@ -124,7 +128,7 @@ def segment(
     if scene.box and is_numpy(volume.data):
         maps = fit.label_fitted(model, used, drawn, volume.shape)
         return result_of(maps, model, volume, 1.0, fit.histogram(used, channels, volume.screen))
-    del scene, fit_phases, used  # their memory is for the blocks
+    del scene, phases, chosen, used  # their memory is for the blocks
     return label(model, volume, drawn, match_gain=False)
 
 

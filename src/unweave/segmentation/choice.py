@@ -1,15 +1,25 @@
-"""Texture or phase, and how many: the decisions of a fit, with those that were close."""
+"""Texture or phase, and how many: the decisions of a fit, with those that were close.
+
+Each rests on a proof, which is the evidence over what it takes. So 1 is the limit.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from . import fit
+import numpy as np
+
+from . import fit, regions
+from . import thresholds as t
+from .crf import relabel
+from .features import ENERGY, MEAN, TONE
 from .fit import PhaseFit, TextureFit
 from .format import CloseCall
-from .merging import merge
+from .merging import Merged, merge
 from .phases import Phases
 from .seeds import Seeds
-from .textures import Textures
+from .textures import Textures, only_levels_differ
 
 
 class Choice(NamedTuple):
@@ -18,23 +28,119 @@ class Choice(NamedTuple):
     close_calls: tuple[CloseCall, ...] = ()
 
 
-def of_phases(levels: PhaseFit, n_classes: int | None) -> Choice:
-    free = levels.phases.n_classes == len(levels.cleaned.peaks.tones) and levels.scene.seeds is None
-    rivals = levels.cleaned.peaks.rivals if free and not n_classes else ()
-    return Choice(levels, levels.phases, tuple(CloseCall("n_classes", k) for k in rivals))
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """For regions of different texture. Each part is worked out when it is first needed."""
+
+    cells: TextureFit
+    n_classes: int | None
+
+    @cached_property
+    def merged(self) -> Merged:
+        return merge(self.cells.maps, self.cells.superpixels, self.n_classes)
+
+    @cached_property
+    def odds(self) -> float:
+        """The network's log odds that two of the regions differ in more than their level."""
+        maps, merged = self.cells.maps, self.merged
+        if self.n_classes and merged.distinct < 0:
+            merged = merge(maps, merged.labels)
+        if merged.distinct <= 0 or only_levels_differ(maps, merged.labels):
+            return 0.0
+        return merged.distinct * (1 if self.cells.scene.box else 2)  # tiles show fewer boundaries
+
+    @cached_property
+    def regions(self) -> regions.Regions:
+        return regions.Regions.of(self.cells.maps, self.cells.extractor)
+
+    @cached_property
+    def slow(self) -> float:
+        """The proof of regions from clustering: they are wide, and differ in their energies."""
+        gap = self.regions.gap(ENERGY)
+        contrast = np.sqrt(gap @ gap / max(len(gap), 1))
+        return float(
+            min(
+                self.regions.slowness[0] / t.SLOW[self.cells.maps.grid.ndim],
+                contrast / t.ENERGY_CONTRAST,
+            )
+        )
+
+    def over(self, levels: PhaseFit) -> float:
+        """The proof that these are textures, and not the places where a phase is common or rare.
+
+        Phases with a valley between them explain the regions, unless they are a lattice's atoms.
+        """
+        maps, cleaned = self.cells.maps, levels.cleaned
+        broad = maps.grid.blur(maps.features[maps.families == MEAN], 1.5)[:, maps.known]
+        coarse = broad.var(axis=1).sum() / (cleaned.sampled.values.var(axis=0).sum() + 1e-12)
+        found = max(self.odds / t.LIKELY_TEXTURE, min(self.slow, t.COARSE / (coarse + 1e-6)))
+        mixes = np.abs(self.regions.gap(TONE)).sum() / 2
+        lattice = min(t.SAME_TONES / (mixes + 1e-6), t.LATTICE / (coarse + 1e-6))
+        unexplained = max(1 / (cleaned.peaks.clarity + 1e-6), lattice)
+        return float(max(self.odds / t.SURE_TEXTURE, min(found, unexplained)))
 
 
-def between(
+def of_phases(levels: PhaseFit, found: bool) -> Choice:
+    """Their number is a close call only if it was `found`."""
+    rivals = levels.cleaned.peaks.rivals if found else ()
+    return Choice(levels, levels.phases, _counts(rivals))
+
+
+def of_textures(
     cells: TextureFit,
-    fit_phases: Callable[[], PhaseFit] | None,
+    finer: Callable[[], TextureFit] | None,
     n_classes: int | None,
     seeds: Seeds | None,
 ) -> Choice:
-    merged = merge(cells.maps, cells.superpixels, n_classes) if fit_phases or not seeds else None
-    if fit_phases and merged:
-        textured = fit.has_regions(cells, merged, bool(n_classes))
-        if seeds:
-            textured = fit.seeds_name_textures(cells, fit_phases(), textured)
-        if not textured:
-            return of_phases(fit_phases(), n_classes)
-    return Choice(cells, fit.fit_textures(cells, merged, seeds))
+    """`finer` describes the image on its finest cells, unless the scale was given."""
+    if seeds:
+        return Choice(cells, fit.grown_textures(cells, seeds))
+    evidence = _Evidence(cells, n_classes)
+    if (n_classes or 1) == 1 or evidence.odds or evidence.regions.slowness[0] > t.ANY_SLOW:
+        return _textures(evidence)
+    cells = finer() if finer else cells
+    labels = regions.finest(cells.maps, cells.extractor, n_classes or 1)
+    return Choice(cells, fit.fit_textures(cells, labels, None, fine=True))
+
+
+def between(
+    cells: TextureFit, phases: Callable[[], PhaseFit], n_classes: int | None, seeds: Seeds | None
+) -> Choice:
+    """The textures of `cells`, or else the `phases`."""
+    evidence = _Evidence(cells, n_classes)
+    if seeds:
+        levels = phases()
+        if fit.seeds_name_textures(cells, levels, evidence.odds > t.LIKELY_TEXTURE):
+            return Choice(cells, fit.grown_textures(cells, seeds))
+        return of_phases(levels, False)
+    if evidence.odds > t.CLOSE * t.SURE_TEXTURE:
+        return _textures(evidence)
+    proof = evidence.over(levels := phases())
+    chosen = _textures(evidence) if proof >= 1 else of_phases(levels, not n_classes)
+    other = CloseCall("by", "phase" if proof >= 1 else "texture")
+    close = [other] * (1 / t.CLOSE < proof < t.CLOSE)
+    return chosen._replace(close_calls=(*close, *chosen.close_calls))
+
+
+def _textures(evidence: _Evidence) -> Choice:
+    """The network's regions where it is sure or clustering shows none, and else the clusters."""
+    cells, count, merged = evidence.cells, evidence.n_classes, evidence.merged
+    sizes = np.bincount(merged.labels[merged.labels >= 0])
+    specks = bool(count) and sizes.min() < t.SPECK * sizes.mean()
+    likely = evidence.odds > t.LIKELY_TEXTURE or not count
+    if not specks and (evidence.odds > t.SURE_TEXTURE or (likely and evidence.slow < 1)):
+        rivals = () if count else merged.rivals
+        return Choice(cells, fit.fit_textures(cells, merged.labels, merged.risk), _counts(rivals))
+    proofs = evidence.regions.proofs
+    found = 2 + int(np.count_nonzero(proofs >= 1))
+    labels = evidence.regions.labels(count or found)
+    redrawn = relabel(cells.maps, labels)[0]
+    kept = np.bincount(redrawn[redrawn >= 0], minlength=labels.max() + 1)
+    labels = redrawn if kept.min() >= t.SPECK * kept.mean() else labels
+    near = {2 + int(np.count_nonzero(proofs >= limit)) for limit in (1 / t.CLOSE, t.CLOSE)}
+    rivals = () if count else tuple(sorted(near - {found}))
+    return Choice(cells, fit.fit_textures(cells, labels, None), _counts(rivals))
+
+
+def _counts(rivals: tuple[int, ...]) -> tuple[CloseCall, ...]:
+    return tuple(CloseCall("n_classes", count) for count in rivals)

@@ -19,7 +19,9 @@ RIM = 2
 def without_rims(grey: Array, mask: Array | None, levels: np.ndarray, labels: Array) -> Array:
     """Of ascending `levels`: a class between a darker and a brighter one stays only where it rests."""
     xp, levels = namespace(labels), levels.astype(np.float32)
-    low = over_box(labels if mask is None else xp.where(mask, labels, 255), xp.minimum, [RIM] * grey.ndim)
+    low = over_box(
+        labels if mask is None else xp.where(mask, labels, 255), xp.minimum, [RIM] * grey.ndim
+    )
     high = over_box(labels if mask is None else labels * mask, xp.maximum, [RIM] * grey.ndim)
     spans = np.pad(levels[2:] - levels[:-2], 1) * np.float32(t.RESTING)
     resting = over_cross(labels, xp.minimum) == over_cross(labels, xp.maximum)

@@ -1,5 +1,6 @@
 """The steps of fitting a segmentation."""
 
+import itertools
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,12 +21,11 @@ from .denoising import Cleaned
 from .format import StoredClasses
 from .histogram import Histogram
 from .labellers import ByTexture, Labelling, finished
-from .merging import Merged, merge
 from .phases import Phases
 from .scene import Scene, room_for
 from .seeds import Seeds
 from .superpixels import oversegment
-from .textures import Textures, only_levels_differ
+from .textures import Textures
 from .tones import PrincipalChannels
 
 _SAMPLE = 2**24  # voxels
@@ -33,6 +33,7 @@ _WHOLE = 1.1  # a scan of up to so many samples is fitted on whole
 _TILES = 12
 _CELL = 2500  # bytes that the fit holds for each cell
 _CELLS = 55000  # the most that a scale which is not given leaves
+_FINE_CELLS = 2**18
 
 
 def cost(channels: int) -> float:
@@ -72,21 +73,31 @@ def describe_textures(
     scene: Scene, volume: Volume, scale: float | None, n_classes: int | None
 ) -> TextureFit:
     """Choose the scale, learn the features, and cut the scene into superpixels."""
-    tight, spacing = scene.cropped(), volume.spacing
-    scale, detail = scales.choose(tight.data[0], tight.mask, spacing, scale)
-    scene = scene.on_cells(features.grid_for(volume.shape, spacing, scale))
-    extractor, maps = features.learn(scene.data, scene.mask, spacing, scale, detail, scene.tiles)
+    scene, extractor, maps = _described(scene, volume, scale)
     return TextureFit(scene, extractor, maps, oversegment(maps, n_classes or 1))
 
 
-def has_regions(cells: TextureFit, merged: Merged, forced: bool) -> bool:
-    """Whether the `merged` regions differ in texture. Their number may have been `forced`."""
-    if forced and merged.distinct < 0:
-        merged = merge(cells.maps, merged.labels)
-    sure = (
-        t.SURE_TEXTURE if cells.scene.box else t.SURE_TEXTURE / 2
-    )  # tiles show less of the true boundaries
-    return merged.distinct > sure and not only_levels_differ(cells.maps, merged.labels)
+def describe_finely(scene: Scene, volume: Volume) -> TextureFit:
+    """The same on the narrowest cells that there is room for, with no superpixels."""
+    for width in itertools.count(2):
+        scale = features.CELLS_PER_SCALE * width * min(volume.spacing)
+        cells = math.prod(features.grid_for(scene.shape, volume.spacing, scale).shape)
+        if cells <= _FINE_CELLS:
+            break
+    memory.require(
+        cost(volume.channels) * math.prod(scene.shape) + _CELL * cells, "to fit the classes"
+    )
+    scene, extractor, maps = _described(scene, volume, scale)
+    return TextureFit(scene, extractor, maps, np.zeros(maps.grid.shape, int))
+
+
+def _described(
+    scene: Scene, volume: Volume, scale: float | None
+) -> tuple[Scene, features.FeatureExtractor, features.FeatureMaps]:
+    tight, spacing = scene.cropped(), volume.spacing
+    scale, detail = scales.choose(tight.data[0], tight.mask, spacing, scale)
+    scene = scene.on_cells(features.grid_for(volume.shape, spacing, scale))
+    return scene, *features.learn(scene.data, scene.mask, spacing, scale, detail, scene.tiles)
 
 
 def seeds_name_textures(cells: TextureFit, levels: PhaseFit, regions: bool) -> bool:
@@ -102,26 +113,33 @@ def seeds_name_textures(cells: TextureFit, levels: PhaseFit, regions: bool) -> b
     return by_level < min(by_texture - t.NO_REGIONS_COST, t.LEVELS_SUFFICE)
 
 
-def fit_textures(cells: TextureFit, merged: Merged | None, seeds: Seeds | None) -> Textures:
-    """The classifier of the regions that grow from `seeds`, or of the `merged`, largest first."""
+def grown_textures(cells: TextureFit, seeds: Seeds) -> Textures:
+    """The classifier of the regions that grow from `seeds`."""
     scene, extractor, maps, superpixels = cells
-    if seeds:
-        pins = seeded.on_cells(maps.grid, scene.seeds, seeds.totals)
-        pins[~maps.known] = -1
-        if len(np.unique(pins[pins >= 0])) < len(seeds.numbers):
-            raise InputError(
-                "some seeds lie too close to others or to the mask's edge to name a texture: "
-                "draw them deeper in their regions, or segment by phase"
-            )
-        labels, _, risk = seeded.grow(maps, superpixels, pins)
-    else:
-        assert merged is not None
-        (labels, _, risk), sizes = merged, np.zeros(merged.labels.max() + 1)
-        for box, share in zip(scene.tiles.boxes(labels.shape), scene.tiles.shares, strict=True):
-            counts = np.bincount(labels[box].ravel() + 1, minlength=len(sizes) + 1)[1:]
-            sizes += share * counts / counts.sum().clip(min=1)
-        labels = renumbered(np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels])
-    return Textures.fit(extractor, maps, labels, superpixels, risk)
+    pins = seeded.on_cells(maps.grid, scene.seeds, seeds.totals)
+    pins[~maps.known] = -1
+    if len(np.unique(pins[pins >= 0])) < len(seeds.numbers):
+        raise InputError(
+            "some seeds lie too close to others or to the mask's edge to name a texture: "
+            "draw them deeper in their regions, or segment by phase"
+        )
+    grown = seeded.grow(maps, superpixels, pins)
+    return Textures.fit(extractor, maps, grown.labels, superpixels, grown.risk)
+
+
+def fit_textures(
+    cells: TextureFit, labels: np.ndarray, risk: np.ndarray | None, fine: bool = False
+) -> Textures:
+    """The classifier of the cells' `labels`, largest first. Merged regions have a `risk`."""
+    scene, extractor, maps, superpixels = cells
+    sizes = np.zeros(labels.max() + 1)
+    for box, share in zip(scene.tiles.boxes(labels.shape), scene.tiles.shares, strict=True):
+        counts = np.bincount(labels[box].ravel() + 1, minlength=len(sizes) + 1)[1:]
+        sizes += share * counts / counts.sum().clip(min=1)
+    labels = renumbered(np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels])
+    if risk is None:  # a cluster is all of a piece
+        superpixels, risk = np.zeros_like(labels), np.zeros(labels.shape)
+    return replace(Textures.fit(extractor, maps, labels, superpixels, risk), fine=fine)
 
 
 class PhaseFit(NamedTuple):
@@ -139,7 +157,7 @@ def fit_phases(
     wanted: int | np.ndarray | None,
     others: np.ndarray | None,
 ) -> PhaseFit:
-    """Denoise, and find the phases: the scene's seeds, or the count or thresholds that are `wanted`.
+    """Denoise, and find the phases of the scene's seeds, or the count or thresholds `wanted`.
 
     `others` are tones from all over the scan, among which is any phase that a sample misses.
     """

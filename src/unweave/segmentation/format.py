@@ -104,7 +104,9 @@ class StoredClasses(Storable):
             "owners": known.owners,
             "trust": known.trust,
         }
-        return Stored(self.KIND, self.VERSION, fields | {"steps": extractor.steps}, arrays)
+        return Stored(
+            self.KIND, self.VERSION, fields | {"steps": extractor.steps, "fine": known.fine}, arrays
+        )
 
     @classmethod
     def _restore(cls, fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -159,4 +161,6 @@ def _textures(
     )
     wholes = Discriminant(arrays["class_means"], arrays["class_covariance"])
     parts = Discriminant(arrays["part_means"], arrays["part_covariance"])
-    return Textures(extractor, wholes, parts, arrays["owners"], arrays["trust"])
+    return Textures(
+        extractor, wholes, parts, arrays["owners"], arrays["trust"], bool(fields.get("fine"))
+    )

@@ -21,6 +21,8 @@ class Levels(NamedTuple):
     """Which of them are where the histogram shows them to be."""
     rivals: tuple[int, ...]
     """Other numbers of phases, for which the evidence is nearly as good."""
+    clarity: float
+    """The proof of the clearest valley between two common phases."""
 
 
 class _Group(NamedTuple):
@@ -38,13 +40,15 @@ def find(sampled: ToneSample, count: int | None = None) -> Levels:
     """
     everyone, most = np.arange(len(sampled.values)), count or t.MOST_PHASES
     groups = [_Group(everyone, _level(sampled, everyone), cuts(sampled, everyone))]
-    taken = []
+    taken, clarity, common = [], 0.0, t.RARE * len(everyone)
     while len(groups) < most and (
         proved := [(cut, group) for group in groups for cut in group.cuts if cut.proof >= 1]
     ):
         cut, group = max(proved, key=lambda pair: pair[0].size)
         groups = [other for other in groups if other is not group] + _halves(sampled, group, cut)
         taken.append(cut.proof)
+        if cut.kind == "valley" and min(len(half.members) for half in groups[-2:]) > common:
+            clarity = max(clarity, cut.proof)
     groups.sort(key=lambda group: group.level[0])
     levels, peaked = np.array([g.level for g in groups], float), [g.peaked for g in groups]
     left = [cut.proof for group in groups for cut in group.cuts]
@@ -62,7 +66,7 @@ def find(sampled: ToneSample, count: int | None = None) -> Levels:
     close = {-1: min(taken, default=math.inf) < t.CLOSE, 1: max(left, default=0) > 1 / t.CLOSE}
     rivals = tuple(len(levels) + step for step, near in close.items() if near and not count)
     order = np.argsort(levels[:, 0], kind="stable")
-    return Levels(levels[order], np.array(peaked)[order], rivals)
+    return Levels(levels[order], np.array(peaked)[order], rivals, clarity)
 
 
 def centred(sampled: ToneSample, found: Levels) -> Levels:
@@ -75,7 +79,7 @@ def centred(sampled: ToneSample, found: Levels) -> Levels:
         moves = ~fixed & (counts > 0)
         levels = np.where(moves[:, None], sums / np.maximum(counts, 1)[:, None], levels)
     order = np.argsort(levels[:, 0], kind="stable")
-    return Levels(levels[order], found.peaked[order], found.rivals)
+    return found._replace(tones=levels[order], peaked=found.peaked[order])
 
 
 def are_distinct(sampled: ToneSample, levels: np.ndarray) -> bool:
@@ -155,7 +159,9 @@ def _plateau(sampled: ToneSample, one: np.ndarray, other: np.ndarray) -> float:
     Halfway between two phases, the voxels of their edges are all steep, and such a phase's are not.
     """
     gap, halfway = np.linalg.norm(other - one), (one + other) / 2
-    middle, *ends = (np.linalg.norm(sampled.values - x, axis=1) / gap for x in (halfway, one, other))
+    middle, *ends = (
+        np.linalg.norm(sampled.values - x, axis=1) / gap for x in (halfway, one, other)
+    )
     members = np.flatnonzero(middle < 1 / 6)
     third_near = np.linalg.norm(sampled.around[:, members] - halfway, axis=-1).max(axis=0) > gap
     slopes = sampled.slopes[members[~third_near]]

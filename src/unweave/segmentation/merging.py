@@ -43,6 +43,8 @@ class Merged(NamedTuple):
     """The log odds of the clearest pair being two textures, once every pair is likely to be."""
     risk: np.ndarray
     """For each cell, the chance of error in the closest call that had it on the smaller side."""
+    rivals: tuple[int, ...]
+    """Other numbers of classes, one close call away."""
 
 
 def merge(
@@ -57,7 +59,8 @@ def merge(
     It ends at `n_classes`, or else when no pair is more likely one texture than two.
     """
     maps, superpixels, fewest = PairFeatures(described), int(labels.max()) + 1, n_classes or 1
-    distinct, risk = -np.inf, np.zeros(labels.shape)
+    distinct, risk, doubtful = -np.inf, np.zeros(labels.shape), False
+    rivals: list[int] = []
     while labels.max() > 0:
         report("Merging regions", superpixels - int(labels.max()), superpixels)
         redrawn, scores = relabel(described, labels, 2, pinned)
@@ -68,22 +71,29 @@ def merge(
             break
         pairs, touching, cues = maps.pairs(labels, scores)
         odds = classifier(labels, pairs, cues)
+        shares = np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)
         if settled := odds.max() < 0:  # the smaller a region, the more it takes to be sure of it
-            shares = np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)
             distinct = max(
                 distinct,
                 np.max(-odds - np.minimum(t.SMALL_REGION / shares[pairs[:, 0]], t.MOST_RISK)),
             )
         if count <= fewest or (n_classes is None and settled):
             risk = np.maximum(risk, _largest(pairs[:, 0], expit(odds), count)[labels])
+            rivals = [count - 1] * bool(odds.max() > -t.CLOSE_ODDS)
             break
-        if (odds[touching] > 0).any():  # a boundary says more, so neighbours go first
-            heard = touching | (odds <= NEVER)
-            pairs, odds = pairs[heard], odds[heard]
-        owner, made = _joined(pairs, odds, count, count - fewest)
+        specks = shares < (t.SPECK / n_classes if n_classes and pinned is None else 0)
+        most = count - fewest - int(specks.sum())
+        if most <= 0:  # specks must not use up the classes that are asked for
+            heard, most = specks[pairs[:, 0]], count - fewest
+        else:  # a boundary says more, so neighbours go first
+            heard = touching | (odds <= NEVER) | ~(odds[touching] > 0).any()
+        pairs, odds = pairs[heard], odds[heard]
+        owner, made = _joined(pairs, odds, count, most)
         risk = np.maximum(risk, _largest(pairs[made, 0], expit(-odds[made]), count)[labels])
+        doubtful = bool(odds[made].min() < t.CLOSE_ODDS)
         labels = renumbered(owner[labels])
-    return Merged(labels, distinct if labels.max() > 0 else -np.inf, risk)
+    rivals += [int(labels.max()) + 2] * doubtful
+    return Merged(labels, distinct if labels.max() > 0 else -np.inf, risk, tuple(rivals))
 
 
 def _first(labels: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ class SegmentationModel(StoredClasses):
         """The model with classes joined. See `Segmentation.merged`."""
         new = renumbering(self.numbers, groups)
         joined = new[np.searchsorted(self.numbers, self.own_numbers)]
-        return replace(self, numbers=np.unique(new), joined=joined)
+        return replace(self, numbers=np.unique(new), joined=joined, close_calls=())
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +121,11 @@ class Segmentation:
     def specimen(self) -> float:
         """The share of the image that was segmented, to which the fractions refer."""
         return sum(each.voxels for each in self.classes) / self._volume.voxels
+
+    @property
+    def corrections(self) -> tuple[str, ...]:
+        """Which of "info bar", "outline", "flicker" and "shading" were masked or removed."""
+        return self._volume.preparation.corrections
 
     @property
     def thresholds(self) -> tuple[float, ...] | None:

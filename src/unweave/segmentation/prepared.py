@@ -20,6 +20,12 @@ from .seeds import Seeds
 from .shading import Shading
 
 _SKIN = 3  # voxels under the outline, which the surface's blur and fringe reach
+_IN_WORDS = {
+    "info bar": "an info bar was masked",
+    "outline": "the air or holder around the specimen was masked",
+    "flicker": "the slices' gains were evened",
+    "shading": "shading was removed",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +59,15 @@ class Preparation:
         typical = np.broadcast_to(typical, (len(level), *map(len, voxels)))
         return (typical - self.corrected(typical, voxels)).mean(axis=0) / self.unit
 
+    @property
+    def corrections(self) -> tuple[str, ...]:
+        """The name of each thing that was done."""
+        parts = self.picture, self.outline, self.flicker, self.shading
+        return tuple(name for name, part in zip(_IN_WORDS, parts, strict=True) if part is not None)
+
     def remarks(self) -> str:
         """What was done, to follow a table's title."""
-        steps = {
-            "an info bar was masked": self.picture,
-            "the air or holder around the specimen was masked": self.outline,
-            "the slices' gains were evened": self.flicker,
-            "shading was removed": self.shading,
-        }
-        return "".join(f"; {text}" for text, part in steps.items() if part is not None)
+        return "".join(f"; {_IN_WORDS[name]}" for name in self.corrections)
 
     def inside(self, voxels: list[np.ndarray], like: Array) -> Array:
         """The specimen's mask, at those `voxels` along each axis."""

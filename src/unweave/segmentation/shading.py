@@ -83,7 +83,11 @@ class _Places:
     def pairs(self, share: float, count: int = _PAIRS) -> _Pairs:
         """Some that are about that `share` of the specimen's size apart."""
         one = self._some(4 * count)
-        steps = max(share * self.size, t.NEAREST) * self.rng.normal(size=one.shape) / self.spacing[:, None]
+        steps = (
+            max(share * self.size, t.NEAREST)
+            * self.rng.normal(size=one.shape)
+            / self.spacing[:, None]
+        )
         shape = np.array(self.flat.shape)[:, None]
         other = np.rint(one + steps).astype(int)
         other = np.where(steps.std(axis=1, keepdims=True) > shape, other % shape, other)
@@ -147,7 +151,9 @@ def fit(overview: Overview) -> Shading | None:
     return _tinted(found, overview, far.nodes, far.agreement(weights, slope, width))
 
 
-def _step(pairs: _Pairs, weights: np.ndarray, slope: float, width: float, stiffness: np.ndarray) -> np.ndarray:
+def _step(
+    pairs: _Pairs, weights: np.ndarray, slope: float, width: float, stiffness: np.ndarray
+) -> np.ndarray:
     """One of iteratively reweighted Gauss-Newton, under Welsch's loss."""
     misfit, mean = pairs.corrected(weights, slope)
     jacobian = (pairs.terms[0] - pairs.terms[1]) * np.clip(1 + slope * mean, 0, 3)[:, None]

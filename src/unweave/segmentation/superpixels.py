@@ -10,6 +10,7 @@ from . import thresholds as t
 from .cells import renumbered, spread_out
 from .crf import relabel
 from .features import FeatureMaps
+from .slowness import scatters
 
 
 def oversegment(described: FeatureMaps, at_least: int = 1) -> np.ndarray:
@@ -30,20 +31,10 @@ def slow_maps(described: FeatureMaps) -> np.ndarray:
     """The blurred features along the directions with most variance for their local change."""
     grid, known = described.grid, described.known
     rows = described.rows(grid.blur(described.features, 2.2 if grid.ndim == 2 else 1.5))
-    chosen = thinned(np.flatnonzero(known), 4000)
-    here = np.unravel_index(chosen, known.shape)
-    rows -= rows[chosen].mean(axis=0)
-    lag = 3 if grid.ndim == 2 else 2
-    local = np.zeros((rows.shape[1],) * 2)
-    for axis, length in enumerate(known.shape):
-        there = list(here)
-        there[axis] = np.minimum(here[axis] + max(1, round(lag * grid.stretch[axis])), length - 1)
-        steps = rows[np.ravel_multi_index(there, known.shape)] - rows[chosen]
-        local += steps.T @ steps / known.ndim
-    total = (rows[chosen].T @ rows[chosen]).astype(float)
-    local += np.diag(0.01 * (np.diag(local) + 0.1 * len(chosen) * described.spread))
+    total, local, count = scatters(rows, grid, known)
+    local += np.diag(0.01 * (np.diag(local) + 0.1 * count * described.spread))
     ratios, directions = scipy.linalg.eigh(total, local)
-    weights = (directions * np.maximum(ratios, 0) ** 0.4)[:, -t.DIRECTIONS :] * len(chosen) ** 0.5
+    weights = (directions * np.maximum(ratios, 0) ** 0.4)[:, -t.DIRECTIONS :] * count**0.5
     return (weights.T.astype(np.float32) @ rows.T).reshape(-1, *known.shape)
 
 

@@ -29,6 +29,8 @@ class Textures:
     """The class of each part."""
     trust: np.ndarray
     """The chance that each part was put in the right class."""
+    fine: bool = False
+    """Whether its regions are a few voxels wide, so that neighbours have no say."""
 
     @classmethod
     def fit(
@@ -70,6 +72,8 @@ class Textures:
     def regularised(self, unary: Array, grid: Grid) -> Array:
         """Each cell's logits after the mean field of a Potts CRF, and last its trust."""
         count = self.n_classes
+        if self.fine:
+            return namespace(unary).concat([t.FINE_GAIN * unary[count:-1], unary[-1:]])
         logits = mean_field(unary[:count], grid, _ROUNDS)
         logits = mean_field(unary[count:-1], grid, _ROUNDS, logits, reach=1.2)
         return namespace(logits).concat([logits, grid.blur(unary[-1:], 1.5)])

@@ -47,10 +47,22 @@ BATCH = 2.5  # other merges in a round are within this of the best one's log odd
 SMALL_REGION, MOST_RISK = 0.1, 4  # the log odds that a small one costs: over its share, at most
 CODE_WEIGHT = {2: 2.0, 3: 3.5}  # of the voxels' own codes, which a volume has more of to average
 SMALLEST_PART = 30  # cells
+SPECK = 0.05  # of an even share: a smaller region is none of the classes that are asked for
+CLOSE_ODDS = 0.5  # the log odds within which a merge is a close call
+
+# Clustered textures, set on micrographs of steels, coatings, crystals and tissues
+REGION_WEIGHTS = 1.0, 0.8, 0.6, 0.35  # of energy and anisotropy by wavelength, of bands, of tones
+SLOW_RIDGE = 0.3  # of the mean local variance
+FURTHER_SLOW, FURTHER_SHARE = 2.6, 0.2  # the slowness of a further class, and over the first's
+FINE_ENERGY, FINE_GAIN = 0.4, 4.0  # on the finest cells: the weight of energies, and of logits
 
 # Texture or phase, set on both of those
 FAR_LEVELS, NEAR_LEVELS, ALIKE_ORDER = 25, 2, 0.15  # gap over spread, and distance of histograms
-SURE_TEXTURE = 1.5  # the log odds that two regions must have of differing in texture
+LIKELY_TEXTURE, SURE_TEXTURE = 1.5, 4.5  # log odds of two textures; the second outweighs phases
+SLOW, ANY_SLOW = {2: 4.8, 3: 10}, 2.4  # the slowness that shows regions, or any if K is given
+ENERGY_CONTRAST = 0.3  # the RMS difference of their log energies
+COARSE = 0.55  # the most of the tones' variance that may outlast pooling, if it is texture
+SAME_TONES, LATTICE = 0.1, 0.05  # in a lattice, the regions' tones differ less, and less outlasts
 REGIONS_BONUS, NO_REGIONS_COST, LEVELS_SUFFICE = 0.05, 0.1, 0.85  # in the seeds' agreement
 
 # Gain, set on slices of those three scans, and on generated rocks
@@ -82,7 +94,10 @@ DEGREE, STIFF = 4, 0.03  # of the polynomial, and the penalty on its terms beyon
 NEAREST = 3  # voxels between the nearest pairs
 AGREEING = 2.5  # times the median difference of the nearest pairs
 GAINS = 1.08, 1.4  # by which more of the near pairs must agree, and more of the far ones
-SLIGHT, SLIGHT_GAINS = 0.15, (1.01, 1.08)  # a field so small beside the image's deviation needs less
+SLIGHT, SLIGHT_GAINS = (
+    0.15,
+    (1.01, 1.08),
+)  # a field so small beside the image's deviation needs less
 JUMP, SURE_JUMP = 0.02, 6  # of the contrast, and in standard errors
 BLURRED_JUMPS = 0.25  # the correlation of successive moves from which they are structure
 ALL_MOVE = 0.15  # of the bright phases' move, that the dark ones must make at a lone jump

@@ -10,11 +10,9 @@ from ..report import page, wording
 from ..report.gallery import Gallery, Panel
 from ..report.histogram import histogram
 from .classes import SegmentClass
-from .format import StoredClasses
+from .format import CloseCall, StoredClasses
 from .histogram import Histogram
 from .prepared import Prepared
-
-_IN_WORDS = {"n_classes": "{} classes", "by": "segmenting by {}"}
 
 
 class SegmentView(NamedTuple):
@@ -35,7 +33,7 @@ class SegmentView(NamedTuple):
         title += self.volume.screen.remarks() + self.volume.preparation.remarks()
         if self.gain != 1:
             title += f"; matched to the model at {self.gain:.3g} times its contrast"
-        if calls := [_IN_WORDS[option].format(value) for option, value in self.model.close_calls]:
+        if calls := list(map(_in_words, self.model.close_calls)):
             title += f"; a close call, and {' or '.join(calls)} would fit nearly as well"
         rows = [
             [
@@ -89,3 +87,9 @@ class SegmentView(NamedTuple):
             "roots, so that rare phases show. To move the thresholds, give --thresholds."
         )
         return [page.Plot("Histogram", histogram(*self.histogram, colours), caption)]
+
+
+def _in_words(call: CloseCall) -> str:
+    if isinstance(call.value, str):
+        return f"segmenting by {call.value}"
+    return wording.counted(call.value, "class", "classes")
