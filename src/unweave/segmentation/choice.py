@@ -19,7 +19,7 @@ from .format import CloseCall
 from .merging import Merged, merge
 from .phases import Phases
 from .seeds import Seeds
-from .textures import Textures, only_levels_differ
+from .textures import Textures, only_levels_differ, tone_variances
 
 
 class Choice(NamedTuple):
@@ -47,7 +47,11 @@ class _Evidence:
             merged = merge(maps, merged.labels)
         if merged.distinct <= 0 or only_levels_differ(maps, merged.labels):
             return 0.0
-        return merged.distinct * (1 if self.cells.scene.box else 2)  # tiles show fewer boundaries
+        odds = merged.distinct * (1 if self.cells.scene.box else 2)  # tiles show fewer boundaries
+        varied = tone_variances(maps, self.cells.extractor.palette, merged.labels) > t.PLAIN
+        if np.count_nonzero(varied & (self.cells.shares(merged.labels) > t.RARE / 2)) < 2:
+            return min(odds, t.SURE_TEXTURE / t.CLOSE)  # a plain region may well be a phase
+        return odds
 
     @cached_property
     def regions(self) -> regions.Regions:

@@ -1,7 +1,6 @@
 """The classes of a segmentation, measured in one scan."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -141,12 +140,12 @@ def _doubtful(
     xp, shape, size = namespace(labels), tuple(labels.shape), math.prod(labels.shape)
     chosen = stratified(size, _SAMPLE, np.random.default_rng(0))
 
-    def read(values: Array, where: Sequence[np.ndarray]) -> np.ndarray:
+    def read(values: Array, where: np.ndarray) -> np.ndarray:
         return to_host(values[*(to_device(at, values) for at in where)])
 
     if not is_numpy(labels):  # PyTorch can index no unsigned type that is wider than a byte
         labels = labels if labels.dtype == xp.uint8 else xp.astype(labels, xp.int64)
-    where = np.array(np.unravel_index(chosen, shape))
+    where: np.ndarray = np.array(np.unravel_index(chosen, shape))
     where = where[:, (read(confidence, where) < t.DOUBT) & (read(labels, where) > 0)]
     steps = np.vstack([np.diag(k * np.array(reach) // 2) for k in (-2, -1, 1, 2)])[..., None]
     around = [read(labels, np.clip(where + s, 0, np.array(shape)[:, None] - 1)) for s in steps]

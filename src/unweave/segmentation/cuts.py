@@ -46,8 +46,8 @@ def cuts(sampled: ToneSample, members: np.ndarray) -> list[Cut]:
 def _mixed(sampled: ToneSample, members: np.ndarray) -> float:
     """The proof that a single peak is two phases which shade into one another.
 
-    One phase with noise, however smooth, is symmetric, has a normal kurtosis, and is as steep at
-    one level as at another.
+    One phase with noise, however smooth, is symmetric, has a normal kurtosis, and is as steep where
+    it is dark as where it is bright.
     """
     first, slopes = sampled.values[members, 0].astype(float), sampled.slopes[members]
     low, middle, high = np.quantile(first, [0.16, 0.5, 0.84])
@@ -56,13 +56,12 @@ def _mixed(sampled: ToneSample, members: np.ndarray) -> float:
         return 0.0
     near = np.abs(first - middle) < 3.5 * spread
     scores = (first[near] - first[near].mean()) / first[near].std()
-    sixths = np.array_split(
-        np.log(slopes[near] + 1e-3 * slopes.mean() + 1e-12)[np.argsort(scores)], 6
-    )
+    steepness = np.log(slopes[near] + 1e-3 * slopes.mean() + 1e-12)[np.argsort(scores)]
+    dark, _, bright = (part.mean() for part in np.array_split(steepness, 3))
     departure = max(
         abs(np.mean(scores**3)) / (t.SKEWNESS + error),
         (3 - np.mean(scores**4)) / (t.KURTOSIS + 2 * error),
-        np.ptp([part.mean() for part in sixths]) / (t.STEEPER + 2 * error),
+        abs(bright - dark) / (t.STEEPER + 2 * error),
     )
     if len(members) == len(sampled.values):
         return min(departure, spread / (t.BROAD_ALONE * sampled.noise + 1e-9))
@@ -125,7 +124,8 @@ class _Line:
             )
             if proof > 0.5:
                 level, host = (self.values[abs(bins - at).argmin()] for at in (peak, higher[way]))
-                proof = min(proof, self._own_place(near, level, host))
+                own = max(self._own_place(near, level, host), self._as_flat(near, level, host))
+                proof = min(proof, own)
                 yield self._cut(proof, bins > saddles[way], "valley")
 
     def tails(self) -> Iterator[Cut]:
@@ -133,14 +133,13 @@ class _Line:
         if self.share < 1 and self.sampled.values.shape[1] > 1:
             return
         low, level, high = np.quantile(self.values, [0.16, 0.5, 0.84])
-        reach = t.TAIL * max(
-            min(high - level, level - low), t.TAIL_NOISE * self.sampled.noise, 1e-3
-        )
+        least = t.TAIL * max(t.TAIL_NOISE * self.sampled.noise, 1e-3)
         if self.share < 1:  # a phase is not far nearer to the last than that is to the next
             others = np.median(np.delete(self.everyone, self.members))
-            reach = max(reach, t.FRINGE * abs(level - others))
-        for sign in (-1, 1):
-            beyond = sign * (self.values - level)
+            least = max(least, t.FRINGE * abs(level - others))
+        for sign, outward in ((-1, level - low), (1, high - level)):
+            spread = outward if self.share < 1 else min(high - level, level - low)
+            beyond, reach = sign * (self.values - level), max(t.TAIL * spread, least)
             if beyond.max() < (sign * (self.everyone - level)).max():
                 continue
             fewest = min(max(t.FEWEST, round(t.RAREST_TAIL * len(self.everyone))), len(beyond) // 2)
@@ -158,6 +157,13 @@ class _Line:
     def _extremes(self) -> tuple[np.ndarray, np.ndarray]:
         around = self.sampled.around[:, self.members] @ self.direction
         return around.min(axis=0), around.max(axis=0)
+
+    def _as_flat(self, part: np.ndarray, level: float, host: float) -> float:
+        """The proof that a `part` rests as its `host` does, and not only where it is clipped."""
+        free = np.minimum(self.values - self.values.min(), self.values.max() - self.values)
+        hosts = np.abs(self.values - host) <= abs(level - host) / 3
+        flatness = np.mean((self.weights * (free > t.PILE * self.range))[part])
+        return flatness / self.weights[hosts].mean() / t.AS_FLAT
 
     def _own_place(self, part: np.ndarray, level: float, host: float) -> float:
         """The proof that a `part` occurs away from the edges of other phases too.

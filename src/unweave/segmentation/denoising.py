@@ -62,7 +62,7 @@ class Cleaned:
         strength: float | None = None,
         others: np.ndarray | None = None,
     ) -> Cleaned:
-        """Measure the noise of a scene's tones, and take it out: by default, more of a noisy 2D one.
+        """Measure the noise of a scene's tones, and take it out: by default, harder if it is high.
 
         `others` are tones from all over the scan that the scene is a sample of.
         """

@@ -17,7 +17,7 @@ RIM = 2
 
 
 def without_rims(grey: Array, mask: Array | None, levels: np.ndarray, labels: Array) -> Array:
-    """Of ascending `levels`: a class between a darker and a brighter one stays only where it rests."""
+    """A class between a darker and a brighter one stays only where it rests. `levels` ascend."""
     xp, levels = namespace(labels), levels.astype(np.float32)
     low = over_box(
         labels if mask is None else xp.where(mask, labels, 255), xp.minimum, [RIM] * grey.ndim

@@ -68,6 +68,14 @@ class TextureFit(NamedTuple):
     maps: features.FeatureMaps
     superpixels: np.ndarray
 
+    def shares(self, labels: np.ndarray) -> np.ndarray:
+        """The share of the scan that each of the cells' `labels` has."""
+        tiles, shares = self.scene.tiles, np.zeros(labels.max() + 1)
+        for box, share in zip(tiles.boxes(labels.shape), tiles.shares, strict=True):
+            counts = np.bincount(labels[box].ravel() + 1, minlength=len(shares) + 1)[1:]
+            shares += share * counts / counts.sum().clip(min=1)
+        return shares
+
 
 def describe_textures(
     scene: Scene, volume: Volume, scale: float | None, n_classes: int | None
@@ -131,11 +139,8 @@ def fit_textures(
     cells: TextureFit, labels: np.ndarray, risk: np.ndarray | None, fine: bool = False
 ) -> Textures:
     """The classifier of the cells' `labels`, largest first. Merged regions have a `risk`."""
-    scene, extractor, maps, superpixels = cells
-    sizes = np.zeros(labels.max() + 1)
-    for box, share in zip(scene.tiles.boxes(labels.shape), scene.tiles.shares, strict=True):
-        counts = np.bincount(labels[box].ravel() + 1, minlength=len(sizes) + 1)[1:]
-        sizes += share * counts / counts.sum().clip(min=1)
+    _, extractor, maps, superpixels = cells
+    sizes = cells.shares(labels)
     labels = renumbered(np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels])
     if risk is None:  # a cluster is all of a piece
         superpixels, risk = np.zeros_like(labels), np.zeros(labels.shape)

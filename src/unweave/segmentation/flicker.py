@@ -4,6 +4,7 @@ The structure goes on through such a jump, and every phase moves at once. A real
 over several slices, or moves one phase alone.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ def fit(slices: np.ndarray) -> Flicker | None:
     slices = slices[:, np.isfinite(slices).mean(axis=0) > 0.9].astype(float)
     if slices.shape[1] < 100:
         return None
-    steps = np.array([_step(*pair) for pair in zip(slices[:-1], slices[1:], strict=True)])
+    steps = np.array([_step(*pair) for pair in pairwise(slices)])
     dark, bright, fall, rise, error, likeness = steps.T
     contrast = np.median(bright - dark)
     jumps = (np.abs(rise) > np.maximum(t.JUMP * contrast, t.SURE_JUMP * error)) & (likeness > 0.5)

@@ -10,7 +10,7 @@ from ..errors import InputError
 
 
 def renumbering(numbers: np.ndarray, groups: Mapping[int, Iterable[int]]) -> np.ndarray:
-    """The new label for each of `numbers`. Each key of `groups` lists the old ones that it takes."""
+    """The new label for each of `numbers`. Each key of `groups` lists the old ones it takes."""
     known, table = numbers.tolist(), {}
     for new, olds in groups.items():
         for old in olds:

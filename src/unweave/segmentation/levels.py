@@ -38,6 +38,7 @@ def find(sampled: ToneSample, count: int | None = None) -> Levels:
     The sample is cut wherever that is proved, again and again. Then come phases that lie between
     others with no peak. Any further level goes where it explains most.
     """
+    count = count and min(count, len(np.unique(sampled.values.sum(axis=1))))
     everyone, most = np.arange(len(sampled.values)), count or t.MOST_PHASES
     groups = [_Group(everyone, _level(sampled, everyone), cuts(sampled, everyone))]
     taken, clarity, common = [], 0.0, t.RARE * len(everyone)
@@ -115,11 +116,11 @@ def thresholds(sampled: ToneSample, levels: Levels) -> np.ndarray:
 def between(sampled: ToneSample, thresholds: np.ndarray) -> np.ndarray:
     """The grey levels that `thresholds` part."""
     classes, ends = np.searchsorted(thresholds, sampled.values[:, 0]), thresholds.tolist() or [0.0]
-    bounds, found = [ends[0] - 1, *thresholds, ends[-1] + 1], []
+    bounds, found = [ends[0] - 1, *thresholds, ends[-1] + 1], list[np.ndarray]()
     for k, (low, high) in enumerate(pairwise(bounds)):
         members = np.flatnonzero(classes == k)
         if not len(members):
-            found.append([(low + high) / 2])
+            found.append(np.array([(low + high) / 2]))
         elif 0 < k < len(thresholds):  # its flattest voxels may be the tail of a larger neighbour
             found.append(np.median(sampled.values[members], axis=0))
         else:

@@ -8,6 +8,7 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from .._ops.smooth import masked_gaussian
+from ..spectral.loggabor import norm
 from . import thresholds as t
 from .overview import Overview
 
@@ -18,7 +19,7 @@ def outline(overview: Overview) -> np.ndarray | None:
     known = np.isfinite(grey)
     if sorted(grey.shape)[-2] < 24 or known.sum() < 500:
         return None
-    radii = sum(axis**2 for axis in np.ix_(*(np.linspace(-1, 1, n) for n in grey.shape)))
+    radii = norm(np.ix_(*(np.linspace(-1, 1, n) for n in grey.shape)))
     outermost = known & (radii >= np.quantile(radii[known], 1 - t.OUTERMOST))
     cut = _otsu(grey[known])
     blank = (overview.spreads < 1e-3) & (grey <= grey[known].min() + 1e-3)
@@ -66,12 +67,15 @@ def _reached(free: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 def _is_round(depth: np.ndarray, spacing: np.ndarray) -> bool:
     """Whether a body with this `depth` under its surface has a section that is a disc."""
-    deepest = np.unravel_index(depth.argmax(), depth.shape)
-    areas = [np.count_nonzero(depth > 0) * spacing.prod()]
+    deepest, radius = np.unravel_index(depth.argmax(), depth.shape), depth.max()
+    sections = [(depth > 0, spacing)]
     if depth.ndim == 3:
-        cuts = (np.count_nonzero(depth.take(i, axis) > 0) for axis, i in enumerate(deepest))
-        areas = [count * spacing.prod() / step for count, step in zip(cuts, spacing, strict=True)]
-    return any(t.ROUND < np.pi * depth.max() ** 2 / area < 1.2 for area in areas)
+        sections = [(depth.take(i, a) > 0, np.delete(spacing, a)) for a, i in enumerate(deepest)]
+    return any(
+        t.ROUND * section.sum() * steps.prod() < np.pi * radius**2
+        and np.abs(np.ptp(section.nonzero(), axis=1) * steps / radius - 2).max() < 0.4
+        for section, steps in sections
+    )
 
 
 def _bore(
@@ -79,7 +83,7 @@ def _bore(
 ) -> np.ndarray | None:
     """The outline of what a tube holds: a round wall of one thickness, with a gap inside it."""
     solid = known & (grey > level)
-    outside = _reached(~solid, outermost)
+    outside = _reached(~solid, outermost) | ~known
     if not outside.any() or outside.mean() > 0.97:
         return None
     depth, step = ndimage.distance_transform_edt(~outside, spacing), spacing.min()
@@ -140,7 +144,7 @@ def _margins(solid: np.ndarray, axis: int, width: int) -> tuple[int, int]:
 
 
 def _has_parts(overview: Overview, core: np.ndarray, contrast: float) -> bool:
-    """Whether there is something to segment within. A plain object and its ground are two phases."""
+    """Whether there is something to segment within: a plain object on a ground is two phases."""
     if core.sum() < 100:
         return False
     grey = np.where(core, overview.grey, 0)

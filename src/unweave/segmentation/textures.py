@@ -182,3 +182,11 @@ def only_levels_differ(described: FeatureMaps, labels: np.ndarray) -> bool:
     return bool(
         np.all((ratios > t.FAR_LEVELS) | ((ratios > t.NEAR_LEVELS) & (unlike < t.ALIKE_ORDER)))
     )
+
+
+def tone_variances(described: FeatureMaps, palette: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The variance of the tones within each class, from its histogram over the `palette`."""
+    rows = described.rows(described.features[described.families == TONE])
+    sums, sizes = group_sums(rows, np.where(interior(labels, 1), labels, -1), labels.max() + 1)
+    shares = sums / np.maximum(sizes, 1)[:, None]
+    return shares @ (palette**2).sum(axis=1) - ((shares @ palette) ** 2).sum(axis=1)

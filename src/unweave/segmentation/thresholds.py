@@ -17,6 +17,7 @@ RAREST_TAIL = 0.0005  # the share that must lie so far off
 FRINGE = 0.8  # of the gap to the other phases: a shorter tail is no phase
 CLEAR = 0.3  # a phase is away from others' edges so often, where its neighbour is always
 LINING = 0.05  # of its neighbour: the least that a fringe is
+AS_FLAT, PILE = 0.5, 0.01  # or it is so flat beside its neighbour, that far from the values' ends
 BULK = 0.9  # the share from which a group with no valley may yet be two phases
 SKEWNESS, KURTOSIS, STEEPER = 0.25, 0.5, 0.3  # its departures from noise: the last in log slope²
 BROAD_ALONE, BROAD, BROAD_TONES = 0.5, 2, 0.4  # and its spread: in noises, and beside others
@@ -59,6 +60,7 @@ FINE_ENERGY, FINE_GAIN = 0.4, 4.0  # on the finest cells: the weight of energies
 # Texture or phase, set on both of those
 FAR_LEVELS, NEAR_LEVELS, ALIKE_ORDER = 25, 2, 0.15  # gap over spread, and distance of histograms
 LIKELY_TEXTURE, SURE_TEXTURE = 1.5, 4.5  # log odds of two textures; the second outweighs phases
+PLAIN = 0.1  # the variance of the tones in a region that may be one phase
 SLOW, ANY_SLOW = {2: 4.8, 3: 10}, 2.4  # the slowness that shows regions, or any if K is given
 ENERGY_CONTRAST = 0.3  # the RMS difference of their log energies
 COARSE = 0.55  # the most of the tones' variance that may outlast pooling, if it is texture

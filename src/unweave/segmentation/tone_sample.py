@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import thresholds as t
 from .tiles import Tiles
@@ -64,7 +63,7 @@ class ToneSample:
             around=np.concatenate([self.around, around], axis=1),
         )
 
-    def flat_quantile(self, values: np.ndarray, shares: ArrayLike, members: np.ndarray) -> Any:
+    def flat_quantile(self, values: np.ndarray, shares: Any, members: np.ndarray) -> Any:
         """Of one value for each of those `members`, of which the flat ones count most."""
         return np.quantile(values, shares, weights=self.flatness[members], method="inverted_cdf")
 
