@@ -3,7 +3,7 @@ EXTRAS ?= test
 OLDEST ?= .venv-oldest
 BIN = .venv/bin
 
-.PHONY: demo test lint wheel oldest
+.PHONY: demo test lint wheel oldest model
 
 demo: .venv/installed
 	$(BIN)/unweave demo --force
@@ -16,6 +16,9 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+model: .venv/installed
+	$(BIN)/python benchmarks/segment_train.py
 
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel

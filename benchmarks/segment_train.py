@@ -1,10 +1,11 @@
 """Fit the network that says whether two regions hold the same texture, on generated scenes only.
 
-    python benchmarks/segment_train.py
+    make model
 
-It overwrites ``src/unweave/regions/merging.model``.
+It takes about 20 minutes on one core, and overwrites ``src/unweave/segmentation/merging.model``.
 """
 
+import argparse
 import warnings
 
 import numpy as np
@@ -13,10 +14,11 @@ from scipy import ndimage
 from sklearn.neural_network import MLPClassifier
 
 from unweave._core import store
-from unweave.segmentation import features, merging, scale, superpixels, tones
+from unweave.segmentation import crf, features, merging, pairs, scale, superpixels, tones
 
 _NATURAL, _PLAIN, _CLOSE, _MICROGRAPHS = 1000, 600, 150, 400  # scenes of each sort
-_GAP, _AXES, _COLOUR = 9, 12, 14  # columns of the cues
+_MICROGRAPH = 0.2  # the weight of such a scene: clustering takes the regions that it is unsure of
+_GREY = 2.4  # that of joining in a grey image: photographs vary more than generated textures
 
 
 def material(shape, rng):
@@ -102,21 +104,22 @@ def prepared(image, truth):
     return described, superpixels.oversegment(described), classes
 
 
-def lessons(described, labels, classes, rng):
+def lessons(described, labels, classes, rng, importance=1):
     """The cues, answers and weights of the pairs met while merging a scene by its truth."""
     met = []
 
-    def classifier(labels, pairs, cues):
+    def classifier(labels, couples, cues):
         table = np.zeros((labels.max() + 1, classes.max() + 1))
         np.add.at(table, (labels, classes), 1)
         sizes, main = table.sum(axis=1), table.argmax(axis=1)
-        same, touching = main[pairs[:, 0]] == main[pairs[:, 1]], cues[:, -1] > 0
+        same, touching = main[couples[:, 0]] == main[couples[:, 1]], cues["touching"]
         # What a wrong answer costs grows with the smaller region. Few scenes repeat a texture.
-        weight = np.sqrt(sizes[pairs[:, 0]] / sizes.sum()) * np.where(same & ~touching, 0.7, 1)
-        share = np.where(touching, min(1, 25 / max(touching.sum(), 1)), min(1, 12 / len(pairs)))
-        kept = rng.random(len(pairs)) < share
-        met.append((cues[kept], same[kept], weight[kept]))
-        likeness = cues[:, _GAP].min() - cues[:, _GAP] + rng.normal(0, 0.5, len(pairs))
+        weight = np.sqrt(sizes[couples[:, 0]] / sizes.sum()) * np.where(same & ~touching, 0.7, 1)
+        weight *= importance * np.where(same & (cues["axes"] == 2) & ~cues["colour"], _GREY, 1)
+        share = np.where(touching, min(1, 25 / max(touching.sum(), 1)), min(1, 12 / len(couples)))
+        kept = rng.random(len(couples)) < share
+        met.append((pairs.table(cues)[kept], same[kept], weight[kept]))
+        likeness = cues["gap"].min() - cues["gap"] + rng.normal(0, 0.5, len(couples))
         return np.where(same, np.maximum(4.5 + 2.5 * likeness, 1), -5)
 
     merging.merge(described, labels, classifier=classifier)
@@ -126,8 +129,6 @@ def lessons(described, labels, classes, rng):
 def fit(met, members=4, units=48):
     """Several networks, laid side by side as one."""
     cues, same, weight = map(np.concatenate, zip(*met, strict=True))
-    # Photographs of one grey texture vary more than generated ones, so lean towards joining them.
-    weight = weight * np.where(same & (cues[:, _AXES] == 2) & (cues[:, _COLOUR] == 0), 2, 1)
     centre, spread = cues.mean(axis=0), cues.std(axis=0) + 1e-3
     inputs = np.clip((cues - centre) / spread, -4, 4)
     with warnings.catch_warnings(action="ignore"):  # stopping early is meant
@@ -148,11 +149,20 @@ def fit(met, members=4, units=48):
     return {name: np.asarray(array, np.float32) for name, array in arrays.items()}
 
 
+def reference():
+    """The names of the cues, and their means in one scene. A test holds the weights to both."""
+    described, _, classes = prepared(*mosaics.plain_mosaic((160, 160), 3, seed=0))
+    cues = pairs.PairFeatures(described).pairs(*crf.relabel(described, classes))[1]
+    return {"cues": pairs.column_names(cues), "means": pairs.table(cues).mean(axis=0).tolist()}
+
+
 def main():
+    argparse.ArgumentParser(description=__doc__).parse_args()
     count, met = _NATURAL + _PLAIN + _CLOSE + _MICROGRAPHS, []
     for seed in range(count):
-        met += lessons(*prepared(*scene(seed)), np.random.default_rng(seed))
-    store.save(merging.WEIGHTS, "merging network", 1, {"scenes": count}, fit(met))
+        importance = _MICROGRAPH if seed >= count - _MICROGRAPHS else 1
+        met += lessons(*prepared(*scene(seed)), np.random.default_rng(seed), importance)
+    store.save(merging.WEIGHTS, "merging network", 1, {"scenes": count} | reference(), fit(met))
 
 
 if __name__ == "__main__":

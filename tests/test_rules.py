@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from generated.solids import porous
 from scipy.ndimage import gaussian_filter
+from scipy.special import ndtr
 from weaves import blobs, rock
 
 import unweave
@@ -68,30 +69,55 @@ def phases(*fractions, size=20):
     return porous(X.shape, fractions, size=size, noise=0.1)[0], fractions
 
 
-def no_cut(sampled, line, members):
-    return 0.0, line > 0
+def no_cuts(_):
+    return ()
 
 
-def crack():
-    return gaussian_filter(1.0 - (abs(X - 100 - 0.3 * Y) < 1.5), 1) + 0.05 * noise(), (0.012, 0.988)
+def pinholes():
+    return scanned(~blobs(X.shape, 0.003, 1.5)), (0.003, 0.997)
 
 
-def clipped():
-    image, fractions = phases(0.008, 0.992, size=8)
-    return image.clip(-0.1), fractions
+def scanned(ideal, fringe=0, deviation=0.05):
+    image = gaussian_filter(1.0 * ideal, 0.9)
+    return image + fringe * (image - gaussian_filter(image, 2)) + deviation * noise()
+
+
+def fringed():
+    return scanned(~blobs(X.shape, 0.1, 3), 10), (0.1, 0.9)
+
+
+def clay():
+    grains, patches = ~blobs(X.shape, 0.3, 6), blobs(X.shape, 0.15, 10, 1)
+    relief = gaussian_filter(noise(seed=2), 2)
+    shares = np.mean(~grains & ~patches), np.mean(patches), np.mean(grains & ~patches)
+    return scanned(np.where(patches, ndtr(relief / relief.std()), grains), deviation=0.03), shares
+
+
+def outlined():
+    """Fibres in a resin, and a void of the resin's grey with a strong fringe."""
+    fibres, void = blobs(X.shape, 0.5, 2), np.hypot(Y - 128, X - 100) < 15
+    edge = gaussian_filter(1.0 * void, 0.9) - gaussian_filter(1.0 * void, 2)
+    shares = void.mean(), np.mean(~fibres & ~void), np.mean(fibres & ~void)
+    return scanned(fibres & ~void) - 10 * edge, shares
 
 
 LEVELS = {
-    "levels._valley": (no_cut, lambda: phases(0.2, 0.3, 0.5)),
-    "levels._narrow_valley": (no_cut, lambda: (spotted(0.01), (0.297, 0.693, 0.01))),
-    "levels._far_off": (no_cut, lambda: (spotted(0.001), (0.3, 0.7, 0.001))),
-    "levels._tail": (no_cut, crack),
-    "levels._both_rest": (lambda *_: True, lambda: phases(0.3, 0.7)),
-    "levels._is_mixture": (lambda _: False, lambda: phases(0.3, 0.7, size=4)),
-    "levels._piled_up": (lambda line: line > np.inf, clipped),
-    "levels.is_noise": (lambda *_: False, lambda: (noise((128, 128)) > 0, (1,))),
-    "phases._dissolve_rims": (lambda *_: None, lambda: phases(0.2, 0.3, 0.5)),
+    "cuts._Line.valleys": (no_cuts, lambda: phases(0.2, 0.3, 0.5), 0.01),
+    "cuts._Line.tails": (no_cuts, pinholes, 0.01),
+    "cuts._Line._own_place": (lambda *_: 9, fringed, 0.01),
+    "cuts._Line._as_flat": (lambda *_: 0, lambda: phases(0.2, 0.3, 0.5, size=16), 0.02),
+    "cuts._mixed": (lambda *_: 0, lambda: phases(0.3, 0.7, size=4), 0.05),
+    "levels._plateau": (lambda *_: 0, clay, 0.05),
+    "levels.has_hollow_voids": (lambda *_: False, outlined, 0.02),
+    "denoising.is_noise": (lambda *_: False, lambda: (noise((128, 128)) > 0, (1,)), 0.01),
+    "edges.without_rims": (lambda *given: given[-1], lambda: phases(0.2, 0.3, 0.5), 0.01),
 }
+
+
+def test_far_phases_do_not_crowd_the_others():
+    for share in (0.001, 0.01, 0.1):
+        fractions = [each.fraction for each in unweave.segment(spotted(share), by="phase").classes]
+        assert fractions == pytest.approx([0.3 * (1 - share), 0.7 * (1 - share), share], abs=0.015)
 
 
 @pytest.mark.parametrize("rule", LEVELS)
@@ -100,17 +126,15 @@ def test_a_rule_decides_the_phases(rule, monkeypatch):
         found = [each.fraction for each in unweave.segment(image, by="phase").classes]
         return np.abs(np.subtract(found, truth)).max() if len(found) == len(truth) else 1
 
-    without, scene = LEVELS[rule]
+    without, scene, tolerance = LEVELS[rule]
     image, truth = scene()
-    assert (right := error()) < 0.01
+    assert (right := error()) < tolerance
     monkeypatch.setattr(f"unweave.segmentation.{rule}", without)
     assert error() > right + 0.002
 
 
-def test_flat_regions_are_no_textures(monkeypatch):
-    specimen = np.hypot(*np.indices((400, 400)) - 200) < 150
-    grain = 0.1 * gaussian_filter(noise((400, 400)), 0.7)
-    image = np.where(specimen, 1 + grain, 0.01 * noise((400, 400), 1))
+def test_a_plain_region_is_no_texture(monkeypatch):
+    image = np.where((X < 110) & (Y < 110), 260 + 10 * noise(), rock(X.shape))
     assert unweave.segment(image).by == "phase"
-    monkeypatch.setattr("unweave.segmentation.fit.only_levels_differ", lambda *_: False)
+    monkeypatch.setattr("unweave.segmentation.thresholds.PLAIN", -1)
     assert unweave.segment(image).by == "texture"

@@ -95,3 +95,25 @@ def test_bad_flags_give_one_line_and_no_files(truth, flags, tmp_path, capsys):
     assert run(["segment", "scan.tif", "-o", "out", *flags]) == 2
     assert len(capsys.readouterr().err.splitlines()) == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_thresholds_and_merges_reach_the_files_and_the_model(truth):
+    flags = ["--thresholds", "0.5,0.9", "--merge", "5=2,3"]
+    assert run(["segment", "scan.tif", "plain.tif", "-o", "out", *flags]) == 0
+    summary = json.loads(Path("out/scan/summary.json").read_text())
+    assert summary["thresholds"] == pytest.approx([0.5])
+    assert (summary["specimen"], summary["corrections"], summary["close_calls"]) == (1, [], [])
+    assert np.mean(unweave.read("out/scan/labels.tif").data == np.where(truth > 1, 5, 1)) > 0.97
+    with Path("out/scan/classes.csv").open() as file:
+        first, _ = csv.DictReader(file)
+    assert float(first["fraction_low"]) < float(first["fraction"]) < float(first["fraction_high"])
+    flags = ["--model", "out/model.unweave", "--merge", "1=1,5"]
+    assert run(["segment", "scan.tif", "-o", "again", *flags]) == 0
+    assert unweave.load("again/model.unweave").n_classes == 1
+
+
+@pytest.mark.parametrize("flags", [["--merge", "1,2"], ["--merge", "1=7"], ["--thresholds", "a"]])
+def test_bad_thresholds_and_merges_leave_nothing(truth, flags, capsys):
+    assert run(["segment", "scan.tif", "-o", "out", *flags]) == 2
+    assert capsys.readouterr().err.count("\n") == 1
+    assert not Path("out").exists()

@@ -15,6 +15,7 @@ FOLDER = Path(__file__).with_name("format-1")
 def test_a_model_in_format_1_gives_the_labels_that_it_gave(by):
     model, cases = unweave.load(FOLDER / f"{by}.unweave"), np.load(FOLDER / "cases.npz")
     assert (model.by, model.spacing) == (by, (0.5, 0.5))
+    assert not model.trims and not model.flattens
     assert np.mean(model.apply(cases[by]).labels == cases[f"{by}_labels"]) > 0.999
 
 

@@ -11,7 +11,7 @@ from needs import need_module
 
 import unweave
 from unweave.screening import padding, screen
-from unweave.segmentation import calibration, fit
+from unweave.segmentation import calibration, fit, overview
 
 
 def ball(shape, radius):
@@ -93,6 +93,8 @@ def test_tensors_stay_on_their_device(whole, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "__array__", None)
     monkeypatch.setattr(calibration, "_SAMPLE", (result.labels.size // 3,) * 2)
     monkeypatch.setattr(padding, "_VOXELS", result.labels.size // 3)
+    monkeypatch.setattr(overview, "_NODES", (result.labels.size // 3,) * 2)
+    monkeypatch.setattr(overview, "_IN_SLICE", 400)
     monkeypatch.setattr(screen, "_WHOLE", result.labels.size // 3)
     found = result.model.apply(torch.asarray(image.copy()), **options, match_gain=False)
     assert max(fetched) < image.size / 2

@@ -134,3 +134,21 @@ def test_a_slice_with_almost_none_of_one_phase_keeps_its_classes():
     for seed in range(1, 4):
         image = felt(0.005, 6, 1.5, seed)
         assert np.mean(model.apply(image).labels == 2) < 0.02
+
+
+@pytest.mark.parametrize("shape", [(300, 300), (60, 64, 66)])
+def test_fringes_and_rims_are_no_phases(shape):
+    truth = porous(shape, (0.2, 0.25, 0.55), size=40)[1]
+    image = ndimage.gaussian_filter(1.0 * truth, 1)
+    image += 2 * (image - ndimage.gaussian_filter(image, 2))
+    result = unweave.segment(image + np.random.default_rng(0).normal(0, 0.1, shape))
+    assert result.n_classes == 3
+    assert np.mean(result.labels == truth) > 0.96
+
+
+def test_a_rare_phase_comes_before_the_halves_of_a_large_one():
+    grains = blobs((400, 400), 0.002, 12, 5)
+    image = np.where(grains, 2.5, scan((0.3, 0.7), shape=(400, 400))[0])
+    image = ndimage.gaussian_filter(image, 0.7)
+    for count in (None, 3):
+        assert np.mean((unweave.segment(image, count).labels == 3) == grains) > 0.9995

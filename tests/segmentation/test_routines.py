@@ -8,12 +8,15 @@ from generated import scoring
 from scipy import ndimage, stats
 
 import unweave
-from unweave._ops import kmeans, tv
+from unweave._core.volume import Volume
+from unweave._ops import kmeans, morphology, tv
 from unweave._ops.labels import group_sums, top_two
+from unweave.screening.screen import screened
 from unweave.segmentation.cells import Grid, interior
 from unweave.segmentation.crf import Discriminant
 from unweave.segmentation.energies import band_energies
 from unweave.segmentation.noise import noise_level
+from unweave.segmentation.overview import Overview
 
 SHAPES = [(23, 31), (9, 11, 14)]
 
@@ -118,3 +121,24 @@ def test_the_measures():
     assert scoring.correct_regions(
         np.array([1, 1, 1, 1, 2, 3]), np.array([5] * 4 + [6] * 2)
     ) == pytest.approx(4 / 6)
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (1, 2, 30)])
+def test_dilations_by_shifts(shape):
+    values = np.random.default_rng(0).integers(0, 200, shape)
+    reaches = [2, 0, 5][: len(shape)]
+    box = ndimage.maximum_filter(values, 2 * np.array(reaches) + 1, mode="nearest")
+    assert np.array_equal(morphology.over_box(values, np.maximum, reaches), box)
+    cross = ndimage.generate_binary_structure(len(shape), 1)
+    least = ndimage.minimum_filter(values, footprint=cross, mode="nearest")
+    assert np.array_equal(morphology.over_cross(values, np.minimum), least)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_an_overview_has_the_moments_of_its_windows(shape):
+    values = np.random.default_rng(0).normal(size=shape)
+    seen = Overview.of(screened(Volume.of(values)))
+    width = 5 if len(shape) == 2 else 3
+    means, squares = (ndimage.uniform_filter(v, width, mode="nearest") for v in (values, values**2))
+    np.testing.assert_allclose(seen.grey * seen.unit + seen.origin, means, atol=1e-5)
+    np.testing.assert_allclose(seen.spreads * seen.unit, np.sqrt(squares - means**2), atol=1e-4)

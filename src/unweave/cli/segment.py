@@ -182,7 +182,12 @@ def _write(image: Image, result: Segmentation, folder: Folder, path: Path) -> Ta
     result = replace(result, **written)  # so that nothing is worked out twice
     unit = "voxel" if image.spacing is None else image.unit
     _write_classes(result, unit, folder.path("classes.csv"))
-    found: dict[str, Any] = {"input": path, "unit": unit, "padding": result.padding, "gain": result.gain}
+    found: dict[str, Any] = {
+        "input": path,
+        "unit": unit,
+        "padding": result.padding,
+        "gain": result.gain,
+    }
     found |= {"outliers": result.outliers, "specimen": result.specimen}
     found |= {"thresholds": result.thresholds, "corrections": result.corrections}
     folder.summary(_facts(result.model) | found | {"classes": list(map(asdict, result.classes))})

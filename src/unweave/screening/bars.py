@@ -22,7 +22,10 @@ def picture(volume: Volume) -> Box | None:
 
     def strip(axis: int, way: int, share: float) -> np.ndarray:
         """That share of the rows or columns, which ends at one side."""
-        box, count = [*[slice(0, 1)] * (volume.ndim - 2), *volume.box[-2:]], int(share * plane[axis])
+        box, count = (
+            [*[slice(0, 1)] * (volume.ndim - 2), *volume.box[-2:]],
+            int(share * plane[axis]),
+        )
         box[axis - 2] = slice(plane[axis] - count, plane[axis]) if way > 0 else slice(0, count)
         values = volume.part(tuple(box)).on_host().data[0]
         return np.moveaxis(values.reshape(values.shape[-2:]), axis, 0)[::way]

@@ -19,7 +19,7 @@ from .format import CloseCall
 from .merging import Merged, merge
 from .phases import Phases
 from .seeds import Seeds
-from .textures import Textures, only_levels_differ, tone_variances
+from .textures import Textures, tone_variances
 
 
 class Choice(NamedTuple):
@@ -41,11 +41,11 @@ class _Evidence:
 
     @cached_property
     def odds(self) -> float:
-        """The network's log odds that two of the regions differ in more than their level."""
+        """The network's log odds that two of the regions differ in texture."""
         maps, merged = self.cells.maps, self.merged
         if self.n_classes and merged.distinct < 0:
             merged = merge(maps, merged.labels)
-        if merged.distinct <= 0 or only_levels_differ(maps, merged.labels):
+        if merged.distinct <= 0:
             return 0.0
         odds = merged.distinct * (1 if self.cells.scene.box else 2)  # tiles show fewer boundaries
         varied = tone_variances(maps, self.cells.extractor.palette, merged.labels) > t.PLAIN

@@ -11,6 +11,7 @@ from . import levels
 from . import thresholds as t
 from .noise import noise_level
 from .scene import Scene
+from .tiles import Tiles
 from .tone_sample import ToneSample, grey_step, is_noise
 from .tones import sample
 
@@ -62,7 +63,7 @@ class Cleaned:
         strength: float | None = None,
         others: np.ndarray | None = None,
     ) -> Cleaned:
-        """Measure the noise of a scene's tones, and take it out: by default, harder if it is high.
+        """Measure the noise of a scene's tones, and take it out.
 
         `others` are tones from all over the scan that the scene is a sample of.
         """
@@ -73,7 +74,7 @@ class Cleaned:
             for one in tones
         ]
         solid = min(tones.shape[1:]) > 2 and tones.ndim == 4
-        strength = strength or (1.0 if solid else min(1 + noises[0] / t.NOISY, 2))
+        strength = strength or (1.0 if solid else _shortfall(tones[0], mask, tiles, noises[0]))
         weight = strength * (t.VOLUME_DENOISING if solid else 1)
         denoiser = Denoiser(np.array(noises), weight, spacing, scale)
         clean = denoiser.of(tones, mask)
@@ -87,3 +88,14 @@ class Cleaned:
     def noise(self) -> float:
         """That of the first tone, before."""
         return float(self.denoiser.noises[0])
+
+
+def _shortfall(tone: np.ndarray, mask: np.ndarray | None, tiles: Tiles, noise: float) -> float:
+    """By how much grainy noise exceeds the estimate `noise`.
+
+    Differences grow with distance until the noise is no longer shared. If they stop growing before
+    they reach the image's own deviation, all that they show is noise.
+    """
+    near, far = (noise_level(tone, mask, lag, tiles) for lag in (2, 4))
+    levelled = 0 < far < t.LEVELLED * near and near < t.MOST_NOISE
+    return max(near / noise, 1.0) if levelled else 1.0

@@ -14,14 +14,14 @@ from . import thresholds as t
 from .cells import interior, renumbered
 from .crf import relabel
 from .features import FeatureMaps
-from .pairs import PairFeatures
+from .pairs import Cues, PairFeatures, table
 
 WEIGHTS = Path(__file__).with_name("merging.model")
 NEVER = -300.0
 """The log odds that keep two regions apart, even where a third would join both."""
 
 
-MergeClassifier = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+MergeClassifier = Callable[[np.ndarray, np.ndarray, Cues], np.ndarray]
 """From the labels, pairs of them and the pairs' cues, to the log odds that each is one texture."""
 
 
@@ -30,10 +30,10 @@ def _network() -> dict[str, np.ndarray]:
     return store.load(WEIGHTS).arrays
 
 
-def network(labels: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndarray:
+def network(labels: np.ndarray, pairs: np.ndarray, cues: Cues) -> np.ndarray:
     """The shipped `MergeClassifier`: the mean of a few networks with one hidden layer."""
     net = _network()
-    inputs = np.clip((cues - net["centre"]) / net["spread"], -4, 4)
+    inputs = np.clip((table(cues) - net["centre"]) / net["spread"], -4, 4)
     return np.maximum(inputs @ net["hidden"] + net["bias"], 0) @ net["output"] + net["offset"]
 
 
@@ -69,8 +69,8 @@ def merge(
         labels, count = redrawn, len(scores)
         if count == 1:
             break
-        pairs, touching, cues = maps.pairs(labels, scores)
-        odds = classifier(labels, pairs, cues)
+        pairs, cues = maps.pairs(labels, scores)
+        odds, touching = classifier(labels, pairs, cues), cues["touching"]
         shares = np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)
         if settled := odds.max() < 0:  # the smaller a region, the more it takes to be sure of it
             distinct = max(
@@ -115,8 +115,8 @@ def _joined(
     """Each region's new number (and last −1) after at most `most` merges, and the pairs merged."""
     made: list[int] = []
     owner, busy = np.append(np.arange(count), -1), np.zeros(count, bool)
-    table = np.full((count, count), np.inf)
-    table[*pairs.T] = table[*pairs.T[::-1]] = odds
+    between = np.full((count, count), np.inf)
+    between[*pairs.T] = between[*pairs.T[::-1]] = odds
     best = odds.max()
     least = min(best, max(min(best, t.SURE_MERGE + 1) - t.BATCH, 0.5))
     for i in np.argsort(-odds, kind="stable"):
@@ -125,7 +125,7 @@ def _joined(
         one, other = (owner[:-1] == owner[region] for region in pairs[i])
         if (one & other).any():
             continue
-        if busy[pairs[i]].any() and (odds[i] < t.SURE_MERGE or table[one][:, other].min() < 1):
+        if busy[pairs[i]].any() and (odds[i] < t.SURE_MERGE or between[one][:, other].min() < 1):
             continue
         owner[:-1][one] = owner[pairs[i, 1]]
         busy[pairs[i]] = True

@@ -10,7 +10,11 @@ from .cells import interior
 from .features import MEAN, ORDER, TONE, FeatureMaps
 
 _FACES = 4000  # enough boundary to measure
-_FAMILIES = MEAN + 1
+_FAMILY_NAMES = "energy", "order", "tone", "mean"
+_FAMILIES = len(_FAMILY_NAMES)
+
+Cues = dict[str, np.ndarray]
+"""By name, a value for each pair, or a row with one for each family of features."""
 
 
 class PairFeatures:
@@ -36,10 +40,8 @@ class PairFeatures:
         self.changes = np.stack(changes, axis=1).astype(np.float32)
         self.powers = np.hstack([rows**2 @ self.by_family for rows in (self.rows, self.far_rows)])
 
-    def pairs(
-        self, labels: np.ndarray, scores: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Pairs of regions with the smaller first, whether they touch, and a row of cues for each.
+    def pairs(self, labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Cues]:
+        """Pairs of regions with the smaller first, and their cues.
 
         `scores` are the regions' discriminant scores.
         """
@@ -48,12 +50,24 @@ class PairFeatures:
         touch = faces.lengths + faces.lengths.T > 0
         ranks = np.argsort(np.argsort(regions.sizes, kind="stable"))
         a, b = np.nonzero(ranks[:, None] < ranks)
-        contrast, border = (
-            regions.contrast(a, b, touch),
-            _border(self, labels, regions, faces, a, b),
-        )
-        cues = np.hstack([contrast, border * touch[a, b, None], touch[a, b, None]])
-        return np.stack([a, b], axis=1), touch[a, b], np.nan_to_num(cues.astype(np.float32))
+        border = _border(self, labels, regions, faces, a, b)
+        border = {name: (cue.T * touch[a, b]).T for name, cue in border.items()}
+        cues = regions.contrast(a, b, touch) | border | {"touching": touch[a, b]}
+        return np.stack([a, b], axis=1), cues
+
+
+def table(cues: Cues) -> np.ndarray:
+    """A row for each pair."""
+    return np.nan_to_num(np.column_stack(list(cues.values())).astype(np.float32))
+
+
+def column_names(cues: Cues) -> list[str]:
+    """Those of the `table`."""
+    return [
+        name if cue.ndim == 1 else f"{name}: {family}"
+        for name, cue in cues.items()
+        for family in _FAMILY_NAMES[: 1 if cue.ndim == 1 else None]
+    ]
 
 
 def _means(rows: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -89,7 +103,7 @@ class _Regions:
         near = leads < (self.lead - 0.3 * self.gap)[own[chosen]]
         self.strays = _means(near, own[chosen], count)
 
-    def contrast(self, a: np.ndarray, b: np.ndarray, touch: np.ndarray) -> np.ndarray:
+    def contrast(self, a: np.ndarray, b: np.ndarray, touch: np.ndarray) -> Cues:
         """Cues that need no boundary."""
         maps, gap = self.maps, self.gap
         distance = _log((self.means[a] - self.means[b]) ** 2 @ maps.by_family)
@@ -100,31 +114,32 @@ class _Regions:
         level = steps @ maps.by_family[:, 0]
         others = gap + np.diag(np.full(len(gap), 1e4))
         typical = np.median(gap[touch]) if touch.any() else 1.0
-        cues = [
-            distance,
-            _log((steps**2 @ maps.by_family) * (maps.by_family > 0).sum(axis=0), 1e-4),
-            _log(steps**2 @ maps.by_family[:, 0] - level**2, 1e-4),
-            _log(gap[a, b]),
-            _log(gap[a, b] / typical),
-            _log(gap[a, b] ** 2 / (self.scatter[a, b] + self.scatter[b, a] + 1e-3)),
-            np.tile(
-                [maps.grid.ndim, np.log(len(gap)), (maps.families == MEAN).sum() > 1],
-                (len(a), 1),
-            ),
-        ]
-        for one, other in ((a, b), (b, a)):
-            cues += [
-                np.log(self.sizes[one]),
-                np.log(self.sizes[one] / self.sizes.sum()),
-                self.thickness[one],
-                distance - self.unevenness[one, :_FAMILIES],
-                distance - self.unevenness[one, _FAMILIES:],
-                distance - self.changes[one, _FAMILIES : 2 * _FAMILIES],
-                _log(self.scatter[one, other] / gap[a, b]),
-                _log(self.strays[one, other], 0.01),
-                _log(gap[a, b] / others.min(axis=1)[one]),
-            ]
-        return np.column_stack(cues)
+        scatter = self.scatter[a, b] + self.scatter[b, a] + 1e-3
+        cues = {
+            "distance": distance,
+            "raw distance": _log((steps**2 @ maps.by_family) * (maps.by_family > 0).sum(0), 1e-4),
+            "spectral distance": _log(steps**2 @ maps.by_family[:, 0] - level**2, 1e-4),
+            "gap": _log(gap[a, b]),
+            "gap over the typical": _log(gap[a, b] / typical),
+            "gap over scatter": _log(gap[a, b] ** 2 / scatter),
+            "axes": np.full(len(a), maps.grid.ndim),
+            "regions": np.full(len(a), np.log(len(gap))),
+            "colour": np.full(len(a), (maps.families == MEAN).sum() > 1),
+        }
+        for side, one, other in (("smaller", a, b), ("larger", b, a)):
+            own = {
+                "size": np.log(self.sizes[one]),
+                "share": np.log(self.sizes[one] / self.sizes.sum()),
+                "thickness": self.thickness[one],
+                "distance over unevenness": distance - self.unevenness[one, :_FAMILIES],
+                "distance over broad unevenness": distance - self.unevenness[one, _FAMILIES:],
+                "distance over change": distance - self.changes[one, _FAMILIES : 2 * _FAMILIES],
+                "scatter": _log(self.scatter[one, other] / gap[a, b]),
+                "strays": _log(self.strays[one, other], 0.01),
+                "gap over the least": _log(gap[a, b] / others.min(axis=1)[one]),
+            }
+            cues |= {f"{side}'s {name}": cue for name, cue in own.items()}
+        return cues
 
 
 class _Faces:
@@ -165,7 +180,7 @@ def _border(
     faces: _Faces,
     a: np.ndarray,
     b: np.ndarray,
-) -> np.ndarray:
+) -> Cues:
     """Cues from the boundary: whether it is long, straight, and a step rather than a slope."""
     number = np.full(faces.lengths.shape, -1)
     number[a, b] = np.arange(len(a))
@@ -177,11 +192,20 @@ def _border(
     length, outline = faces.lengths[a, b], (faces.lengths + faces.lengths.T).sum(axis=1) + 1
     ndim = len(maps.grid.shape)
     normal = np.eye(ndim)[faces.axis] * np.where(faces.forward, 1, -1)[:, None]
-    cues = [_log(length, 1), length / outline[a], length / outline[b], np.abs(mean(normal)).sum(1)]
-    cues += [_log(length / regions.sizes[a] ** (1 - 1 / maps.grid.ndim), 0.01)]
+    widths = regions.sizes ** (1 - 1 / maps.grid.ndim)
+    cues = {
+        "border": _log(length, 1),
+        "border over the smaller's outline": length / outline[a],
+        "border over the larger's outline": length / outline[b],
+        "border's straightness": np.abs(mean(normal)).sum(1),
+        "border over the smaller's width": _log(length / widths[a], 0.01),
+    }
 
     change = mean(maps.changes[np.array(faces.sides(1))].mean(axis=0))
-    cues += [change - regions.changes[a], change - regions.changes[b]]
+    for side, one in (("smaller", a), ("larger", b)):
+        excess = np.split(change - regions.changes[one], 3, axis=1)
+        for blur, cue in zip(("sharp", "blurred", "broad"), excess, strict=True):
+            cues[f"{blur} change over the {side}'s"] = cue
 
     between = regions.means[a] - regions.means[b]
     for depth in (2, 4):
@@ -189,8 +213,8 @@ def _border(
         steps = maps.rows[inner] - maps.rows[outer]
         step = mean(steps)
         steady = _log(step**2 @ maps.by_family)
-        cues += [steady - _log(between**2 @ maps.by_family)]
-        cues += [steady - _log(mean(steps**2 @ maps.by_family))]
+        cues[f"step at {depth} over distance"] = steady - _log(between**2 @ maps.by_family)
+        cues[f"steadiness at {depth}"] = steady - _log(mean(steps**2 @ maps.by_family))
 
     for depth in (1, 2, 3, 6):
         inner, outer = (
@@ -200,7 +224,9 @@ def _border(
         )
         rise = np.clip(inner - outer, -3, 3)
         first, second, weak = mean(rise, rise**2, rise < 0.15 * min(depth, 3)).T
-        cues += [first, np.sqrt(np.maximum(second - first**2, 0)), weak]
+        cues[f"rise at {depth}"] = first
+        cues[f"rise's deviation at {depth}"] = np.sqrt(np.maximum(second - first**2, 0))
+        cues[f"weak rises at {depth}"] = weak
 
     # Blurred, two regions weigh the same on a straight boundary, and not on a bend.
     shapes = np.equal.outer(np.arange(len(outline)), labels)
@@ -209,7 +235,7 @@ def _border(
         own, other = (near[k, np.array(faces.sides(1))].sum(axis=0) for k in (faces.a, faces.b))
         bend = (own - other) / (own + other)
         lean, rough = mean(bend, np.abs(bend)).T
-        cues += [lean, _log(rough, 0.01)]
-    for one in (a, b):
-        cues += [np.log(outline[one] / regions.sizes[one] ** (1 - 1 / maps.grid.ndim))]
-    return np.column_stack(cues)
+        cues |= {f"bend at {sigma}": lean, f"roughness at {sigma}": _log(rough, 0.01)}
+    for side, one in (("smaller", a), ("larger", b)):
+        cues[f"{side}'s outline over its width"] = np.log(outline[one] / widths[one])
+    return cues

@@ -57,7 +57,8 @@ class Preparation:
         level = np.zeros(1) if self.shading is None else self.shading.level
         typical = (level * self.unit + self.origin).reshape(-1, *[1] * len(voxels))
         typical = np.broadcast_to(typical, (len(level), *map(len, voxels)))
-        return (typical - self.corrected(typical, voxels)).mean(axis=0) / self.unit
+        removed = (typical - self.corrected(typical, voxels)).mean(axis=0) / self.unit
+        return removed * self.inside(voxels, typical)
 
     @property
     def corrections(self) -> tuple[str, ...]:

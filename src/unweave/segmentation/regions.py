@@ -85,5 +85,12 @@ def _standardised(maps: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _clustered(maps: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
+    """By k-means. An odd few cells that make a cluster of their own are left out of another try."""
     rows = maps.reshape(len(maps), -1)[:, thinned(np.flatnonzero(known), 8000)].T
-    return renumbered(np.where(known, closest(maps, kmeans(rows, count, 20)).astype(int), -1))
+    for _ in range(4):
+        nearest = closest(rows.T, centres := kmeans(rows, count, 20))
+        sizes = np.bincount(nearest)
+        if sizes.min() >= t.SPECK * sizes.mean():
+            break
+        rows = rows[sizes[nearest] >= t.SPECK * sizes.mean()]
+    return renumbered(np.where(known, closest(maps, centres).astype(int), -1))

@@ -6,6 +6,7 @@ from .._core.arrays import Array, to_host
 from .cells import Grid, renumbered, spread_out
 from .features import FeatureMaps
 from .merging import NEVER, Merged, merge, network
+from .pairs import Cues
 
 _CERTAIN = 30.0  # log odds
 
@@ -37,7 +38,7 @@ def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> 
         votes = _votes(labels[pinned], seeds[pinned], labels.max() + 1)
         return np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
 
-    def classifier(labels: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndarray:
+    def classifier(labels: np.ndarray, pairs: np.ndarray, cues: Cues) -> np.ndarray:
         a, b = named(labels)[pairs.T]
         told = np.where(a == b, _CERTAIN, NEVER)
         return np.where((a >= 0) & (b >= 0), told, network(labels, pairs, cues))

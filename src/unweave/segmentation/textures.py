@@ -8,7 +8,7 @@ from .._core.arrays import Array, namespace, to_device
 from .._ops.kmeans import closest
 from .._ops.labels import group_sums, looked_up
 from . import thresholds as t
-from .cells import Grid, interior, renumbered, spread_out
+from .cells import Grid, interior, renumbered
 from .crf import PIN, Discriminant, evidence, mean_field
 from .features import ENERGY, MEAN, ORDER, TONE, FeatureExtractor, FeatureMaps
 from .gain import Line, is_change, texture_line, unmixed
@@ -160,28 +160,6 @@ class Textures:
         broad, parts = unary(described.smooth)
         trust = looked_up(self.trust.astype(np.float32), xp.argmax(parts, axis=0))
         return xp.reshape(xp.concat([broad, sharp, trust[None]]), (-1, *described.grid.shape))
-
-
-def only_levels_differ(described: FeatureMaps, labels: np.ndarray) -> bool:
-    """Whether the classes are alike inside, and every two are far apart in their mean tones."""
-    core = spread_out(interior(labels, 2), described.known) & described.known
-    tones = described.features[described.families == MEAN]
-    finest = described.features[described.families == ORDER][: described.codes[0].max()]
-    levels, spreads, orders = [], [], []
-    for k in range(labels.max() + 1):
-        own = labels == k
-        own = own & core if (own & core).any() else own
-        levels.append(np.median(tones[:, own], axis=1))
-        spreads.append(np.quantile(np.linalg.norm(tones[:, own].T - levels[-1], axis=1), 0.68))
-        orders.append(np.sqrt(finest[:, own].mean(axis=1)))
-    a, b = np.triu_indices(len(levels), 1)
-    gaps, unlike = (
-        np.linalg.norm(np.array(v)[a] - np.array(v)[b], axis=1) for v in (levels, orders)
-    )
-    ratios = gaps / (np.array(spreads)[a] + np.array(spreads)[b] + 1e-6)
-    return bool(
-        np.all((ratios > t.FAR_LEVELS) | ((ratios > t.NEAR_LEVELS) & (unlike < t.ALIKE_ORDER)))
-    )
 
 
 def tone_variances(described: FeatureMaps, palette: np.ndarray, labels: np.ndarray) -> np.ndarray:

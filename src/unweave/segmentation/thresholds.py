@@ -30,7 +30,8 @@ RARE, ROOM = 0.02, 2  # a share too small for quartiles; interquartile ranges ke
 PLAY = 0.15  # of the gap between two peaks: how far their threshold may lie from the middle
 RESTING, RIM_CONFIDENCE = 0.35, 0.3  # of the span of a phase's neighbours: its most local range
 FRINGED, WIDEST_VOID = 0.4, 32  # the share of a void's edge with a bright fringe, and voxels
-NOISY, COARSEST_STEP = 0.6, 0.1  # the noise that doubles denoising; rounding that counts as noise
+LEVELLED, MOST_NOISE = 1.25, 0.93  # grainy noise grows less from 2 voxels apart to 4, and is less
+COARSEST_STEP = 0.1  # of the rounding that counts as noise
 DOUBT = 0.6  # the confidence under which a voxel at a boundary may belong to the other side
 SHARED_NOISE, VOLUME_DENOISING = 0.6, 0.75  # the weights of noise two voxels apart, and in 3D
 RIM_SLOPE = 0.2  # of the step between levels: the least slope to either side of a rim
@@ -58,7 +59,6 @@ FURTHER_SLOW, FURTHER_SHARE = 2.6, 0.2  # the slowness of a further class, and o
 FINE_ENERGY, FINE_GAIN = 0.4, 4.0  # on the finest cells: the weight of energies, and of logits
 
 # Texture or phase, set on both of those
-FAR_LEVELS, NEAR_LEVELS, ALIKE_ORDER = 25, 2, 0.15  # gap over spread, and distance of histograms
 LIKELY_TEXTURE, SURE_TEXTURE = 1.5, 4.5  # log odds of two textures; the second outweighs phases
 PLAIN = 0.1  # the variance of the tones in a region that may be one phase
 SLOW, ANY_SLOW = {2: 4.8, 3: 10}, 2.4  # the slowness that shows regions, or any if K is given
@@ -86,7 +86,7 @@ UNEVEN_AIR, ROUGH_AIR = 0.6, 1.5  # of the solid's contrast, and of its local de
 BALL = 0.2  # of the specimen's width: the radius of the ball that cannot enter an open pore
 LEAST_SPECIMEN, LEAST_AIR = 0.05, 0.003  # of the scan
 ONE_PIECE, ROUND = 0.7, 0.85  # of the solid, and of a section that its largest disc covers
-SURFACE = 0.6  # of the solid share of the whole, that must be reached just under the outline
+SURFACE = 0.85  # of the solid share of the whole, that must be reached just under the outline
 WIDER_AIR = 3  # times the widest pores
 WALL, GAP = 0.9, 0.6  # the solid share of a shell in a tube's wall, and just inside that
 
