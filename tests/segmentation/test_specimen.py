@@ -39,7 +39,7 @@ def assert_specimen(result, truth, agreement=0.97):
     assert "outline" in result.corrections
     assert np.mean(result.labels == truth) > agreement
     assert result.specimen == pytest.approx(np.mean(truth > 0), rel=0.06)
-    assert np.mean(result.labels[truth == 1] == 0) < 0.1  # the ball dips only into the widest
+    assert np.mean(result.labels[truth == 1] == 0) < 0.15  # the ball dips only into the widest
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,14 @@
 Each rests on a proof, which is the evidence over what it takes. So 1 is the limit.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from .._ops.labels import label_sums
 from . import fit, regions
 from . import thresholds as t
 from .crf import relabel
@@ -103,8 +104,9 @@ def of_textures(
     if (n_classes or 1) == 1 or evidence.odds or evidence.regions.slowness[0] > t.ANY_SLOW:
         return _textures(evidence)
     cells = finer() if finer else cells
-    labels = regions.finest(cells.maps, cells.extractor, n_classes or 1)
-    return Choice(cells, fit.fit_textures(cells, labels, None, fine=True))
+    labellings = regions.finest(cells.maps, cells.extractor, n_classes or 1)
+    tries = (fit.fit_textures(cells, labels, None, fine=True) for labels in labellings)
+    return Choice(cells, _without_specks(cells, tries, n_classes or 1))
 
 
 def between(
@@ -129,21 +131,46 @@ def between(
 def _textures(evidence: _Evidence) -> Choice:
     """The network's regions where it is sure or clustering shows none, and else the clusters."""
     cells, count, merged = evidence.cells, evidence.n_classes, evidence.merged
-    sizes = np.bincount(merged.labels[merged.labels >= 0])
-    specks = bool(count) and sizes.min() < t.SPECK * sizes.mean()
-    likely = evidence.odds > t.LIKELY_TEXTURE or not count
-    if not specks and (evidence.odds > t.SURE_TEXTURE or (likely and evidence.slow < 1)):
-        rivals = () if count else merged.rivals
-        return Choice(cells, fit.fit_textures(cells, merged.labels, merged.risk), _counts(rivals))
-    proofs = evidence.regions.proofs
-    found = 2 + int(np.count_nonzero(proofs >= 1))
-    labels = evidence.regions.labels(count or found)
-    redrawn = relabel(cells.maps, labels)[0]
-    kept = np.bincount(redrawn[redrawn >= 0], minlength=labels.max() + 1)
-    labels = redrawn if kept.min() >= t.SPECK * kept.mean() else labels
-    near = {2 + int(np.count_nonzero(proofs >= limit)) for limit in (1 / t.CLOSE, t.CLOSE)}
-    rivals = () if count else tuple(sorted(near - {found}))
-    return Choice(cells, fit.fit_textures(cells, labels, None), _counts(rivals))
+    likely = evidence.odds > t.LIKELY_TEXTURE or (count or 1) == 1
+    trusted = evidence.odds > t.SURE_TEXTURE or (likely and evidence.slow < 1)
+
+    def tries(count: int) -> Iterator[Textures]:
+        if trusted:
+            yield fit.fit_textures(cells, merged.labels, merged.risk)
+        for labels in evidence.regions.labellings(count):
+            redrawn = relabel(cells.maps, labels)[0]
+            yield fit.fit_textures(cells, redrawn if redrawn.max() + 1 == count else labels, None)
+
+    if count:
+        return Choice(cells, _without_specks(cells, tries(count), count))
+    if trusted:
+        return Choice(cells, next(tries(0)), _counts(merged.rivals))
+    found, *near = (
+        2 + int(np.count_nonzero(evidence.regions.proofs >= limit))
+        for limit in (1, 1 / t.CLOSE, t.CLOSE)
+    )
+    return Choice(cells, next(tries(found)), _counts(tuple(sorted(set(near) - {found}))))
+
+
+def _without_specks(cells: TextureFit, tries: Iterator[Textures], count: int) -> Textures:
+    """The first that leaves each class a fair share, or else the nearest to that."""
+    maps, scored = cells.maps, []
+    for known in tries:
+        settled = known.regularised(known.potentials(maps, cells.extractor.spacing), maps.grid)
+        least = _least_share(settled[:-1].argmax(axis=0)[maps.known], count)
+        if least < 3 * t.SPECK:  # the voxels' own codes may shrink it further
+            labels = known.upsample(settled, maps.grid, maps.codes, cells.extractor.spacing)[0]
+            least = _least_share(labels[maps.codes[-1] > 0], count)
+        if least >= t.SPECK:
+            return known
+        scored.append((known.n_classes, least, known))
+    return max(scored, key=lambda entry: entry[:2])[2]
+
+
+def _least_share(labels: np.ndarray, count: int) -> float:
+    """That of the smallest class, over an even one."""
+    sizes = label_sums(labels, count)
+    return float(sizes.min() / sizes.mean())
 
 
 def _counts(rivals: tuple[int, ...]) -> tuple[CloseCall, ...]:

@@ -3,6 +3,7 @@
 The features are mostly those that a turn leaves alone, so a vein is one class however it winds.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,9 +44,9 @@ class Regions:
 
     @cached_property
     def halves(self) -> np.ndarray:
-        return self.labels(2)
+        return next(self.labellings(2))
 
-    def labels(self, count: int) -> np.ndarray:
+    def labellings(self, count: int) -> Iterator[np.ndarray]:
         return _clustered(self.maps, self.described.known, count)
 
     @property
@@ -60,7 +61,7 @@ class Regions:
         return one - other
 
 
-def finest(described: FeatureMaps, extractor: FeatureExtractor, count: int) -> np.ndarray:
+def finest(described: FeatureMaps, extractor: FeatureExtractor, count: int) -> Iterator[np.ndarray]:
     """Clusters of the cells as they are, mostly by tone, for regions a few voxels wide."""
     known, means = described.known, described.features[described.families == MEAN]
     levels = _standardised(_by_wavelength(described, extractor)[1], known)
@@ -84,13 +85,10 @@ def _standardised(maps: np.ndarray, known: np.ndarray) -> np.ndarray:
     return maps / np.sqrt(maps[:, known].var(axis=1).sum() + 1e-6)
 
 
-def _clustered(maps: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
-    """By k-means. An odd few cells that make a cluster of their own are left out of another try."""
+def _clustered(maps: np.ndarray, known: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """By k-means, and then again with ever more of the extremes clipped, which make specks."""
     rows = maps.reshape(len(maps), -1)[:, thinned(np.flatnonzero(known), 8000)].T
-    for _ in range(4):
-        nearest = closest(rows.T, centres := kmeans(rows, count, 20))
-        sizes = np.bincount(nearest)
-        if sizes.min() >= t.SPECK * sizes.mean():
-            break
-        rows = rows[sizes[nearest] >= t.SPECK * sizes.mean()]
-    return renumbered(np.where(known, closest(maps, centres).astype(int), -1))
+    for tail in (0, 0.03, 0.1, 0.25):
+        low, high = np.quantile(rows, [tail, 1 - tail], axis=0).astype(np.float32)
+        labels = closest(np.clip(maps.T, low, high).T, kmeans(rows.clip(low, high), count, 20))
+        yield renumbered(np.where(known, labels.astype(int), -1))
