@@ -140,6 +140,7 @@ def _textures(evidence: _Evidence) -> Choice:
         for labels in evidence.regions.labellings(count):
             redrawn = relabel(cells.maps, labels)[0]
             yield fit.fit_textures(cells, redrawn if redrawn.max() + 1 == count else labels, None)
+        yield fit.fit_textures(cells, labels, None, fine=True)  # where neighbours outvote a class
 
     if count:
         return Choice(cells, _without_specks(cells, tries(count), count))
