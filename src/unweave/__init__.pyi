@@ -13,6 +13,8 @@ from . import datasets as datasets
 from . import distances as distances
 from ._load import load as load
 from .distances import distance as distance
+from .orientation.api import orient as orient
+from .orientation.result import OrientationField as OrientationField
 from .patterns.api import decompose as decompose
 from .patterns.model import Decomposition as Decomposition
 from .patterns.model import PatternModel as PatternModel

@@ -9,8 +9,13 @@ contributions:
     - id: unweave.segment
       title: Segment a layer by texture or phase
       python_name: unweave.napari.segment:SegmentWidget
+    - id: unweave.orient
+      title: Find the direction of fibres and sheets in a layer
+      python_name: unweave.napari.orient:OrientWidget
   widgets:
     - command: unweave.decompose
       display_name: Decompose
     - command: unweave.segment
       display_name: Segment
+    - command: unweave.orient
+      display_name: Orient

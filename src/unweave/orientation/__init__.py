@@ -1,0 +1,1 @@
+"""`orient`: the direction and spacing of fibres and sheets at every voxel."""

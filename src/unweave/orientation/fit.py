@@ -1,0 +1,138 @@
+"""The few numbers that `orient` takes from a sample of a scan."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.arrays import namespace
+from .._core.boxes import Box, whole_box
+from .._core.scan import Scan
+from .._ops.banded import Lattice
+from .._ops.pointwise import Values, formula, pointwise, real
+from ..blocks import Sample
+from . import thresholds as t
+from .measures import measures
+from .scales import Ladder, Patch, products, squared_length
+from .tensors import eigen2, eigen3, trace
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """How the voxels of one scan, or of any part of it, are put on a `Ladder`."""
+
+    axes: tuple[int, ...]
+    """Those longer than one voxel. A single slice is worked on as an image."""
+    spacing: tuple[float, ...]
+    limits: tuple[float, float]
+    """The values that become −½ and ½."""
+    scale: float
+    """Of the finest gradient, in the unit of the spacing."""
+    edge: float | None = None
+
+    def own[T](self, each: Sequence[T]) -> tuple[T, ...]:
+        """Of something for each axis, that for the `axes`."""
+        return tuple(each[axis] for axis in self.axes)
+
+    def ladder(self, shape: Sequence[int]) -> Ladder:
+        voxel = tuple(step * t.SIGMAS[0] / self.scale for step in self.own(self.spacing))
+        return Ladder(self.own(shape), voxel, self.edge)
+
+    def patch(self, scan: Scan, lattice: Lattice, window: Box) -> Patch:
+        """The voxels `window` of the scan, which `scan` holds."""
+        xp, (low, high) = namespace(scan.data), self.limits
+        shape, middle = (-1, *self.own(scan.shape)), (low + high) / 2
+        exact = xp.float32 if abs(middle) <= 16 * (high - low) else xp.float64
+        with np.errstate(over="ignore"):  # of what the mask hides
+            values = xp.astype(scan.data, exact, copy=True)
+        values -= middle
+        values *= 1 / (high - low or 1)
+        if scan.mask is not None:
+            values = xp.where(scan.mask, values, 0.0)
+        values = xp.reshape(xp.astype(values, xp.float32, copy=False), shape)
+        mask = None if scan.mask is None else xp.reshape(xp.astype(scan.mask, xp.float32), shape)
+        return Patch(values, lattice, self.own(window), mask)
+
+
+class _Level(NamedTuple):
+    """The means over a sample at one scale."""
+
+    energy: float
+    disorder: float
+    """The share of that energy which has no direction."""
+
+
+def with_scale(gauge: Gauge, sample: Sample) -> Gauge:
+    """Set the scale by the image's blur, which is that of its noise too.
+
+    It is held back where coarser scales lose the direction that the finest has, as in crowded
+    fibres with little noise.
+    """
+    ndim = len(gauge.axes)
+    fine, double, coarse = (_level(gauge, sample, sigma) for sigma in t.SIGMAS[:3])
+    # Blurred by b, white noise has a gradient energy of (σ² + b²) to the power −(ndim + 2) / 2.
+    ratio = max((fine.energy / double.energy) ** (2 / (ndim + 2)), 1.003)
+    blur = t.SIGMAS[0] * math.sqrt(max(3 / (ratio - 1) - 1, 0))
+    zoom = blur / t.SHARP[ndim] * min(fine.disorder / coarse.disorder, 1) ** t.CROWDING
+    zoom = 1 if fine.energy < 10 * t.FLAT else min(max(zoom, t.LEAST_ZOOM), t.MOST_ZOOM[ndim])
+    return replace(gauge, scale=gauge.scale * round(20 * zoom) / 20)
+
+
+def with_edge(gauge: Gauge, sample: Sample) -> Gauge:
+    """Hide the steepest gradients if a clearer texture lies beside them, as at a specimen's rim."""
+    lengths, sigma = [], t.SIGMAS[0]
+    for ladder, patch in _tiles(gauge, sample):
+        box = whole_box(ladder.lattice(sigma).shape)
+        gradients, certainty = ladder.gradient(patch, sigma, box)
+        squares = squared_length(gradients)
+        lengths.append((squares if certainty is None else squares[certainty > 0.5]).ravel()[::3])
+    squares = np.concatenate([*lengths, [0]])
+    edge = t.EDGE * math.sqrt(np.quantile(squares, t.EDGE_QUANTILE))
+    if not t.FLAT < edge**2 < squares.max() / 2:
+        return gauge
+    hiding = replace(gauge, edge=edge)
+    shown, hidden = (_level(each, sample, t.SIGMAS[2]) for each in (gauge, hiding))
+    clearer = hidden.disorder < t.EDGE_DISORDER * shown.disorder
+    return hiding if clearer and hidden.energy > t.EDGE_REST * shown.energy else gauge
+
+
+def typical_contrast(gauge: Gauge, sample: Sample) -> float:
+    """The oriented contrast of the fibres: the median, when it is weighted by its square."""
+    found = []
+    for ladder, patch in _tiles(gauge, sample):
+        contrast = measures(ladder, patch, patch.box)[2]
+        found.append((contrast if patch.certainty is None else contrast * patch.certainty).ravel())
+    contrast = np.concatenate(found)[::3].astype(float) + math.sqrt(t.FLAT)
+    return float(np.quantile(contrast, 0.5, weights=contrast**2, method="inverted_cdf"))
+
+
+def _tiles(gauge: Gauge, sample: Sample) -> list[tuple[Ladder, Patch]]:
+    ladder, box = gauge.ladder(sample.tiles[0].shape), whole_box(sample.tiles[0].shape)
+    return [(ladder, gauge.patch(tile, ladder.voxels, box)) for tile in sample.tiles]
+
+
+def _level(gauge: Gauge, sample: Sample, sigma: float) -> _Level:
+    sums = np.zeros(3)
+    for (ladder, patch), share in zip(_tiles(gauge, sample), sample.shares, strict=True):
+        own, coarse = ladder.lattice(sigma), ladder.lattice(t.DISORDER_WINDOW * sigma)
+        window = ladder.blur(own, coarse, whole_box(coarse.shape), t.DISORDER_WINDOW * sigma)
+        gradients, certainty = ladder.gradient(patch, sigma, window.source)
+        trust = ladder.trust(sigma, window.source, certainty, patch.values)
+        tensor = window(products(gradients, gradients, trust))
+        both = pointwise(_disorder2 if len(tensor) == 3 else _disorder3, 2, tensor)
+        sums += share * np.array([both[0].mean(), both[1].mean(), trust.mean()])
+    energy, disordered, trusted = (sums + 1e-20).tolist()
+    return _Level(energy / trusted, max(disordered / energy, 1e-3))
+
+
+@formula
+def _disorder2(tensor: Values) -> Values:
+    return trace(tensor), trace(tensor) * real(2) * eigen2(tensor)[0][1]
+
+
+@formula
+def _disorder3(tensor: Values) -> Values:
+    first, _, last = eigen3(tensor)[0]
+    return trace(tensor), trace(tensor) * real(2) * last / (first + last)

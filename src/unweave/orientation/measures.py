@@ -1,0 +1,105 @@
+"""How clearly each voxel's surroundings have a direction, and their wavelength."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, namespace
+from .._core.boxes import Box
+from .._ops.banded import Lattice, crop
+from .._ops.pointwise import Values, clip, dot, formula, pointwise, real, sqrt
+from . import thresholds as t
+from .scales import Ladder, Patch, blurred, on_voxels, products, summed
+from .tensors import TINY, eigen2, eigen3, exp2, log2, power, times3, trace
+
+
+def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
+    """The coherence, planarity, oriented contrast and wavelength on the voxels `box`."""
+    xp, flat = namespace(image.values), len(box) == 2
+    lattices = [_kept_on(ladder, sigma) for sigma in t.SIGMAS]
+
+    def term(level: int, box: Box, rest: Array | None) -> Array:
+        """The scale-normalised tensor, a weighted logarithm of the wavenumber, and its weight."""
+        sigma = t.SIGMAS[level]
+        own = ladder.lattice(sigma)
+        near, wide = (ladder.blur(own, lattices[level], box, w) for w in _windows(sigma))
+        again = ladder.blur(own, own, wide.source, sigma)
+        gradients, certainty = ladder.gradient(image, sigma, again.source)
+        trust = ladder.trust(sigma, again.source, certainty, image.values)
+        softer, _ = blurred(gradients, certainty, again)
+        *gradients, trust = (crop(a, again.source, wide.source) for a in (*gradients, trust))
+        mixed = wide(products(gradients, softer, trust**3))
+        del softer
+        plain = wide(products(gradients, gradients, trust**3))
+        wave = pointwise(_wave2 if flat else _wave3, 2, plain, mixed, sigma**2, t.WAVE_POWER)
+        local = near(products(gradients, gradients, trust), wide.source) * sigma**2
+        found = xp.concat([local, wave])
+        return found if rest is None else found + rest
+
+    def make(box: Box) -> Array:
+        total = summed(lattices, box, term)
+        return pointwise(_measures2 if flat else _measures3, 4, total[:-2, ...], total[-2:, ...])
+
+    return on_voxels(ladder, lattices[0], box, make)
+
+
+def reach(ladder: Ladder, level: int) -> np.ndarray:
+    """The voxels around its box that `measures` reads at one level."""
+    sigma = t.SIGMAS[level]
+    return ladder.reach(sigma, sigma, _windows(sigma)[1]) + _kept_on(ladder, sigma).step
+
+
+def _windows(sigma: float) -> tuple[float, float]:
+    near, wide = (times * sigma + more for times, more in (t.COHERENCE_WINDOW, t.WAVE_WINDOW))
+    return near, wide
+
+
+def _kept_on(ladder: Ladder, sigma: float) -> Lattice:
+    return ladder.lattice(_windows(sigma)[0])
+
+
+@formula
+def _wave(plain: Any, mixed: Any, variance: Any, exponent: Any) -> Values:
+    """A further blur scales a wave by exp(−k²σ²/2), which is `mixed` over `plain`."""
+    plain, mixed = clip(plain, 1e-14, 1e14), clip(mixed, 1e-14, 1e14)
+    square = real(-2 * math.log(2)) * log2(clip(mixed / plain, 0.02, 0.98)) / variance
+    weight = power(variance * mixed, exponent)
+    return weight * real(0.5) * log2(square), weight
+
+
+@formula
+def _wave2(plain: Values, mixed: Values, variance: Any, exponent: Any) -> Values:
+    """Noise has as much energy along the axis as across it, and so is taken out."""
+    y, x = eigen2(plain)[2]
+    along = real(2) * y * y, real(2) * x * x, real(4) * y * x
+    energies = trace(plain) - dot(plain, along), trace(mixed) - dot(mixed, along)
+    return _wave(energies[0], energies[1], variance, exponent)
+
+
+@formula
+def _wave3(plain: Values, mixed: Values, variance: Any, exponent: Any) -> Values:
+    axis = eigen3(plain)[2]
+    along = real(3) * dot(times3(plain, axis), axis), real(3) * dot(times3(mixed, axis), axis)
+    return _wave(trace(plain) - along[0], trace(mixed) - along[1], variance, exponent)
+
+
+@formula
+def _measures(energy: Any, values: Values, wave: Values) -> Values:
+    first, second, last = values
+    gap = clip(first - last, 0, 1)
+    coherence = clip(gap * energy / ((first + last) * energy + real(100 * t.FLAT)), 0, 1)
+    planarity = clip((first - second) / (gap + real(1e-9)), 0, 1)
+    wavelength = real(2 * math.pi) * exp2(-wave[0] / (wave[1] + real(TINY * 1e-6)))
+    return coherence, planarity, coherence * sqrt(clip(energy * gap, 0, 1e30)), wavelength
+
+
+@formula
+def _measures2(tensor: Values, wave: Values) -> Values:
+    first, last = eigen2(tensor)[0]
+    return _measures(trace(tensor), (first, last, last), wave)
+
+
+@formula
+def _measures3(tensor: Values, wave: Values) -> Values:
+    return _measures(trace(tensor), eigen3(tensor)[0], wave)

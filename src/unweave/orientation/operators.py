@@ -1,0 +1,149 @@
+"""The two passes over a scan: one for its directions, and one for the other maps."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, namespace
+from .._core.boxes import Box, extent, widened
+from .._core.scan import Scan
+from .._core.volume import Volume
+from ..blocks import Block, Layout, Operator, Output, map_blocks
+from ..blocks.resources import resources
+from ..errors import TooLittleMemory
+from . import directions, measures
+from . import thresholds as t
+from .fit import Gauge
+from .scales import Ladder, Patch
+
+# Bytes for each voxel that the finest scale is worked on: alone, for each channel, and with a mask
+_WORKING = {2: (60, 16, 24), 3: (76, 24, 44)}
+_CROSSINGS = 2.5  # times as many
+
+
+def working_cost(ndim: int, channels: int = 1, masked: bool = False) -> float:
+    alone, channel, mask = _WORKING[ndim]
+    return alone + channel * channels + mask * masked
+
+
+@dataclass(frozen=True, eq=False)
+class _Pass(Operator):
+    gauge: Gauge
+    shape: tuple[int, ...]
+
+    @abstractmethod
+    def reach(self, ladder: Ladder, level: int) -> np.ndarray:
+        """The voxels that bear on a result through one scale."""
+
+    @abstractmethod
+    def maps(self, ladder: Ladder, image: Patch, box: Box) -> list[Array]:
+        """The `outputs`, each with its components first, on the axes of the `gauge`."""
+
+    def outside(self, number: int) -> float:
+        """What that output has outside the mask."""
+        return 0.0
+
+    def __call__(self, scan: Scan, block: Block, *_: Any) -> list[Array]:
+        xp, gauge, ladder = namespace(scan.data), self.gauge, self.gauge.ladder(self.shape)
+        image = gauge.patch(scan, ladder.voxels, block.window)
+        found = []
+        for number, values in enumerate(self.maps(ladder, image, gauge.own(block.core))):
+            if 1 < values.shape[0] < scan.ndim:  # the vectors of a single slice lie in it
+                flat = next(axis for axis in range(scan.ndim) if axis not in gauge.axes)
+                values = xp.concat([values[:flat, ...], 0 * values[:1, ...], values[flat:, ...]])
+            values = xp.reshape(values, (-1, *extent(block.core)))
+            if scan.mask is not None:
+                values = xp.where(scan.mask[block.inner], values, self.outside(number))
+            found.append(values if values.shape[0] > 1 else values[0, ...])
+        return found
+
+    def halo(self, volume: Volume) -> list[int]:
+        return self._margin(len(t.SIGMAS) - 1)
+
+    def bytes_per_voxel(self, volume: Volume) -> float:
+        return self._reading(volume) + self._working(volume)
+
+    def graph(self, volume: Volume, *extra: Any) -> list[Any]:
+        return map_blocks(self, volume, self._layout(volume), self.outputs(volume))
+
+    def _margin(self, level: int) -> list[int]:
+        margin = np.zeros(len(self.shape), int)
+        margin[list(self.gauge.axes)] = self.reach(self.gauge.ladder(self.shape), level)
+        return margin.tolist()
+
+    def _reading(self, volume: Volume) -> float:
+        edges = 10 * volume.ndim * volume.channels * bool(self.gauge.edge)
+        return volume.reading_cost + 8 * volume.channels + 5 + edges
+
+    def _working(self, volume: Volume) -> float:
+        masked = len(volume.arrays) > 1 or "int" not in str(volume.data.dtype)  # or it has NaN
+        return working_cost(len(self.gauge.axes), volume.channels, masked)
+
+    def _layout(self, volume: Volume) -> Layout:
+        """The largest blocks that fit. Most of a halo is read only at coarse, cheap scales."""
+        reading, working, near = self._reading(volume), self._working(volume), self._margin(0)
+
+        def planned(share: float) -> Layout:
+            return Layout.plan(volume, self.halo(volume), reading + share * working)
+
+        def needs(block: Block) -> float:
+            fine = widened(block.core, near, 1, volume.shape)
+            return reading * math.prod(extent(block.window)) + working * math.prod(extent(fine))
+
+        for share in np.geomspace(0.1, 1, 16)[:-1].tolist():
+            try:
+                layout = planned(share)
+            except TooLittleMemory:
+                break
+            if layout.slots * max(map(needs, layout.blocks.values())) <= resources(volume).memory:
+                return layout
+        return planned(1)
+
+
+@dataclass(frozen=True, eq=False)
+class DirectionMaps(_Pass):
+    """The axis and the normal, and with `crossings` the second normal."""
+
+    crossings: bool
+    step = "Finding directions"
+
+    def outputs(self, volume: Volume) -> Sequence[Output]:
+        return [Output(np.float32, components=volume.ndim)] * (2 + self.crossings)
+
+    def outside(self, number: int) -> float:
+        return math.nan if number == 2 else 0.0
+
+    def reach(self, ladder: Ladder, level: int) -> np.ndarray:
+        return directions.reach(ladder, level, self.crossings)
+
+    def maps(self, ladder: Ladder, image: Patch, box: Box) -> list[Array]:
+        return directions.directions(ladder, image, box, self.crossings)
+
+    def _working(self, volume: Volume) -> float:
+        return super()._working(volume) * (_CROSSINGS if self.crossings else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class MeasureMaps(_Pass):
+    """The coherence, planarity, weight and wavelength."""
+
+    typical: float
+    """The oriented contrast of the scan's fibres."""
+    step = "Measuring coherence and wavelength"
+
+    def outputs(self, volume: Volume) -> Sequence[Output]:
+        return [Output(np.float32)] * 4
+
+    def reach(self, ladder: Ladder, level: int) -> np.ndarray:
+        return measures.reach(ladder, level)
+
+    def maps(self, ladder: Ladder, image: Patch, box: Box) -> list[Array]:
+        found = measures.measures(ladder, image, box)
+        odds = (found[2, ...] / (t.HALF_WEIGHT * self.typical)) ** 4
+        found[2, ...] = odds / (1 + odds)
+        found[3, ...] *= self.gauge.scale / t.SIGMAS[0]
+        return [found[k : k + 1, ...] for k in range(4)]

@@ -1,0 +1,89 @@
+"""The tuned numbers of `orient`.
+
+Lengths are in voxels for a sharp image, and grow with its `scale`. The numbers were set by a
+coordinate search on generated fibres, sheets, rings and crossings with known directions.
+"""
+
+from typing import NamedTuple
+
+SIGMAS = 0.7, 1.4, 2.8, 5.6  # of the gradients
+SAMPLING = 0.7  # a Gaussian's least deviation, in steps of the lattice that its result is kept on
+BORDER = 1.5  # in deviations: nearer to the image's border, a gradient counts for less
+COHESION = 0.5  # the least share of a mask's voxels whose neighbour is inside too
+FLAT = 1e-10  # squared gradient of the range of the values: below it lies rounding error
+
+# What is fitted to a sample
+SAMPLE = {2: 1 << 18, 3: 1 << 20}  # voxels
+TILES = 4
+DISORDER_WINDOW = 2.0  # over the scale of the gradients whose disorder is measured
+SHARP = {2: 2.0, 3: 0.85}  # the blur of an image for which the lengths here hold
+CROWDING = 0.5  # the power of the finest scale's disorder over the third's that holds a zoom back
+LEAST_ZOOM, MOST_ZOOM = 0.8, {2: 16.0, 3: 3.0}  # a block's halo grows with it
+EDGE, EDGE_QUANTILE = 1.7, 0.9  # an edge is so many times as steep as that quantile of gradients
+EDGE_DISORDER, EDGE_REST = 0.7, 0.1  # hiding edges must so cut disorder, and leave so much energy
+HALF_WEIGHT = 0.7  # of the typical fibre's oriented contrast: there, a voxel counts half
+
+
+class Tuning(NamedTuple):
+    """How the structure tensors of all scales become one."""
+
+    window: float  # the integration scale over the gradient's
+    least_window: float
+    power: float  # of a scale's anisotropy, in its weight
+    floor: float  # added to the eigenvalues of a tensor of trace 1, to bound that anisotropy
+    contrast: float  # the power of a scale's energy that its weighted tensor keeps
+    coarse: float  # the power of the scale by which the weight falls
+    presence: float  # power of the share of the window's energy that lies at its centre
+    blend: float  # the blur of the sum
+    kept: float  # the power of its trace that the sum keeps
+    steps: tuple[float, ...]  # to the neighbours, in each round of averaging
+    tolerances: tuple[float, ...]  # the misfit at which a neighbour counts a quarter
+    neighbours: tuple[tuple[int, ...], ...]  # across a cube's faces (1), edges (2) or corners (3)
+    paired: int  # the first round in which opposite neighbours count only together
+    sparse: float = 0
+
+
+PLANE = Tuning(
+    2.4,
+    1,
+    4,
+    0.05,
+    0.2,
+    2,
+    4,
+    0.6,
+    0.05,
+    (1.5, 3, 6, 12),
+    (0.25, 0.175, 0.12, 0.086),
+    ((1,), (2,), (1,), (2,)),
+    2,
+)
+VOLUME = Tuning(
+    1.2,
+    1,
+    1.5,
+    0.003,
+    0.5,
+    2,
+    0,
+    1.2,
+    0.3,
+    (1.5, 3, 6),
+    (0.25, 0.175, 0.12),
+    ((1,), (3,), (2,)),
+    2,
+    1.41,
+)
+CROSSING = Tuning(
+    4, 1, 3, 0.003, 0.5, 2, 4, 1.2, 0.3, (1.5, 3, 6), (0.25, 0.175, 0.12), ((1, 2),) * 3, 2
+)
+
+# Two families cross where all three hold
+LEAST_ANGLE = 24.0  # degrees between them
+ABOVE_NOISE = 2.0  # the second eigenvalue over the third
+BALANCE = 0.2  # the weaker family's energy over the stronger's
+
+# The windows of the other maps: so many times a gradient's scale, and so much more
+COHERENCE_WINDOW = 1.5, 1.5
+WAVE_WINDOW = 3.0, 1.0
+WAVE_POWER = 2.0  # of a scale's oriented energy, in its weight
