@@ -177,6 +177,8 @@ def write(
     report("Drawing the report")
     picture(view.gallery).save(folder.path("patterns.png"))
     folder.report(path, image, view.page)
+    for line in view.advice:
+        terminal.note_at_end(line)
     facts = {"input": path, "padding": found.padding, "outliers": found.outliers}
     folder.summary(facts | {"patterns": _patterns(found)}, **_settings(found.model))
     return view.table
@@ -191,6 +193,8 @@ def _patterns(found: Decomposition) -> list[dict[str, Any]]:
             "wavelength": pattern.wavelength,
             "unit": found.model.unit if found.model.calibrated else "voxel",
             "share": pattern.share,
+            "anisotropy": pattern.anisotropy,
+            "axes": pattern.axes,
         }
         for number, pattern in enumerate(found.patterns, start=1)
     ]

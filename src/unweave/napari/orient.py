@@ -43,7 +43,9 @@ class OrientWidget(JobWidget):
             field = orient(image, flags["scale"] or None, flags["crossings"], mask=mask)
             maps = field._maps()
             hues = direction_colours(list(getattr(field, of)))
-            rgb = np.stack([(255 * hue * field.weight**0.5).astype(np.uint8) for hue in hues], -1)
+            rgb = np.stack(
+                [(255 * hue * field.coherence**0.5).astype(np.uint8) for hue in hues], -1
+            )
             rgb, *found = browsable([rgb, *maps.values()])
             maps = dict(zip(maps, found, strict=True))
             view = field._view(maps, where, of)

@@ -44,7 +44,7 @@ def averaged(ladder: Ladder, tuning: t.Tuning, box: Box, make: Callable[[Box], A
         boxes.insert(0, widened(boxes[0], abs(offsets).max(0), 1, lattice.shape))
     tensor = make(boxes[0])
     for n, (offsets, tolerance) in enumerate(zip(rounds, tuning.tolerances, strict=True)):
-        tensor = average(tensor, boxes[n], boxes[n + 1], offsets, tolerance, n >= tuning.paired)
+        tensor = average(tensor, boxes[n], boxes[n + 1], offsets, tolerance, n >= t.PAIRED)
     return tensor
 
 

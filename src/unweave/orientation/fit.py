@@ -13,8 +13,8 @@ from .._core.scan import Scan
 from .._ops.banded import Lattice
 from .._ops.pointwise import Values, formula, pointwise, real
 from ..blocks import Sample
+from . import ridges
 from . import thresholds as t
-from .measures import measures
 from .scales import Ladder, Patch, products, squared_length
 from .tensors import eigen2, eigen3, trace
 
@@ -76,7 +76,7 @@ def with_scale(gauge: Gauge, sample: Sample) -> Gauge:
     ratio = max((fine.energy / double.energy) ** (2 / (ndim + 2)), 1.003)
     blur = t.SIGMAS[0] * math.sqrt(max(3 / (ratio - 1) - 1, 0))
     zoom = blur / t.SHARP[ndim] * min(fine.disorder / coarse.disorder, 1) ** t.CROWDING
-    zoom = 1 if fine.energy < 10 * t.FLAT else min(max(zoom, t.LEAST_ZOOM), t.MOST_ZOOM[ndim])
+    zoom = 1 if fine.energy < 10 * t.FLAT else min(max(zoom, 1), t.MOST_ZOOM[ndim])
     return replace(gauge, scale=gauge.scale * round(20 * zoom) / 20)
 
 
@@ -98,14 +98,14 @@ def with_edge(gauge: Gauge, sample: Sample) -> Gauge:
     return hiding if clearer and hidden.energy > t.EDGE_REST * shown.energy else gauge
 
 
-def typical_contrast(gauge: Gauge, sample: Sample) -> float:
-    """The oriented contrast of the fibres: the median, when it is weighted by its square."""
+def fibre_tone(gauge: Gauge, sample: Sample) -> tuple[float, ...]:
+    """Whether fibres are bright, dark or coloured, and by how much: see `ridges.weight`."""
     found = []
     for ladder, patch in _tiles(gauge, sample):
-        contrast = measures(ladder, patch, patch.box)[2]
-        found.append((contrast if patch.certainty is None else contrast * patch.certainty).ravel())
-    contrast = np.concatenate(found)[::3].astype(float) + math.sqrt(t.FLAT)
-    return float(np.quantile(contrast, 0.5, weights=contrast**2, method="inverted_cdf"))
+        heights = ridges.heights(ladder, patch, patch.box)
+        inside = heights if patch.certainty is None else heights * patch.certainty
+        found.append(inside.reshape(len(heights), -1))
+    return ridges.tone_of(np.hstack(found))
 
 
 def _tiles(gauge: Gauge, sample: Sample) -> list[tuple[Ladder, Patch]]:

@@ -62,7 +62,7 @@ def _kept_on(ladder: Ladder, tuning: t.Tuning, sigma: float) -> Lattice:
 
 
 def _window(tuning: t.Tuning, sigma: float) -> float:
-    return max(tuning.window * sigma, tuning.least_window)
+    return max(tuning.window * sigma, t.LEAST_WINDOW)
 
 
 @formula

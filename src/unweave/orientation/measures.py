@@ -8,14 +8,14 @@ import numpy as np
 from .._core.arrays import Array, namespace
 from .._core.boxes import Box
 from .._ops.banded import Lattice, crop
-from .._ops.pointwise import Values, clip, dot, formula, pointwise, real, sqrt
+from .._ops.pointwise import Values, clip, dot, formula, pointwise, real
 from . import thresholds as t
 from .scales import Ladder, Patch, blurred, on_voxels, products, summed
 from .tensors import TINY, eigen2, eigen3, exp2, log2, power, times3, trace
 
 
 def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
-    """The coherence, planarity, oriented contrast and wavelength on the voxels `box`."""
+    """The coherence, planarity and wavelength on the voxels `box`."""
     xp, flat = namespace(image.values), len(box) == 2
     lattices = [_kept_on(ladder, sigma) for sigma in t.SIGMAS]
 
@@ -39,7 +39,7 @@ def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
 
     def make(box: Box) -> Array:
         total = summed(lattices, box, term)
-        return pointwise(_measures2 if flat else _measures3, 4, total[:-2, ...], total[-2:, ...])
+        return pointwise(_measures2 if flat else _measures3, 3, total[:-2, ...], total[-2:, ...])
 
     return on_voxels(ladder, lattices[0], box, make)
 
@@ -91,7 +91,7 @@ def _measures(energy: Any, values: Values, wave: Values) -> Values:
     coherence = clip(gap * energy / ((first + last) * energy + real(100 * t.FLAT)), 0, 1)
     planarity = clip((first - second) / (gap + real(1e-9)), 0, 1)
     wavelength = real(2 * math.pi) * exp2(-wave[0] / (wave[1] + real(TINY * 1e-6)))
-    return coherence, planarity, coherence * sqrt(clip(energy * gap, 0, 1e30)), wavelength
+    return coherence, planarity, wavelength
 
 
 @formula

@@ -15,7 +15,7 @@ from .._core.volume import Volume
 from ..blocks import Block, Layout, Operator, Output, map_blocks
 from ..blocks.resources import resources
 from ..errors import TooLittleMemory
-from . import directions, measures
+from . import directions, measures, ridges
 from . import thresholds as t
 from .fit import Gauge
 from .scales import Ladder, Patch
@@ -129,10 +129,9 @@ class DirectionMaps(_Pass):
 
 @dataclass(frozen=True, eq=False)
 class MeasureMaps(_Pass):
-    """The coherence, planarity, weight and wavelength."""
+    """The coherence, planarity, wavelength and weight."""
 
-    typical: float
-    """The oriented contrast of the scan's fibres."""
+    tone: tuple[float, ...]
     step = "Measuring coherence and wavelength"
 
     def outputs(self, volume: Volume) -> Sequence[Output]:
@@ -142,8 +141,7 @@ class MeasureMaps(_Pass):
         return measures.reach(ladder, level)
 
     def maps(self, ladder: Ladder, image: Patch, box: Box) -> list[Array]:
+        weight = ridges.weight(ladder, image, box, self.tone)
         found = measures.measures(ladder, image, box)
-        odds = (found[2, ...] / (t.HALF_WEIGHT * self.typical)) ** 4
-        found[2, ...] = odds / (1 + odds)
-        found[3, ...] *= self.gauge.scale / t.SIGMAS[0]
-        return [found[k : k + 1, ...] for k in range(4)]
+        found[2, ...] *= self.gauge.scale / t.SIGMAS[0]
+        return [*(found[k : k + 1, ...] for k in range(3)), weight]

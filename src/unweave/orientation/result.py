@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..image import Image
 from ..screening.screen import Screened
 from . import statistics
-from .fit import Gauge, typical_contrast
+from .fit import Gauge, fibre_tone
 from .operators import MeasureMaps
 from .statistics import AngleHistogram, OrientationProfile, Selection, Tally
 from .view import OrientationView
@@ -100,18 +100,18 @@ class OrientationField:
 
     @property
     def planarity(self) -> Array:
-        """(λ₁ − λ₂) / (λ₁ − λₙ): near 0 in fibres, where `axis` holds, and 1 in sheets and in 2D."""
+        """(λ₁ − λ₂) / (λ₁ − λₙ): near 0 in fibres, and 1 in sheets and in 2D."""
         return self._measures[1]
 
     @property
     def weight(self) -> Array:
-        """From 0 in the void to 1 at fibres or sheets with more than the usual contrast."""
-        return self._measures[2]
+        """What a voxel counts for: from 0 in the void to 1 in a fibre, be that bright or dark."""
+        return self._measures[3]
 
     @property
     def wavelength(self) -> Array:
         """The local period across fibres or sheets, in the unit of the spacing."""
-        return self._measures[3]
+        return self._measures[2]
 
     def tensor(self, where: Any | None = None, *, of: Vectors = "axis") -> np.ndarray:
         """The orientation tensor: the mean of axis ⊗ axis, whose trace is 1."""
@@ -170,8 +170,8 @@ class OrientationField:
     @cached_property
     def _measures(self) -> list[Array]:
         with serial_blas, memory.memory(memory.setting() or self._memory):
-            typical = typical_contrast(self._gauge, self._sample)
-            return blocks.apply(MeasureMaps(self._gauge, self._volume.shape, typical), self._volume)
+            tone = fibre_tone(self._gauge, self._sample)
+            return blocks.apply(MeasureMaps(self._gauge, self._volume.shape, tone), self._volume)
 
     def _tally(self, where: Any | None, of: Vectors, axis: int = 0, bins: int = 0) -> Tally:
         if of not in ("axis", "normal"):

@@ -1,4 +1,4 @@
-"""The distribution of a field's directions: its tensor and its histogram, whole or slice by slice."""
+"""The tensor and the histogram of a field's directions, whole or slice by slice."""
 
 import math
 import os

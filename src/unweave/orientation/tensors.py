@@ -108,9 +108,10 @@ def eigen3(t: Values) -> tuple[Values, Values, Values]:
     So the vectors are orthonormal even where two eigenvalues are equal, as in any fibre or sheet.
     """
     third = real(1 / 3)
-    t = scaled3(t, real(1) / trace(t), -third)
-    t = scaled3(t, real(1), -third * (t[0] + t[1] + t[2]))
-    t = (t[0] + real(1e-9), t[1], t[2] - real(1e-9), t[3], t[4], t[5])
+    scale = real(1) / trace(t)
+    t = scaled3(t, scale, -third * scale * (t[0] + t[1] + t[2]))
+    even = dot(t, t) < real(1e-10)  # any three axes will do
+    t = _chosen(even, (real(1e-5), real(0), real(-1e-5)), t[:3]) + t[3:]
     size = sqrt((dot(t, t) + dot(t[3:], t[3:])) * real(1 / 6))
     t = scaled3(t, real(1) / size, real(0))
     skew = determinant3(t)

@@ -16,19 +16,21 @@ FLAT = 1e-10  # squared gradient of the range of the values: below it lies round
 SAMPLE = {2: 1 << 18, 3: 1 << 20}  # voxels
 TILES = 4
 DISORDER_WINDOW = 2.0  # over the scale of the gradients whose disorder is measured
-SHARP = {2: 2.0, 3: 0.85}  # the blur of an image for which the lengths here hold
+SHARP = {2: 2.5, 3: 0.85}  # the blur of an image for which the lengths here hold
 CROWDING = 0.5  # the power of the finest scale's disorder over the third's that holds a zoom back
-LEAST_ZOOM, MOST_ZOOM = 0.8, {2: 16.0, 3: 3.0}  # a block's halo grows with it
+MOST_ZOOM = {2: 16.0, 3: 3.0}  # a block's halo grows with it
 EDGE, EDGE_QUANTILE = 1.7, 0.9  # an edge is so many times as steep as that quantile of gradients
 EDGE_DISORDER, EDGE_REST = 0.7, 0.1  # hiding edges must so cut disorder, and leave so much energy
-HALF_WEIGHT = 0.7  # of the typical fibre's oriented contrast: there, a voxel counts half
+
+LEAST_WINDOW = 1.0
+PAIRED = 2  # the first round of averaging in which opposite neighbours count only together
 
 
 class Tuning(NamedTuple):
     """How the structure tensors of all scales become one."""
 
     window: float  # the integration scale over the gradient's
-    least_window: float
+    sparse: float  # the tensors are kept on the lattice of so many windows, if that is coarser
     power: float  # of a scale's anisotropy, in its weight
     floor: float  # added to the eigenvalues of a tensor of trace 1, to bound that anisotropy
     contrast: float  # the power of a scale's energy that its weighted tensor keeps
@@ -39,43 +41,49 @@ class Tuning(NamedTuple):
     steps: tuple[float, ...]  # to the neighbours, in each round of averaging
     tolerances: tuple[float, ...]  # the misfit at which a neighbour counts a quarter
     neighbours: tuple[tuple[int, ...], ...]  # across a cube's faces (1), edges (2) or corners (3)
-    paired: int  # the first round in which opposite neighbours count only together
-    sparse: float = 0
 
 
 PLANE = Tuning(
-    2.4,
-    1,
-    4,
-    0.05,
-    0.2,
-    2,
-    4,
-    0.6,
-    0.05,
-    (1.5, 3, 6, 12),
-    (0.25, 0.175, 0.12, 0.086),
-    ((1,), (2,), (1,), (2,)),
-    2,
+    window=2.4,
+    sparse=0.0,
+    power=4.0,
+    floor=0.02,
+    contrast=0.2,
+    coarse=1.5,
+    presence=4.0,
+    blend=0.6,
+    kept=0.15,
+    steps=(1.8, 3.3, 10.0),
+    tolerances=(0.22, 0.1, 0.04),
+    neighbours=((1,), (2,), (1,)),
 )
 VOLUME = Tuning(
-    1.2,
-    1,
-    1.5,
-    0.003,
-    0.5,
-    2,
-    0,
-    1.2,
-    0.3,
-    (1.5, 3, 6),
-    (0.25, 0.175, 0.12),
-    ((1,), (3,), (2,)),
-    2,
-    1.41,
+    window=1.1,
+    sparse=1.41,
+    power=1.5,
+    floor=0.003,
+    contrast=0.65,
+    coarse=2.6,
+    presence=0.0,
+    blend=1.0,
+    kept=0.6,
+    steps=(2.7, 2.3, 4.0),
+    tolerances=(0.49, 0.29, 0.17),
+    neighbours=((1,), (3,), (2,)),
 )
 CROSSING = Tuning(
-    4, 1, 3, 0.003, 0.5, 2, 4, 1.2, 0.3, (1.5, 3, 6), (0.25, 0.175, 0.12), ((1, 2),) * 3, 2
+    window=4.0,
+    sparse=0.0,
+    power=3.0,
+    floor=0.003,
+    contrast=0.5,
+    coarse=2.0,
+    presence=4.0,
+    blend=1.2,
+    kept=0.3,
+    steps=(1.5, 3.0, 6.0),
+    tolerances=(0.25, 0.175, 0.12),
+    neighbours=((1, 2),) * 3,
 )
 
 # Two families cross where all three hold
@@ -87,3 +95,8 @@ BALANCE = 0.2  # the weaker family's energy over the stronger's
 COHERENCE_WINDOW = 1.5, 1.5
 WAVE_WINDOW = 3.0, 1.0
 WAVE_POWER = 2.0  # of a scale's oriented energy, in its weight
+
+# Which voxels count as fibres
+RIDGE, SURROUNDINGS = 1.0, 11.2  # the blur of their values, and of those that they are held against
+DARK = 1.0  # the skewness from which fibres are taken to be the darker phase
+FIBRE_HEIGHT = 0.3, 0.7  # of the typical fibre's: where the weight leaves 0, and reaches 1

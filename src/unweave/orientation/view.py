@@ -16,6 +16,7 @@ from ..screening.screen import Screened
 from . import statistics
 from .statistics import Tally
 
+_TINT = 2  # over the coherence
 _SHEETS = 0.7  # the mean planarity from which a volume's axes say little
 
 
@@ -113,16 +114,17 @@ class OrientationView:
         return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
     def _coloured(self) -> Frames:
-        """The scan, tinted by direction as far as its voxels count."""
+        """The scan, tinted by direction as far as it is coherent."""
         gallery, vector = self._blank, [self._shown(part) for part in self.vector]
+        coherence = self._shown(self.maps["coherence"])
         frames: Frames = [[] for _ in gallery.planes]
         for p, plane in enumerate(gallery.planes):
             for i, scan in enumerate(gallery.panels[0].views[""][p]):
-                tint = np.sqrt(self._weights[p][i])
+                tint = np.minimum(_TINT * coherence[p][i], 1)
                 hues = angles.direction_colours([part[p][i] for part in vector])
                 grey = np.asarray(scan.convert("L")) / 255
                 plain = grey * (1 - plane.averaged(tint))
-                rgb = [plain + (0.3 + 0.7 * grey) * plane.averaged(tint * hue) for hue in hues]
+                rgb = [plain + (0.15 + 0.85 * grey) * plane.averaged(tint * hue) for hue in hues]
                 frames[p].append(Image.fromarray((255 * np.dstack(rgb).clip(0, 1)).astype("u1")))
         return frames
 
@@ -135,9 +137,7 @@ class OrientationView:
         else:
             key = "The half of the sphere towards z at equal area, with rings at 30° and 60°."
             svg, peak = angles.pole_figure(histogram.joint)
-            poles = (
-                f"The same half. It is dark at 0, and light at {peak:.3g} times a uniform spread."
-            )
+            poles = f"The same half: dark at 0, light at {peak:.3g} times a uniform spread."
             spread = page.Plot("Pole figure", svg, poles)
         curves = dict(list(statistics.named(profile.tensor).items())[: self.volume.ndim])
         curves = {name.replace("_", ""): curve for name, curve in curves.items()}

@@ -1,11 +1,13 @@
 """The direction and wavelength of a part of the spectrum, measured from its power."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..spectral._binning import STEPS
 from ..spectral.logpolar import LogPolar
+from ..spectral.sphere import sphere
 from . import thresholds as t
 
 
@@ -21,8 +23,7 @@ class Shape:
     @classmethod
     def along(cls, axis: np.ndarray, wavelength: float) -> Shape:
         """With the `axis` signed so that its largest component is positive."""
-        axis = axis * np.sign(axis[np.abs(axis).argmax()]) + 0.0
-        return cls(tuple(axis.tolist()), wavelength)
+        return cls(_signed(axis), wavelength)
 
 
 def measure(table: LogPolar, kind: str, weight: np.ndarray) -> Shape:
@@ -70,6 +71,24 @@ def scatter(table: LogPolar, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """The eigenvalues (ascending, of sum 1) and eigenvectors of the power's directions."""
     values, vectors = np.linalg.eigh((power.ravel() @ table.dyads).reshape(table.sphere.ndim, -1))
     return values / values.sum(), vectors.T
+
+
+def principal_axes(
+    radii: np.ndarray, power: np.ndarray, spacing: Sequence[float]
+) -> tuple[float, tuple[tuple[float, ...], ...]]:
+    """The anisotropy of the `power` in a table's cells, and its axes from the longest.
+
+    Waves too short for the coarsest axis are left out, as they cannot run every way.
+    """
+    nodes = sphere(len(spacing)).nodes
+    weight = (radii * (radii <= max(0.5 / max(spacing), radii[0]))) @ power
+    values, vectors = np.linalg.eigh((nodes.T * weight) @ nodes)
+    anisotropy = float((values[-1] - values[0]) / (values[-1] + values[0] or 1))
+    return anisotropy, tuple(_signed(vector) for vector in vectors.T)
+
+
+def _signed(axis: np.ndarray) -> tuple[float, ...]:
+    return tuple((axis * np.sign(axis[np.abs(axis).argmax()]) + 0.0).tolist())
 
 
 def _axis(table: LogPolar, power: np.ndarray, kind: str) -> np.ndarray:

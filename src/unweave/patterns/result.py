@@ -11,6 +11,7 @@ from ..blocks.sampling import Sample
 from ..spectral.loggabor import Band
 from .format import StoredPatterns
 from .maps import Filters, MapRequest, Maps
+from .measure import principal_axes
 from .multiscale import joined_power
 from .operator import PatternMaps
 from .paper import ActiveBands
@@ -24,7 +25,8 @@ class Pattern:
     Attributes
     ----------
     kind
-        ``"sheets"`` (in 2D ``"stripes"``), ``"fibres"``, or ``"grains"``, which have no direction.
+        ``"sheets"`` (in 2D ``"stripes"``), ``"fibres"``, or ``"grains"``, which have no one
+        direction. Those may be fibres that spread widely: see `anisotropy`, and `unweave.orient`.
     direction
         A unit vector in physical space, in array-axis order and of either sign: the normal of
         sheets and stripes, or the axis of fibres. None for grains.
@@ -51,6 +53,22 @@ class Pattern:
     def share(self) -> float:
         """Of the image's variance, from 0 to 1."""
         return self._analysis.power().share(self._analysis.model.templates[self._index])
+
+    @property
+    def anisotropy(self) -> float:
+        """From 0 if it looks the same every way, to 1 for parallel fibres or sheets."""
+        return self._shape[0]
+
+    @property
+    def axes(self) -> tuple[tuple[float, ...], ...]:
+        """Its main axes as unit vectors, from the one that it is longest along to the shortest."""
+        return self._shape[1]
+
+    @cached_property
+    def _shape(self) -> tuple[float, tuple[tuple[float, ...], ...]]:
+        power, template = self._analysis.power(), self._analysis.model.templates[self._index]
+        spacing = self._analysis.source.volume.spacing
+        return principal_axes(power.radii, power.of_pattern(template), spacing)
 
     def energy(self) -> Array:
         """Where it is: the sum of its bands' energies, in the image's units.

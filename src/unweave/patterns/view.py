@@ -20,6 +20,7 @@ SHOWN = 14
 """So many patterns have pictures."""
 _VOXELS = 1 << 21  # of a larger scan, a block's bands are plotted
 _BANDS = 500
+_ELONGATED = 0.15  # the anisotropy from which the longest axis of grains is worth giving
 
 
 class PatternView:
@@ -33,7 +34,7 @@ class PatternView:
                 str(n),
                 p.kind,
                 wording.length(p.wavelength, self._unit),
-                wording.direction(p.direction),
+                wording.direction(p.direction) or _spread(p),
                 f"{p.share:.1%}",
             ]
             for n, p in enumerate(patterns, start=1)
@@ -43,6 +44,15 @@ class PatternView:
         heading = wording.direction_heading(len(model.spacing))
         columns = ["pattern", "kind", "wavelength", heading, "share"]
         self.table = page.Table(title + analysis.source.screen.remarks(), columns, rows)
+
+    @property
+    def advice(self) -> list[str]:
+        """What to try next."""
+        grains = any(pattern.kind == "grains" for pattern in self._patterns)
+        return grains * [
+            "Grains have no one direction, but may be fibres that bend or spread: "
+            "unweave orient maps the direction at each place."
+        ]
 
     @cached_property
     def gallery(self) -> Gallery:
@@ -64,7 +74,7 @@ class PatternView:
 
     def page(self, name: str, command: str, remarks: Sequence[str] = ()) -> str:
         """The report, once every pattern's maps are added."""
-        count, notes, drawn = len(self._patterns), list(remarks), []
+        count, notes, drawn = len(self._patterns), [*remarks, *self.advice], []
         if count:
             notes.append(
                 "Where a pattern is: its energy, from dark at 0 to light at its own peak. "
@@ -87,6 +97,11 @@ class PatternView:
                 (layer,) = self._analysis.make([MapRequest("layer", (index,), rough=True)])
                 self.add(layer, "layer", pattern)
         return page.cell(self.table, self.gallery)
+
+
+def _spread(grains: Pattern) -> str:
+    longest = f", longest along {wording.direction(grains.axes[0])}"
+    return f"anisotropy {grains.anisotropy:.2f}" + longest * (grains.anisotropy >= _ELONGATED)
 
 
 def _plots(analysis: Analysis, patterns: Sequence[Pattern], unit: str) -> list[page.Plot]:
