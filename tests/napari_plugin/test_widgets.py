@@ -150,3 +150,19 @@ def test_work_runs_in_another_thread_and_can_be_stopped(viewer, monkeypatch):
     finish(widget)
     assert (widget.status.text(), len(viewer.layers)) == ("Stopped", 1)
     assert len(threads) == 1 and threads[0] is not threading.main_thread()
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_directions_are_shown_as_colours_and_as_vectors_in_physical_space(viewer, lazy):
+    y, x = np.mgrid[:64, :128]
+    image = np.sin((2 * y + x) / 2)  # at a scale of (2, 1), these stripes run at 45°
+    layer = viewer.add_image(da.from_array(image) if lazy else image, name="a", scale=(2, 1))
+    widget = docked(viewer, "Orient")
+    assert run(widget).startswith("a: the mean axis")
+    assert widget.table.item(0, 1).text() == "45.0°"
+    red, green, blue = np.asarray(viewer.layers["colours of a"].data)[32, 64]
+    assert green > red > blue
+    vectors = viewer.layers["vectors of a"]
+    down, right = (vectors.data[:, 1] * vectors.scale).T
+    assert len(down) > 20 and tuple(vectors.scale) == tuple(layer.scale)
+    np.testing.assert_allclose(down, -right, rtol=0.1)

@@ -30,15 +30,27 @@ class Gauge:
     """The values that become −½ and ½."""
     scale: float
     """Of the finest gradient, in the unit of the spacing."""
+    zoom: float = 1.0
+    """By how much the image's blur has widened that."""
     edge: float | None = None
+    """The gradient, for one unit of the spacing, from which it is hidden from coarser scales."""
 
     def own[T](self, each: Sequence[T]) -> tuple[T, ...]:
         """Of something for each axis, that for the `axes`."""
         return tuple(each[axis] for axis in self.axes)
 
     def ladder(self, shape: Sequence[int]) -> Ladder:
-        voxel = tuple(step * t.SIGMAS[0] / self.scale for step in self.own(self.spacing))
-        return Ladder(self.own(shape), voxel, self.edge)
+        voxel = tuple(step / self.unit for step in self.own(self.spacing))
+        return Ladder(self.own(shape), voxel, self.edge and self.edge * self.unit)
+
+    @property
+    def unit(self) -> float:
+        """The ladder's unit of length, in that of the spacing."""
+        return self.scale / t.SIGMAS[0]
+
+    def for_measures(self) -> Gauge:
+        """A volume's have no zoom, as their windows are wide enough and would swell each block."""
+        return replace(self, scale=self.scale / self.zoom, zoom=1) if len(self.axes) == 3 else self
 
     def patch(self, scan: Scan, lattice: Lattice, window: Box) -> Patch:
         """The voxels `window` of the scan, which `scan` holds."""
@@ -77,7 +89,8 @@ def with_scale(gauge: Gauge, sample: Sample) -> Gauge:
     blur = t.SIGMAS[0] * math.sqrt(max(3 / (ratio - 1) - 1, 0))
     zoom = blur / t.SHARP[ndim] * min(fine.disorder / coarse.disorder, 1) ** t.CROWDING
     zoom = 1 if fine.energy < 10 * t.FLAT else min(max(zoom, 1), t.MOST_ZOOM[ndim])
-    return replace(gauge, scale=gauge.scale * round(20 * zoom) / 20)
+    zoom = round(20 * zoom) / 20
+    return replace(gauge, scale=gauge.scale * zoom, zoom=zoom)
 
 
 def with_edge(gauge: Gauge, sample: Sample) -> Gauge:
@@ -92,7 +105,7 @@ def with_edge(gauge: Gauge, sample: Sample) -> Gauge:
     edge = t.EDGE * math.sqrt(np.quantile(squares, t.EDGE_QUANTILE))
     if not t.FLAT < edge**2 < squares.max() / 2:
         return gauge
-    hiding = replace(gauge, edge=edge)
+    hiding = replace(gauge, edge=edge / gauge.unit)
     shown, hidden = (_level(each, sample, t.SIGMAS[2]) for each in (gauge, hiding))
     clearer = hidden.disorder < t.EDGE_DISORDER * shown.disorder
     return hiding if clearer and hidden.energy > t.EDGE_REST * shown.energy else gauge

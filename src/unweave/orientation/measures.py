@@ -8,7 +8,8 @@ import numpy as np
 from .._core.arrays import Array, namespace
 from .._core.boxes import Box
 from .._ops.banded import Lattice, crop
-from .._ops.pointwise import Values, clip, dot, formula, pointwise, real
+from .._ops.pointwise import Values, clip, dot, formula, pointwise, real, sqrt, where
+from . import periods
 from . import thresholds as t
 from .scales import Ladder, Patch, blurred, on_voxels, products, summed
 from .tensors import TINY, eigen2, eigen3, exp2, log2, power, times3, trace
@@ -20,7 +21,7 @@ def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
     lattices = [_kept_on(ladder, sigma) for sigma in t.SIGMAS]
 
     def term(level: int, box: Box, rest: Array | None) -> Array:
-        """The scale-normalised tensor, a weighted logarithm of the wavenumber, and its weight."""
+        """The scale-normalised tensor, and then the sums that `_wavelength` takes."""
         sigma = t.SIGMAS[level]
         own = ladder.lattice(sigma)
         near, wide = (ladder.blur(own, lattices[level], box, w) for w in _windows(sigma))
@@ -32,14 +33,18 @@ def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
         mixed = wide(products(gradients, softer, trust**3))
         del softer
         plain = wide(products(gradients, gradients, trust**3))
-        wave = pointwise(_wave2 if flat else _wave3, 2, plain, mixed, sigma**2, t.WAVE_POWER)
+        wave = pointwise(_wave2 if flat else _wave3, 3, plain, mixed, sigma**2, t.WAVE_POWER)
         local = near(products(gradients, gradients, trust), wide.source) * sigma**2
-        found = xp.concat([local, wave])
+        del gradients, trust
+        repeats = xp.zeros_like(wave[:2, ...])
+        if level in t.PERIOD_LEVELS[len(box)]:
+            repeats = periods.period(ladder, image, sigma, wide)
+        found = xp.concat([local, wave, repeats])
         return found if rest is None else found + rest
 
     def make(box: Box) -> Array:
         total = summed(lattices, box, term)
-        return pointwise(_measures2 if flat else _measures3, 3, total[:-2, ...], total[-2:, ...])
+        return pointwise(_measures2 if flat else _measures3, 3, total[:-5, ...], total[-5:, ...])
 
     return on_voxels(ladder, lattices[0], box, make)
 
@@ -47,7 +52,10 @@ def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
 def reach(ladder: Ladder, level: int) -> np.ndarray:
     """The voxels around its box that `measures` reads at one level."""
     sigma = t.SIGMAS[level]
-    return ladder.reach(sigma, sigma, _windows(sigma)[1]) + _kept_on(ladder, sigma).step
+    found = ladder.reach(sigma, sigma, wide := _windows(sigma)[1])
+    if level in t.PERIOD_LEVELS[len(ladder.shape)]:
+        found = np.maximum(found, periods.reach(ladder, sigma, wide))
+    return found + _kept_on(ladder, sigma).step
 
 
 def _windows(sigma: float) -> tuple[float, float]:
@@ -60,12 +68,12 @@ def _kept_on(ladder: Ladder, sigma: float) -> Lattice:
 
 
 @formula
-def _wave(plain: Any, mixed: Any, variance: Any, exponent: Any) -> Values:
+def _wave(energy: Any, plain: Any, mixed: Any, variance: Any, exponent: Any) -> Values:
     """A further blur scales a wave by exp(−k²σ²/2), which is `mixed` over `plain`."""
     plain, mixed = clip(plain, 1e-14, 1e14), clip(mixed, 1e-14, 1e14)
     square = real(-2 * math.log(2)) * log2(clip(mixed / plain, 0.02, 0.98)) / variance
     weight = power(variance * mixed, exponent)
-    return weight * real(0.5) * log2(square), weight
+    return weight * real(0.5) * log2(square), weight, (variance * energy) * (variance * energy)
 
 
 @formula
@@ -74,14 +82,25 @@ def _wave2(plain: Values, mixed: Values, variance: Any, exponent: Any) -> Values
     y, x = eigen2(plain)[2]
     along = real(2) * y * y, real(2) * x * x, real(4) * y * x
     energies = trace(plain) - dot(plain, along), trace(mixed) - dot(mixed, along)
-    return _wave(energies[0], energies[1], variance, exponent)
+    return _wave(trace(plain), energies[0], energies[1], variance, exponent)
 
 
 @formula
 def _wave3(plain: Values, mixed: Values, variance: Any, exponent: Any) -> Values:
     axis = eigen3(plain)[2]
     along = real(3) * dot(times3(plain, axis), axis), real(3) * dot(times3(mixed, axis), axis)
-    return _wave(trace(plain) - along[0], trace(mixed) - along[1], variance, exponent)
+    return _wave(trace(plain), trace(plain) - along[0], trace(mixed) - along[1], variance, exponent)
+
+
+@formula
+def _wavelength(sums: Values) -> Any:
+    """From the mean wavenumber, which is the more exact, unless the pattern repeats at another."""
+    wavenumbers, weight, energy, lengths, repeated = sums
+    mean = real(math.log2(2 * math.pi)) - wavenumbers / (weight + real(TINY * 1e-6))
+    change = lengths / (repeated + real(TINY)) - mean
+    differs = clip(abs(change) * real(1 / t.OTHER_PERIOD) - real(1), 0, 1)
+    clear = clip(sqrt(repeated / (energy + real(TINY))) * real(1 / t.REPEATS) - real(1), 0, 1)
+    return where(energy > real(t.FLAT**2), exp2(mean + change * differs * clear), real(0))
 
 
 @formula
@@ -90,8 +109,7 @@ def _measures(energy: Any, values: Values, wave: Values) -> Values:
     gap = clip(first - last, 0, 1)
     coherence = clip(gap * energy / ((first + last) * energy + real(100 * t.FLAT)), 0, 1)
     planarity = clip((first - second) / (gap + real(1e-9)), 0, 1)
-    wavelength = real(2 * math.pi) * exp2(-wave[0] / (wave[1] + real(TINY * 1e-6)))
-    return coherence, planarity, wavelength
+    return where(energy > real(t.FLAT), coherence, real(0)), planarity, _wavelength(wave)
 
 
 @formula

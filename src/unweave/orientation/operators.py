@@ -21,8 +21,9 @@ from .fit import Gauge
 from .scales import Ladder, Patch
 
 # Bytes for each voxel that the finest scale is worked on: alone, for each channel, and with a mask
-_WORKING = {2: (60, 16, 24), 3: (76, 24, 44)}
-_CROSSINGS = 2.5  # times as many
+_WORKING = {2: (36, 24, 24), 3: (60, 24, 30)}
+_CROSSINGS = 2.2  # times as many
+_PERIODS = 130  # more for each node of the second scale, on which periods are looked for
 
 
 def working_cost(ndim: int, channels: int = 1, masked: bool = False) -> float:
@@ -62,7 +63,7 @@ class _Pass(Operator):
         return found
 
     def halo(self, volume: Volume) -> list[int]:
-        return self._margin(len(t.SIGMAS) - 1)
+        return np.max([self._margin(level) for level in range(len(t.SIGMAS))], axis=0).tolist()
 
     def bytes_per_voxel(self, volume: Volume) -> float:
         return self._reading(volume) + self._working(volume)
@@ -77,7 +78,8 @@ class _Pass(Operator):
 
     def _reading(self, volume: Volume) -> float:
         edges = 10 * volume.ndim * volume.channels * bool(self.gauge.edge)
-        return volume.reading_cost + 8 * volume.channels + 5 + edges
+        read = volume.reading_cost if volume.lazy else 0
+        return read + 8 * volume.channels + 5 + edges
 
     def _working(self, volume: Volume) -> float:
         masked = len(volume.arrays) > 1 or "int" not in str(volume.data.dtype)  # or it has NaN
@@ -143,5 +145,9 @@ class MeasureMaps(_Pass):
     def maps(self, ladder: Ladder, image: Patch, box: Box) -> list[Array]:
         weight = ridges.weight(ladder, image, box, self.tone)
         found = measures.measures(ladder, image, box)
-        found[2, ...] *= self.gauge.scale / t.SIGMAS[0]
+        found[2, ...] *= self.gauge.unit
         return [*(found[k : k + 1, ...] for k in range(3)), weight]
+
+    def _working(self, volume: Volume) -> float:
+        steps = self.gauge.ladder(self.shape).lattice(t.SIGMAS[1]).step
+        return super()._working(volume) + _PERIODS / math.prod(steps)

@@ -110,7 +110,7 @@ class OrientationField:
 
     @property
     def wavelength(self) -> Array:
-        """The local period across fibres or sheets, in the unit of the spacing."""
+        """The local period across fibres or sheets, in the unit of the spacing. 0 if flat."""
         return self._measures[2]
 
     def tensor(self, where: Any | None = None, *, of: Vectors = "axis") -> np.ndarray:
@@ -170,8 +170,9 @@ class OrientationField:
     @cached_property
     def _measures(self) -> list[Array]:
         with serial_blas, memory.memory(memory.setting() or self._memory):
-            tone = fibre_tone(self._gauge, self._sample)
-            return blocks.apply(MeasureMaps(self._gauge, self._volume.shape, tone), self._volume)
+            gauge = self._gauge.for_measures()
+            tone = fibre_tone(gauge, self._sample)
+            return blocks.apply(MeasureMaps(gauge, self._volume.shape, tone), self._volume)
 
     def _tally(self, where: Any | None, of: Vectors, axis: int = 0, bins: int = 0) -> Tally:
         if of not in ("axis", "normal"):

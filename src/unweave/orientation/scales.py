@@ -42,7 +42,7 @@ class Ladder:
 
     def lattice(self, sigma: float) -> Lattice:
         """The coarsest that can hold what is blurred by `sigma`. Its steps are powers of 2."""
-        most = np.maximum(self.in_voxels(sigma) / t.SAMPLING, 1)
+        most = np.maximum(self.in_voxels(sigma) / t.SAMPLING + 1e-6, 1)
         return Lattice(self.shape, tuple(2 ** int(math.log2(step)) for step in most))
 
     def in_voxels(self, length: float) -> np.ndarray:

@@ -93,8 +93,16 @@ BALANCE = 0.2  # the weaker family's energy over the stronger's
 
 # The windows of the other maps: so many times a gradient's scale, and so much more
 COHERENCE_WINDOW = 1.5, 1.5
-WAVE_WINDOW = 3.0, 1.0
+WAVE_WINDOW = 2.2, 5.0
 WAVE_POWER = 2.0  # of a scale's oriented energy, in its weight
+
+# The period, where it is not the mean wavelength. These two take effect in full at twice the value.
+OTHER_PERIOD = 0.09  # octaves between them
+REPEATS = 0.012  # the share of the energy that repeats
+EARLIER_PEAK = 4.0  # what a peak at a shorter lag takes from one, over its own height
+PERIOD_LEVELS = {2: (1, 2, 3), 3: (1, 2)}  # the coarsest would double the halo of a volume's block
+SHORTEST_PERIOD = 5.0  # over the scale at which it is looked for
+NORMAL_WINDOW = 1.5  # the same, of the normal that it is looked for along
 
 # Which voxels count as fibres
 RIDGE, SURROUNDINGS = 1.0, 11.2  # the blur of their values, and of those that they are held against
