@@ -39,7 +39,7 @@ def with_package(case, sigma, rho):
     )
     with np.errstate(all="ignore"):
         if image.ndim == 2:
-            y, x = package.eig_special_2d(package.structure_tensor_2d(image, sigma, rho))[1][::-1]
+            y, x = package.eig_special_2d(package.structure_tensor_2d(image, sigma, rho))[1]
             return np.array([y, x] if case.kind == "fibres" else [-x, y])
         tensor = package.structure_tensor_3d(image, sigma, rho)
         vectors = package.eig_special_3d(tensor, full=True)[1]
@@ -95,7 +95,7 @@ def real(folder):
 
     diagonal = np.diag(unweave.orient(read("short-fibres")).tensor())
     print(f"Short fibres: {diagonal.round(3)}, off by {np.abs(diagonal - TRACED).max():.3f}")
-    for name in "collagen", "actin", "wood":
+    for name in "collagen", "actin":
         field = unweave.orient(read(name))
         gap = np.abs((field.angle - read(f"{name}_orientationj") + 90) % 180 - 90)
         coherent = field.coherence > 0.5

@@ -45,7 +45,10 @@ def test_the_halo_is_wide_enough_for_any_block(seed):
     gauge = type(gauge)(**vars(gauge) | {"edge": 0.2 if seed % 4 < 2 else None})
     start = shape[long] // 2 + int(rng.integers(-20, 20))
     core = tuple(slice(start, start + 13) if n == shape[long] else slice(0, n) for n in shape)
-    passes = DirectionMaps(gauge, volume.shape, ndim == 2), MeasureMaps(gauge, volume.shape, (2.0,))
+    passes = (
+        DirectionMaps(gauge, volume.shape, ndim == 2),
+        MeasureMaps(gauge.for_measures(), volume.shape, (2.0,)),
+    )
     for operator in passes:
         window = widened(core, operator.halo(volume), 1, shape)
         assert window != volume.box

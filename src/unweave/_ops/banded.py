@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from .grid import blank, cut
 from .pointwise import maps
 
 TRUNCATE = 3.5
-"""The deviations at which a Gaussian is cut."""
+"""The deviations at which a Gaussian is cut, by default."""
 _ROWS, _COLUMNS = 4, 16  # results of one small product: across an array's rows, and within them
 _ON_DEVICE = 128  # planes at once
 _SLAB = 1 << 17  # elements that stay in the cache from one axis to the next
@@ -122,6 +122,7 @@ class Separable:
         box: Box,
         sigma: Sequence[float] | np.ndarray,
         orders: Sequence[int] | None = None,
+        truncate: float = TRUNCATE,
     ) -> Separable:
         """Means in a Gaussian window of `sigma` voxels, at the nodes `box` of `target`.
 
@@ -131,7 +132,7 @@ class Separable:
         strides = np.divide(target.step, source.step).tolist()
         widths = np.divide(sigma, source.step).tolist()
         axes = source.shape, box, strides, widths, orders or [0] * len(box)
-        return Separable(tuple(map(_gaussian, *axes, strict=True)))
+        return Separable(tuple(map(partial(_gaussian, truncate), *axes, strict=True)))
 
     @staticmethod
     def linear(source: Lattice, target: Lattice, box: Box) -> Separable:
@@ -182,8 +183,10 @@ def crop(values: Array, held: Box, box: Box) -> Array:
 
 
 @lru_cache(256)
-def _gaussian(length: int, run: slice, stride: float, sigma: float, order: int) -> BandedMatrix:
-    reach = min(math.ceil(TRUNCATE * sigma), length)
+def _gaussian(
+    truncate: float, length: int, run: slice, stride: float, sigma: float, order: int
+) -> BandedMatrix:
+    reach = min(math.ceil(truncate * sigma), length)
     if sigma < 0.55 and stride >= 1:  # sampled as it is, it would have too little variance
         sigma = math.sqrt(0.5 / math.log(2 / sigma**2 - 2))
     centres = np.minimum(np.arange(run.start, run.stop) * stride, length - 1)[:, None]

@@ -10,9 +10,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload, register_jitable
 
 from .._core.arrays import Array, is_numpy, namespace
 from .._core.jit import _OPTIONS, leaf
@@ -23,7 +22,8 @@ from .grid import blank
 type Values = tuple[Any, ...]
 """The components of a vector or a tensor: numbers in a kernel, and arrays on a device."""
 
-_INLINED = {"fastmath": _OPTIONS["fastmath"], "error_model": "numpy", "forceinline": True}
+intrinsic: Any = extending.intrinsic  # whose callers leave out the first argument
+_INLINED: Any = {"fastmath": _OPTIONS["fastmath"], "error_model": "numpy", "forceinline": True}
 _MOST_ROWS = 16
 _STAGGER = 1104  # floats: an odd number of cache lines, and more than a page
 _NUMBERS = int, float, tuple
@@ -31,14 +31,14 @@ _NUMBERS = int, float, tuple
 
 def formula[F: Callable[..., Any]](function: F) -> F:
     """Let kernels call a function, which stays plain Python for arrays."""
-    return register_jitable(**_INLINED)(function)
+    return extending.register_jitable(**_INLINED)(function)
 
 
 def compiled_as[F: Callable[..., Any]](scalar: Callable[..., Any]) -> Callable[[F], F]:
     """Give a function of arrays the form `scalar` that it has in kernels."""
 
     def register(function: F) -> F:
-        overload(function, _INLINED, strict=False)(lambda *_: scalar)
+        extending.overload(function, _INLINED, strict=False)(lambda *_: scalar)
         return function
 
     return register
@@ -140,13 +140,13 @@ def at(_: Any, nested: Any, index: Any) -> Any:
 
     def typed(kind: Any) -> Any:
         if isinstance(kind, types.BaseTuple):
-            return types.Tuple([typed(part) for part in kind])
+            return types.Tuple([typed(part) for part in kind.types])
         return kind.dtype if isinstance(kind, types.Array) else kind
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         def read(kind: Any, value: Any) -> Any:
             if isinstance(kind, types.BaseTuple):
-                parts = map(read, kind, cgutils.unpack_tuple(builder, value), strict=True)
+                parts = map(read, kind.types, cgutils.unpack_tuple(builder, value), strict=True)
                 return context.make_tuple(builder, typed(kind), list(parts))
             if not isinstance(kind, types.Array):
                 return value
@@ -159,12 +159,10 @@ def at(_: Any, nested: Any, index: Any) -> Any:
 
 
 @intrinsic
-def _stack(_: Any) -> Any:
+def scratch(_: Any) -> Any:
+    """In a kernel: rows of `RUN` floats on the stack. As no array is there, loops vectorise."""
+
     def build(context: Any, builder: Any, *_: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_value_type(types.float32), _MOST_ROWS * RUN)
 
     return types.CPointer(types.float32)(), build
-
-
-scratch: Callable[[], Any] = _stack
-"""In a kernel: rows of `RUN` floats on the stack. They overlap no array, so loops vectorise."""

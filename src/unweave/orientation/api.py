@@ -81,7 +81,7 @@ def orient(
     volume = screened(given.copy(), keep_padding)  # some maps are made later, from this copy
     volume.screen.require_cohesion(t.COHESION)
 
-    sample = blocks.sample(volume, t.SAMPLE[len(axes)], t.TILES)
+    sample = fit.textured_sample(volume, t.SAMPLE[len(axes)])
     gauge = fit.Gauge(axes, volume.spacing, volume.screen.limits, scale or t.SIGMAS[0] * voxel)
     if scale is None:
         gauge = fit.with_scale(gauge, sample)

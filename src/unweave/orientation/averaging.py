@@ -126,7 +126,7 @@ def _average_rows(
     shape: tuple[int, ...],
     start: tuple[int, ...],
     offsets: np.ndarray,
-    sharpness: float,
+    sharpness: np.float32,
     paired: bool,
     out: Values,
     sides: tuple[int, ...],

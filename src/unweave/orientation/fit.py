@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arrays import namespace
-from .._core.boxes import Box, whole_box
+from .._core.boxes import Box, around, middle, shrunk, whole_box
 from .._core.scan import Scan
+from .._core.volume import Volume
 from .._ops.banded import Lattice
 from .._ops.pointwise import Values, formula, pointwise, real
-from ..blocks import Sample
+from ..blocks import Block, Sample, probes
+from ..blocks.sampling import read
 from . import ridges
 from . import thresholds as t
 from .scales import Ladder, Patch, products, squared_length
@@ -34,6 +36,7 @@ class Gauge:
     """By how much the image's blur has widened that."""
     edge: float | None = None
     """The gradient, for one unit of the spacing, from which it is hidden from coarser scales."""
+    sigmas: tuple[float, ...] = t.SIGMAS
 
     def own[T](self, each: Sequence[T]) -> tuple[T, ...]:
         """Of something for each axis, that for the `axes`."""
@@ -41,25 +44,33 @@ class Gauge:
 
     def ladder(self, shape: Sequence[int]) -> Ladder:
         voxel = tuple(step / self.unit for step in self.own(self.spacing))
-        return Ladder(self.own(shape), voxel, self.edge and self.edge * self.unit)
+        return Ladder(self.own(shape), voxel, self.edge and self.edge * self.unit, self.sigmas)
 
     @property
     def unit(self) -> float:
         """The ladder's unit of length, in that of the spacing."""
         return self.scale / t.SIGMAS[0]
 
+    @property
+    def far_from_zero(self) -> bool:
+        """Whether float32 would round the differences of the values."""
+        low, high = self.limits
+        return abs(low + high) > 32 * (high - low)
+
     def for_measures(self) -> Gauge:
-        """A volume's have no zoom, as their windows are wide enough and would swell each block."""
-        return replace(self, scale=self.scale / self.zoom, zoom=1) if len(self.axes) == 3 else self
+        """A volume's have three scales and no zoom, as their wide windows swell each block."""
+        if len(self.axes) == 2:
+            return self
+        return replace(self, scale=self.scale / self.zoom, zoom=1, sigmas=t.SIGMAS[:3])
 
     def patch(self, scan: Scan, lattice: Lattice, window: Box) -> Patch:
         """The voxels `window` of the scan, which `scan` holds."""
         xp, (low, high) = namespace(scan.data), self.limits
-        shape, middle = (-1, *self.own(scan.shape)), (low + high) / 2
-        exact = xp.float32 if abs(middle) <= 16 * (high - low) else xp.float64
+        shape, centre = (-1, *self.own(scan.shape)), (low + high) / 2
+        exact = xp.float64 if self.far_from_zero else xp.float32
         with np.errstate(over="ignore"):  # of what the mask hides
             values = xp.astype(scan.data, exact, copy=True)
-        values -= middle
+        values -= centre
         values *= 1 / (high - low or 1)
         if scan.mask is not None:
             values = xp.where(scan.mask, values, 0.0)
@@ -76,6 +87,31 @@ class _Level(NamedTuple):
     """The share of that energy which has no direction."""
 
 
+def textured_sample(volume: Volume, voxels: int) -> Sample:
+    """Tiles with that many `voxels` in all, drawn from places in proportion to their contrast.
+
+    `blocks.sample` seeks out rare textures, which takes nearly as long as the directions do.
+    """
+    if volume.voxels <= voxels:
+        return Sample(read(volume, [volume.box]), [volume.box], np.ones(1))
+    boxes, rows = probes.visit(_contrast, volume)
+    filled, contrast = np.transpose(rows)
+    order = np.argsort(contrast, kind="stable")
+    total = np.cumsum((filled * (contrast + 1e-30))[order])
+    drawn = order[np.searchsorted(total, (np.arange(t.TILES) + 0.5) / t.TILES * total[-1])]
+    size = shrunk(volume.shape, voxels // t.TILES)
+    tiles = [around(middle(boxes[index]), size, volume.shape) for index in drawn]
+    return Sample(read(volume, tiles), tiles, np.full(t.TILES, 1 / t.TILES))
+
+
+def _contrast(scan: Scan, _: Block) -> tuple[float, float]:
+    """A probe's share that is inside, and the deviation of some of its values."""
+    scan = scan.on_host()
+    inside = scan.data.reshape(len(scan.data), -1) if scan.mask is None else scan.data[:, scan.mask]
+    deviation = inside[:, ::7].std(1, float).mean() if inside.size else 0.0
+    return inside.shape[1] / math.prod(scan.shape), deviation
+
+
 def with_scale(gauge: Gauge, sample: Sample) -> Gauge:
     """Set the scale by the image's blur, which is that of its noise too.
 
@@ -90,7 +126,8 @@ def with_scale(gauge: Gauge, sample: Sample) -> Gauge:
     zoom = blur / t.SHARP[ndim] * min(fine.disorder / coarse.disorder, 1) ** t.CROWDING
     zoom = 1 if fine.energy < 10 * t.FLAT else min(max(zoom, 1), t.MOST_ZOOM[ndim])
     zoom = round(20 * zoom) / 20
-    return replace(gauge, scale=gauge.scale * zoom, zoom=zoom)
+    sigmas = t.SIGMAS[:3] if ndim == 3 and zoom >= t.THREE_SCALES else t.SIGMAS
+    return replace(gauge, scale=gauge.scale * zoom, zoom=zoom, sigmas=sigmas)
 
 
 def with_edge(gauge: Gauge, sample: Sample) -> Gauge:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array
 from .._core.boxes import Box
-from .._ops.banded import TRUNCATE, Lattice
+from .._ops.banded import Lattice
 from .._ops.grid import blank
 from .._ops.pointwise import Values, clip, formula, pointwise, real
 from . import thresholds as t
@@ -20,7 +20,7 @@ type Vectors = Callable[[float, Box], tuple[list[Array], Array]]
 
 def fused(ladder: Ladder, vectors: Vectors, tuning: t.Tuning, box: Box) -> Array:
     """The tensor on a box of the finest lattice."""
-    lattices = [_kept_on(ladder, tuning, sigma) for sigma in t.SIGMAS]
+    lattices = [_kept_on(ladder, tuning, sigma) for sigma in ladder.sigmas]
 
     def term(level: int, box: Box, rest: Array | None) -> Array:
         sigma, lattice = t.SIGMAS[level], lattices[level]
@@ -52,8 +52,8 @@ def fused(ladder: Ladder, vectors: Vectors, tuning: t.Tuning, box: Box) -> Array
 def reach(ladder: Ladder, tuning: t.Tuning, level: int, order: int) -> np.ndarray:
     """The voxels around its box that `fused` reads at one level, with derivatives of `order`."""
     sigma, step = t.SIGMAS[level], _kept_on(ladder, tuning, t.SIGMAS[0]).step
-    blend = (np.ceil(TRUNCATE * ladder.in_voxels(tuning.blend) / step) + 1) * step
-    own = ladder.reach(sigma, *[sigma] * (order - 1), max(_window(tuning, sigma), sigma))
+    blend = (np.ceil(t.WINDOW_CUT * ladder.in_voxels(tuning.blend) / step) + 1) * step
+    own = ladder.reach(sigma, _window(tuning, sigma), order)
     return own + blend + _kept_on(ladder, tuning, sigma).step
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, namespace
 from .._core.boxes import Box
-from .._ops.banded import Lattice, crop
+from .._ops.banded import Lattice, Separable, crop
 from .._ops.pointwise import Values, clip, dot, formula, pointwise, real, sqrt, where
 from . import periods
 from . import thresholds as t
@@ -18,14 +18,14 @@ from .tensors import TINY, eigen2, eigen3, exp2, log2, power, times3, trace
 def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
     """The coherence, planarity and wavelength on the voxels `box`."""
     xp, flat = namespace(image.values), len(box) == 2
-    lattices = [_kept_on(ladder, sigma) for sigma in t.SIGMAS]
+    lattices = [_kept_on(ladder, sigma) for sigma in ladder.sigmas]
 
     def term(level: int, box: Box, rest: Array | None) -> Array:
         """The scale-normalised tensor, and then the sums that `_wavelength` takes."""
         sigma = t.SIGMAS[level]
         own = ladder.lattice(sigma)
         near, wide = (ladder.blur(own, lattices[level], box, w) for w in _windows(sigma))
-        again = ladder.blur(own, own, wide.source, sigma)
+        again = Separable.gaussian(own, own, wide.source, ladder.in_voxels(sigma))
         gradients, certainty = ladder.gradient(image, sigma, again.source)
         trust = ladder.trust(sigma, again.source, certainty, image.values)
         softer, _ = blurred(gradients, certainty, again)
@@ -37,7 +37,7 @@ def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
         local = near(products(gradients, gradients, trust), wide.source) * sigma**2
         del gradients, trust
         repeats = xp.zeros_like(wave[:2, ...])
-        if level in t.PERIOD_LEVELS[len(box)]:
+        if level:  # shorter periods have no room for a harmonic
             repeats = periods.period(ladder, image, sigma, wide)
         found = xp.concat([local, wave, repeats])
         return found if rest is None else found + rest
@@ -52,8 +52,8 @@ def measures(ladder: Ladder, image: Patch, box: Box) -> Array:
 def reach(ladder: Ladder, level: int) -> np.ndarray:
     """The voxels around its box that `measures` reads at one level."""
     sigma = t.SIGMAS[level]
-    found = ladder.reach(sigma, sigma, wide := _windows(sigma)[1])
-    if level in t.PERIOD_LEVELS[len(ladder.shape)]:
+    found = ladder.reach(sigma, wide := _windows(sigma)[1], 2)
+    if level:
         found = np.maximum(found, periods.reach(ladder, sigma, wide))
     return found + _kept_on(ladder, sigma).step
 

@@ -31,6 +31,12 @@ def working_cost(ndim: int, channels: int = 1, masked: bool = False) -> float:
     return alone + channel * channels + mask * masked
 
 
+def _masked(volume: Volume) -> bool:
+    """Whether a block may have a mask, as any with NaN has."""
+    whole_numbers = "int" in str(volume.data.dtype) and not np.ma.isMaskedArray(volume.data)
+    return len(volume.arrays) > 1 or not whole_numbers
+
+
 @dataclass(frozen=True, eq=False)
 class _Pass(Operator):
     gauge: Gauge
@@ -63,7 +69,9 @@ class _Pass(Operator):
         return found
 
     def halo(self, volume: Volume) -> list[int]:
-        return np.max([self._margin(level) for level in range(len(t.SIGMAS))], axis=0).tolist()
+        return np.max(
+            [self._margin(level) for level in range(len(self.gauge.sigmas))], axis=0
+        ).tolist()
 
     def bytes_per_voxel(self, volume: Volume) -> float:
         return self._reading(volume) + self._working(volume)
@@ -77,13 +85,14 @@ class _Pass(Operator):
         return margin.tolist()
 
     def _reading(self, volume: Volume) -> float:
-        edges = 10 * volume.ndim * volume.channels * bool(self.gauge.edge)
+        """Bytes for each voxel of the window."""
+        copies = 1 + _masked(volume) + 2 * self.gauge.far_from_zero
+        edges = 10 * volume.ndim * bool(self.gauge.edge)
         read = volume.reading_cost if volume.lazy else 0
-        return read + 8 * volume.channels + 5 + edges
+        return read + (4 * copies + edges) * volume.channels + 5 * _masked(volume)
 
     def _working(self, volume: Volume) -> float:
-        masked = len(volume.arrays) > 1 or "int" not in str(volume.data.dtype)  # or it has NaN
-        return working_cost(len(self.gauge.axes), volume.channels, masked)
+        return working_cost(len(self.gauge.axes), volume.channels, _masked(volume))
 
     def _layout(self, volume: Volume) -> Layout:
         """The largest blocks that fit. Most of a halo is read only at coarse, cheap scales."""
@@ -96,7 +105,7 @@ class _Pass(Operator):
             fine = widened(block.core, near, 1, volume.shape)
             return reading * math.prod(extent(block.window)) + working * math.prod(extent(fine))
 
-        for share in np.geomspace(0.1, 1, 16)[:-1].tolist():
+        for share in np.geomspace(0.05, 1, 24)[:-1].tolist():
             try:
                 layout = planned(share)
             except TooLittleMemory:
@@ -140,7 +149,8 @@ class MeasureMaps(_Pass):
         return [Output(np.float32)] * 4
 
     def reach(self, ladder: Ladder, level: int) -> np.ndarray:
-        return measures.reach(ladder, level)
+        own = measures.reach(ladder, level)
+        return np.maximum(own, ridges.reach(ladder)) if level else own
 
     def maps(self, ladder: Ladder, image: Patch, box: Box) -> list[Array]:
         weight = ridges.weight(ladder, image, box, self.tone)

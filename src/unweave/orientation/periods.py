@@ -12,7 +12,7 @@ from .._core.arrays import Array, is_numpy, namespace, to_device
 from .._core.boxes import Box, extent, widened
 from .._core.jit import leaf
 from .._core.threadpool import parallel, spans
-from .._ops.banded import TRUNCATE, Separable, crop
+from .._ops.banded import Separable, crop
 from .._ops.grid import along
 from .._ops.pointwise import Values, formula, pointwise
 from . import thresholds as t
@@ -35,7 +35,7 @@ def period(ladder: Ladder, image: Patch, sigma: float, window: Separable) -> Arr
     tensor = near(products(gradients, gradients, trust), held)
     normal = pointwise(_normal2 if len(box) == 2 else _normal3, len(box), tensor)
     lags = np.outer([*_LAGS, 0], ladder.in_voxels(sigma) / lattice.step).astype(np.float32)
-    curve = sum(window(lagged(each * trust, held, box, normal, lags)) for each in gradients)
+    curve: Array = sum(window(lagged(each * trust, held, box, normal, lags)) for each in gradients)
     energy = curve[-1, ...] + t.FLAT
     best, place = xp.zeros_like(energy), xp.zeros_like(energy)
     for j in _PEAKS:
@@ -82,7 +82,7 @@ def lagged(vectors: Array, held: Box, box: Box, normal: Array, lags: np.ndarray)
 
 
 def _margin(ladder: Ladder, sigma: float) -> np.ndarray:
-    longest = max(_LAGS[-1], TRUNCATE * t.NORMAL_WINDOW) * ladder.in_voxels(sigma)
+    longest = max(_LAGS[-1], t.WINDOW_CUT * t.NORMAL_WINDOW) * ladder.in_voxels(sigma)
     return np.ceil(longest / ladder.lattice(sigma).step).astype(int) + 1
 
 

@@ -143,7 +143,8 @@ class OrientationField:
 
     def _maps(self) -> dict[str, Array]:
         """Each map or component, by the name of its file."""
-        letters, found = "zyx"[-self._volume.ndim :], {}
+        letters = "zyx"[-self._volume.ndim :]
+        found: dict[str, Array] = {}
         for name in "axis", "normal", *["second"] * (self.second is not None):
             parts = zip(letters, components(getattr(self, name)), strict=True)
             found |= {f"{name}-{letter}": part for letter, part in parts}

@@ -42,6 +42,11 @@ def weight(ladder: Ladder, image: Patch, box: Box, tone: tuple[float, ...]) -> A
     return namespace(found).clip((height - low) / (high - low), 0.0, 1.0)
 
 
+def reach(ladder: Ladder) -> np.ndarray:
+    """The voxels around its box that `weight` reads."""
+    return ladder.reach(t.SURROUNDINGS, 0) + ladder.lattice(t.SURROUNDINGS).step
+
+
 def tone_of(found: np.ndarray) -> tuple[float, ...]:
     """From a sample of `heights`, by channel. Fibres lie on the side to which they are skewed."""
     found = found.astype(float)

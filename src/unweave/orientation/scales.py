@@ -35,6 +35,7 @@ class Ladder:
     voxel: tuple[float, ...]
     edge: float | None = None
     """A gradient so steep is an edge, and is hidden from all scales but the finest."""
+    sigmas: tuple[float, ...] = t.SIGMAS
 
     @property
     def voxels(self) -> Lattice:
@@ -53,14 +54,18 @@ class Ladder:
         return np.maximum(self.in_voxels(sigma), t.SIGMAS[0])
 
     def blur(self, source: Lattice, target: Lattice, box: Box, sigma: float) -> Separable:
-        return Separable.gaussian(source, target, box, self.in_voxels(sigma))
+        """A window to average in. Its tails are cut short, to keep halos narrow."""
+        return Separable.gaussian(source, target, box, self.in_voxels(sigma), None, t.WINDOW_CUT)
 
-    def reach(self, sigma: float, *blurs: float) -> np.ndarray:
-        """The voxels that bear on a gradient at `sigma`, once it has been through the `blurs`."""
-        step = self.lattice(sigma).step
-        later = sum(np.ceil(TRUNCATE * self.width(blur) / step) * step for blur in blurs)
-        first = self.reach(t.SIGMAS[0]) + step if self.edge and sigma > t.SIGMAS[0] else 0
-        return first + np.ceil(TRUNCATE * self.width(sigma)) + later
+    def reach(self, sigma: float, window: float, filters: int = 1) -> np.ndarray:
+        """The voxels that bear on so many `filters` at `sigma` in a row, and then a `blur`."""
+        step, finest = self.lattice(sigma).step, t.SIGMAS[0]
+        own = np.ceil(TRUNCATE * self.width(sigma))
+        nodes = (filters - 1) * np.ceil(own / step)
+        nodes += np.ceil(t.WINDOW_CUT * self.in_voxels(window) / step)
+        if self.edge and sigma > finest:
+            own += np.ceil(TRUNCATE * self.width(finest)) + self.lattice(finest).step
+        return own + nodes * step
 
     def gradient(self, image: Patch, sigma: float, box: Box) -> tuple[list[Array], Array | None]:
         """Each channel's gradient on a box of ``lattice(sigma)``, and its certainty."""

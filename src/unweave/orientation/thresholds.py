@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 SIGMAS = 0.7, 1.4, 2.8, 5.6  # of the gradients
 SAMPLING = 0.7  # a Gaussian's least deviation, in steps of the lattice that its result is kept on
+WINDOW_CUT = 2.5  # the deviations at which a window ends
 BORDER = 1.5  # in deviations: nearer to the image's border, a gradient counts for less
 COHESION = 0.5  # the least share of a mask's voxels whose neighbour is inside too
 FLAT = 1e-10  # squared gradient of the range of the values: below it lies rounding error
@@ -19,6 +20,7 @@ DISORDER_WINDOW = 2.0  # over the scale of the gradients whose disorder is measu
 SHARP = {2: 2.5, 3: 0.85}  # the blur of an image for which the lengths here hold
 CROWDING = 0.5  # the power of the finest scale's disorder over the third's that holds a zoom back
 MOST_ZOOM = {2: 16.0, 3: 3.0}  # a block's halo grows with it
+THREE_SCALES = 1.45  # the zoom from which a volume does without the coarsest scale, for its halo
 EDGE, EDGE_QUANTILE = 1.7, 0.9  # an edge is so many times as steep as that quantile of gradients
 EDGE_DISORDER, EDGE_REST = 0.7, 0.1  # hiding edges must so cut disorder, and leave so much energy
 
@@ -100,11 +102,10 @@ WAVE_POWER = 2.0  # of a scale's oriented energy, in its weight
 OTHER_PERIOD = 0.09  # octaves between them
 REPEATS = 0.012  # the share of the energy that repeats
 EARLIER_PEAK = 4.0  # what a peak at a shorter lag takes from one, over its own height
-PERIOD_LEVELS = {2: (1, 2, 3), 3: (1, 2)}  # the coarsest would double the halo of a volume's block
 SHORTEST_PERIOD = 5.0  # over the scale at which it is looked for
 NORMAL_WINDOW = 1.5  # the same, of the normal that it is looked for along
 
 # Which voxels count as fibres
 RIDGE, SURROUNDINGS = 1.0, 11.2  # the blur of their values, and of those that they are held against
 DARK = 1.0  # the skewness from which fibres are taken to be the darker phase
-FIBRE_HEIGHT = 0.3, 0.7  # of the typical fibre's: where the weight leaves 0, and reaches 1
+FIBRE_HEIGHT = 0.2, 0.55  # of the typical fibre's: where the weight leaves 0, and reaches 1
