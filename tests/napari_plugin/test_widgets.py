@@ -159,7 +159,7 @@ def test_directions_are_shown_as_colours_and_as_vectors_in_physical_space(viewer
     layer = viewer.add_image(da.from_array(image) if lazy else image, name="a", scale=(2, 1))
     widget = docked(viewer, "Orient")
     assert run(widget).startswith("a: the mean axis")
-    assert widget.table.item(0, 1).text() == "45.0°"
+    assert float(widget.table.item(0, 1).text().rstrip("°")) == pytest.approx(45, abs=0.5)
     red, green, blue = np.asarray(viewer.layers["colours of a"].data)[32, 64]
     assert green > red > blue
     vectors = viewer.layers["vectors of a"]

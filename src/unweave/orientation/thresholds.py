@@ -17,11 +17,11 @@ FLAT = 1e-10  # squared gradient of the range of the values: below it lies round
 SAMPLE = {2: 1 << 18, 3: 1 << 20}  # voxels
 TILES = 4
 DISORDER_WINDOW = 2.0  # over the scale of the gradients whose disorder is measured
-SHARP = {2: 2.5, 3: 0.85}  # the blur of an image for which the lengths here hold
+SHARP = {2: 3.0, 3: 0.85}  # the blur of an image for which the lengths here hold
 CROWDING = 0.5  # the power of the finest scale's disorder over the third's that holds a zoom back
 MOST_ZOOM = {2: 16.0, 3: 3.0}  # a block's halo grows with it
 THREE_SCALES = 1.45  # the zoom from which a volume does without the coarsest scale, for its halo
-EDGE, EDGE_QUANTILE = 1.7, 0.9  # an edge is so many times as steep as that quantile of gradients
+EDGE, EDGE_QUANTILE = 1.3, 0.9  # an edge is so many times as steep as that quantile of gradients
 EDGE_DISORDER, EDGE_REST = 0.7, 0.1  # hiding edges must so cut disorder, and leave so much energy
 
 LEAST_WINDOW = 1.0
@@ -46,17 +46,17 @@ class Tuning(NamedTuple):
 
 
 PLANE = Tuning(
-    window=2.4,
+    window=2.1,
     sparse=0.0,
-    power=4.0,
-    floor=0.02,
+    power=2.9,
+    floor=0.007,
     contrast=0.2,
     coarse=1.5,
     presence=4.0,
     blend=0.6,
     kept=0.15,
-    steps=(1.8, 3.3, 10.0),
-    tolerances=(0.22, 0.1, 0.04),
+    steps=(1.8, 3.3, 7.0),
+    tolerances=(0.43, 0.27, 0.04),
     neighbours=((1,), (2,), (1,)),
 )
 VOLUME = Tuning(
