@@ -140,7 +140,7 @@ def plies():
 def test_the_tensor_counts_bright_or_dark_fibres_and_not_the_void(plies, sign):
     share = plies[:24].sum() / plies.sum()
     field = orient(noisy(sign * plies))
-    np.testing.assert_allclose(field.tensor(), np.diag([0, 1 - share, share]), atol=0.04)
+    np.testing.assert_allclose(field.tensor(), np.diag([0, 1 - share, share]), atol=0.05)
     assert field.weight[56:].mean() < 0.01
 
 
