@@ -25,7 +25,8 @@ def degrees(a, b):
 
 
 def error(case, vectors):
-    return np.nan_to_num(degrees(vectors, case.directions[0])[case.scored], nan=90).mean()
+    inside = vectors[:, case.scored], case.directions[0][:, case.scored]
+    return np.nan_to_num(degrees(*inside), nan=90).mean()
 
 
 def with_package(case, sigma, rho):
