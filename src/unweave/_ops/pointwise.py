@@ -24,6 +24,7 @@ type Values = tuple[Any, ...]
 
 intrinsic: Any = extending.intrinsic  # whose callers leave out the first argument
 _INLINED: Any = {"fastmath": _OPTIONS["fastmath"], "error_model": "numpy", "forceinline": True}
+_TUPLES: Any = types.BaseTuple
 _MOST_ROWS = 16
 _STAGGER = 1104  # floats: an odd number of cache lines, and more than a page
 _NUMBERS = int, float, tuple
@@ -139,13 +140,13 @@ def at(_: Any, nested: Any, index: Any) -> Any:
     """In a kernel: nested tuples, with each flat array replaced by its element at `index`."""
 
     def typed(kind: Any) -> Any:
-        if isinstance(kind, types.BaseTuple):
+        if isinstance(kind, _TUPLES):
             return types.Tuple([typed(part) for part in kind.types])
         return kind.dtype if isinstance(kind, types.Array) else kind
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         def read(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.BaseTuple):
+            if isinstance(kind, _TUPLES):
                 parts = map(read, kind.types, cgutils.unpack_tuple(builder, value), strict=True)
                 return context.make_tuple(builder, typed(kind), list(parts))
             if not isinstance(kind, types.Array):
