@@ -104,7 +104,7 @@ def test_grains_have_an_anisotropy_and_point_to_orient(sigma, capsys):
     unweave.write("a.tif", ndimage.gaussian_filter(noisy(np.zeros(shape), 1), sigma))
     assert cli.run(["decompose", "a.tif", "-o", "out"]) == 0
     printed, (pattern,) = capsys.readouterr(), summary()["patterns"]
-    assert pattern["kind"] == "grains" and "unweave orient" in printed.err
+    assert pattern["kind"] == "grains" and "unweave orient" in printed.out
     if max(sigma) == min(sigma):
         assert pattern["anisotropy"] < 0.05 and "longest" not in printed.out
     else:

@@ -102,10 +102,11 @@ def decompose(
     with output.open(inputs, writes=writes + [MODEL] * (model is None)) as results:
         from ..patterns.model import PatternModel
         from ..patterns.source import whole_cost
+        from ..patterns.view import advice
 
         kept = results.kept(MODEL)  # by a run that was killed
         shared = PatternModel.load(model) if model else None
-        tables = []
+        tables, hints = [], set()
 
         def one(path: Path, folder: Folder) -> PatternModel:
             image = reading.open(path, cost=whole_cost(1))
@@ -116,6 +117,7 @@ def decompose(
                 found = fitting.fit(image, keep_padding)
                 found.model.save(kept)
             tables.append((path, write(found, image, path, folder, layers, remove or ())))
+            hints.update(advice(found.patterns))
             return found.model
 
         results.batch.check(reading)
@@ -131,6 +133,8 @@ def decompose(
                 kept.unlink(missing_ok=True)  # the next input is fitted in its place
     for path, table in tables:
         terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
+    for hint in hints:
+        terminal.say(hint)
     results.batch.finish()
 
 
@@ -177,8 +181,6 @@ def write(
     report("Drawing the report")
     picture(view.gallery).save(folder.path("patterns.png"))
     folder.report(path, image, view.page)
-    for line in view.advice:
-        terminal.note_at_end(line)
     facts = {"input": path, "padding": found.padding, "outliers": found.outliers}
     folder.summary(facts | {"patterns": _patterns(found)}, **_settings(found.model))
     return view.table

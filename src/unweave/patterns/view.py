@@ -45,15 +45,6 @@ class PatternView:
         columns = ["pattern", "kind", "wavelength", heading, "share"]
         self.table = page.Table(title + analysis.source.screen.remarks(), columns, rows)
 
-    @property
-    def advice(self) -> list[str]:
-        """What to try next."""
-        grains = any(pattern.kind == "grains" for pattern in self._patterns)
-        return grains * [
-            "Grains have no one direction, but may be fibres that bend or spread: "
-            "unweave orient maps the direction at each place."
-        ]
-
     @cached_property
     def gallery(self) -> Gallery:
         gallery = Gallery.of(self._analysis.source.volume, maps=2 * len(self._patterns[:SHOWN]))
@@ -74,7 +65,7 @@ class PatternView:
 
     def page(self, name: str, command: str, remarks: Sequence[str] = ()) -> str:
         """The report, once every pattern's maps are added."""
-        count, notes, drawn = len(self._patterns), [*remarks, *self.advice], []
+        count, notes, drawn = len(self._patterns), [*remarks, *advice(self._patterns)], []
         if count:
             notes.append(
                 "Where a pattern is: its energy, from dark at 0 to light at its own peak. "
@@ -97,6 +88,14 @@ class PatternView:
                 (layer,) = self._analysis.make([MapRequest("layer", (index,), rough=True)])
                 self.add(layer, "layer", pattern)
         return page.cell(self.table, self.gallery)
+
+
+def advice(patterns: Sequence[Pattern]) -> list[str]:
+    """What to try next."""
+    return any(pattern.kind == "grains" for pattern in patterns) * [
+        "Grains have no one direction, but may be fibres that bend or spread: "
+        "unweave orient maps the direction at each place."
+    ]
 
 
 def _spread(grains: Pattern) -> str:
