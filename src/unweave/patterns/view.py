@@ -20,6 +20,7 @@ SHOWN = 14
 """So many patterns have pictures."""
 _VOXELS = 1 << 21  # of a larger scan, a block's bands are plotted
 _BANDS = 500
+_ELONGATED = 0.15  # the anisotropy from which the longest axis of grains is worth giving
 
 
 class PatternView:
@@ -33,7 +34,7 @@ class PatternView:
                 str(n),
                 p.kind,
                 wording.length(p.wavelength, self._unit),
-                wording.direction(p.direction),
+                wording.direction(p.direction) or _spread(p),
                 f"{p.share:.1%}",
             ]
             for n, p in enumerate(patterns, start=1)
@@ -64,7 +65,7 @@ class PatternView:
 
     def page(self, name: str, command: str, remarks: Sequence[str] = ()) -> str:
         """The report, once every pattern's maps are added."""
-        count, notes, drawn = len(self._patterns), list(remarks), []
+        count, notes, drawn = len(self._patterns), [*remarks, *advice(self._patterns)], []
         if count:
             notes.append(
                 "Where a pattern is: its energy, from dark at 0 to light at its own peak. "
@@ -87,6 +88,19 @@ class PatternView:
                 (layer,) = self._analysis.make([MapRequest("layer", (index,), rough=True)])
                 self.add(layer, "layer", pattern)
         return page.cell(self.table, self.gallery)
+
+
+def advice(patterns: Sequence[Pattern]) -> list[str]:
+    """What to try next."""
+    return any(pattern.kind == "grains" for pattern in patterns) * [
+        "Grains have no one direction, but may be fibres that bend or spread: "
+        "unweave orient maps the direction at each place."
+    ]
+
+
+def _spread(grains: Pattern) -> str:
+    longest = f", longest along {wording.direction(grains.axes[0])}"
+    return f"anisotropy {grains.anisotropy:.2f}" + longest * (grains.anisotropy >= _ELONGATED)
 
 
 def _plots(analysis: Analysis, patterns: Sequence[Pattern], unit: str) -> list[page.Plot]:
