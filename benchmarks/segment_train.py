@@ -17,8 +17,8 @@ from unweave._core import store
 from unweave.segmentation import crf, features, merging, pairs, scale, superpixels, tones
 
 _NATURAL, _PLAIN, _CLOSE, _MICROGRAPHS = 1000, 600, 150, 400  # scenes of each sort
-_MICROGRAPH = 0.2  # the weight of such a scene: clustering takes the regions that it is unsure of
-_GREY = 2.4  # that of joining in a grey image: photographs vary more than generated textures
+_MICROGRAPH = 0.3  # the weight of such a scene: clustering takes the regions that it is unsure of
+_GREY = 2.6  # that of joining in a grey image: photographs vary more than generated textures
 
 
 def material(shape, rng):
@@ -126,7 +126,7 @@ def lessons(described, labels, classes, rng, importance=1):
     return met
 
 
-def fit(met, members=4, units=48):
+def fit(met, members=8, units=48):
     """Several networks, laid side by side as one."""
     cues, same, weight = map(np.concatenate, zip(*met, strict=True))
     centre, spread = cues.mean(axis=0), cues.std(axis=0) + 1e-3

@@ -73,7 +73,7 @@ class _Evidence:
     def over(self, levels: PhaseFit) -> float:
         """The proof that these are textures, and not the places where a phase is common or rare.
 
-        Phases with a valley between them explain the regions, unless they are a lattice's atoms.
+        Clear phases explain the regions, unless they are a lattice's atoms.
         """
         maps, cleaned = self.cells.maps, levels.cleaned
         broad = maps.grid.blur(maps.features[maps.families == MEAN], 1.5)[:, maps.known]

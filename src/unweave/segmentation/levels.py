@@ -22,7 +22,7 @@ class Levels(NamedTuple):
     rivals: tuple[int, ...]
     """Other numbers of phases, for which the evidence is nearly as good."""
     clarity: float
-    """The proof of the clearest valley between two common phases."""
+    """The proof of a valley between two common phases, or of sparse things on a plain ground."""
 
 
 class _Group(NamedTuple):
@@ -41,7 +41,8 @@ def find(sampled: ToneSample, count: int | None = None) -> Levels:
     count = count and min(count, len(np.unique(sampled.values.sum(axis=1))))
     everyone, most = np.arange(len(sampled.values)), count or t.MOST_PHASES
     groups = [_Group(everyone, _level(sampled, everyone), cuts(sampled, everyone))]
-    taken, clarity, common = [], 0.0, t.RARE * len(everyone)
+    tails = [cut.proof / t.SPARSE for cut in groups[0].cuts if cut.kind == "tail"]
+    taken, clarity, common = [], max(tails, default=0.0), t.RARE * len(everyone)
     while len(groups) < most and (
         proved := [(cut, group) for group in groups for cut in group.cuts if cut.proof >= 1]
     ):

@@ -64,6 +64,7 @@ PLAIN = 0.1  # the variance of the tones in a region that may be one phase
 SLOW, ANY_SLOW = {2: 4.8, 3: 10}, 2.4  # the slowness that shows regions, or any if K is given
 ENERGY_CONTRAST = 0.3  # the RMS difference of their log energies
 COARSE = 0.55  # the most of the tones' variance that may outlast pooling, if it is texture
+SPARSE = 1.6  # the proof of a tail from which it, too, explains where the image is rough
 SAME_TONES, LATTICE = 0.1, 0.05  # in a lattice, the regions' tones differ less, and less outlasts
 REGIONS_BONUS, NO_REGIONS_COST, LEVELS_SUFFICE = 0.05, 0.1, 0.85  # in the seeds' agreement
 

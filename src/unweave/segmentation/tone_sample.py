@@ -12,6 +12,7 @@ from .tiles import Tiles
 from .tones import places, rows_at
 
 _SAMPLE = 60000
+_BORDER = 2  # voxels at the sides of an image, which detectors and filters often spoil
 _AROUND = (-7, -4, -2, 2, 4, 7)  # voxels: as far as the blur and the fringe of an edge reach
 
 
@@ -33,6 +34,12 @@ class ToneSample:
         cls, tones: np.ndarray, mask: np.ndarray | None, tiles: Tiles, noise: float
     ) -> ToneSample:
         where = places(tones.shape[1:], mask, _SAMPLE, tiles)
+        rims = [
+            np.minimum(at, n - 1 - at) + n * (n < 64)
+            for at, n in zip(where, tones.shape[1:], strict=True)
+        ]
+        clear = np.min(rims, axis=0) >= _BORDER
+        where = tuple(at[clear] for at in where) if clear.mean() > 0.5 else where
         values, axes = rows_at(tones, where), range(len(where))
         slopes = np.zeros(len(values))
         independent = float(tones[0].size if mask is None else np.count_nonzero(mask))
