@@ -39,7 +39,9 @@ def inpaint(values: Array, weight: Array, origin: Sequence[int] | int = 0) -> No
 
     def blend(part: slice) -> None:
         if xp.any(weight[part, ...] < 1):
-            guess = interpolate(xp.moveaxis(rest, 1, -1), [positions[0][part]])
+            at = positions[0][part].clip(0, rest.shape[1] - 1)
+            near = slice(int(at[0]), min(int(at[-1]) + 2, rest.shape[1]))
+            guess = interpolate(xp.moveaxis(rest[:, near, ...], 1, -1), [at - near.start])
             values[:, part, ...] += xp.moveaxis(guess, -1, 1) * (1 - weight[part, ...])
 
     over_slabs(blend, values)

@@ -20,7 +20,7 @@ from .format import CloseCall
 from .merging import Merged, merge
 from .phases import Phases
 from .seeds import Seeds
-from .textures import Textures, tone_variances
+from .textures import Textures, tone_moments
 
 
 class Choice(NamedTuple):
@@ -43,16 +43,25 @@ class _Evidence:
     @cached_property
     def odds(self) -> float:
         """The network's log odds that two of the regions differ in texture."""
-        maps, merged = self.cells.maps, self.merged
-        if self.n_classes and merged.distinct < 0:
-            merged = merge(maps, merged.labels)
-        if merged.distinct <= 0:
+        odds = self._found.distinct * (1 if self.cells.scene.box else 2)  # tiles show less
+        if odds <= 0:
             return 0.0
-        odds = merged.distinct * (1 if self.cells.scene.box else 2)  # tiles show fewer boundaries
-        varied = tone_variances(maps, self.cells.extractor.palette, merged.labels) > t.PLAIN
-        if np.count_nonzero(varied & (self.cells.shares(merged.labels) > t.RARE / 2)) < 2:
-            return min(odds, t.SURE_TEXTURE / t.CLOSE)  # a plain region may well be a phase
-        return odds
+        return odds if self._tones[0] else min(odds, t.SURE_TEXTURE / t.CLOSE)
+
+    @cached_property
+    def _found(self) -> Merged:
+        """As far as the network would merge, whatever number was asked for."""
+        forced = self.n_classes and self.merged.distinct < 0
+        return merge(self.cells.maps, self.merged.labels) if forced else self.merged
+
+    @cached_property
+    def _tones(self) -> tuple[bool, float]:
+        """Whether two regions are too varied to be a phase each, and the variance of all's means."""
+        cells, labels = self.cells, self._found.labels
+        means, variances = tone_moments(cells.maps, cells.extractor.palette, labels)
+        shares = cells.shares(labels)
+        varied = np.count_nonzero((variances > t.PLAIN) & (shares > t.RARE / 2)) > 1
+        return bool(varied), float(shares @ ((means - shares @ means) ** 2).sum(axis=1))
 
     @cached_property
     def regions(self) -> regions.Regions:
@@ -73,7 +82,8 @@ class _Evidence:
     def over(self, levels: PhaseFit) -> float:
         """The proof that these are textures, and not the places where a phase is common or rare.
 
-        Clear phases explain the regions, unless they are a lattice's atoms.
+        Clear phases explain the regions, unless they are a lattice's atoms, or the network
+        tells apart regions that have the same mix of them.
         """
         maps, cleaned = self.cells.maps, levels.cleaned
         broad = maps.grid.blur(maps.features[maps.families == MEAN], 1.5)[:, maps.known]
@@ -82,7 +92,9 @@ class _Evidence:
         mixes = np.abs(self.regions.gap(TONE)).sum() / 2
         lattice = min(t.SAME_TONES / (mixes + 1e-6), t.LATTICE / (coarse + 1e-6))
         unexplained = max(1 / (cleaned.peaks.clarity + 1e-6), lattice)
-        return float(max(self.odds / t.SURE_TEXTURE, min(found, unexplained)))
+        varied, unlike = self._tones
+        same_mix = varied * min(self.odds / t.SAME_MIX_TEXTURE, t.SAME_MEANS / (unlike + 1e-6))
+        return float(max(self.odds / t.SURE_TEXTURE, same_mix, min(found, unexplained)))
 
 
 def of_phases(levels: PhaseFit, found: bool) -> Choice:
@@ -142,10 +154,10 @@ def _textures(evidence: _Evidence) -> Choice:
             yield fit.fit_textures(cells, redrawn if redrawn.max() + 1 == count else labels, None)
         yield fit.fit_textures(cells, labels, None, fine=True)  # where neighbours outvote a class
 
-    if count:
+    if count and not (trusted and cells.shares(merged.labels).min() > 6 * t.SPECK / count):
         return Choice(cells, _without_specks(cells, tries(count), count))
     if trusted:
-        return Choice(cells, next(tries(0)), _counts(merged.rivals))
+        return Choice(cells, next(tries(0)), _counts(() if count else merged.rivals))
     found, *near = (
         2 + int(np.count_nonzero(evidence.regions.proofs >= limit))
         for limit in (1, 1 / t.CLOSE, t.CLOSE)

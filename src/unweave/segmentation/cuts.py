@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import find_peaks
 
 from .._ops.kmeans import closest, kmeans
 from . import thresholds as t
@@ -103,7 +102,7 @@ class _Line:
         step = t.BLUR / 3
         bins = np.rint((self.axis - self.axis.min()) / step).astype(int) + 12
         density = gaussian_filter1d(np.bincount(bins, self.weights, bins.max() + 13), 3)
-        peaks = find_peaks(density)[0]
+        peaks = 1 + np.flatnonzero((density[:-2] < density[1:-1]) & (density[1:-1] >= density[2:]))
         peaks = peaks[np.argsort(-density[peaks], kind="stable")]
         for rank, peak in enumerate(peaks[1:], start=1):
             higher = sorted(peaks[:rank], key=lambda other: abs(other - peak))

@@ -130,7 +130,13 @@ def fit(overview: Overview) -> Shading | None:
         return None
 
     stiffness = t.STIFF * np.maximum(places.orders.sum(axis=0) - 2, 0) ** 2
-    for pairs in (nearest, places.pairs(1 / 32), near, *map(places.pairs, (1 / 8, 1 / 4))):
+    for share in (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4):
+        if (
+            share == 1 / 8
+            and near.agreement(weights, slope, width).mean() < t.SLIGHT_GAINS[0] * before[0]
+        ):
+            return None
+        pairs = {1 / 64: nearest, 1 / 16: near}.get(share) or places.pairs(share)
         for _ in range(5):
             weights = weights + _step(pairs, weights, slope, width, stiffness)
         steepest = 1 / max(depth, -2 * (pairs.terms @ weights).min())

@@ -162,9 +162,12 @@ class Textures:
         return xp.reshape(xp.concat([broad, sharp, trust[None]]), (-1, *described.grid.shape))
 
 
-def tone_variances(described: FeatureMaps, palette: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The variance of the tones within each class, from its histogram over the `palette`."""
+def tone_moments(
+    described: FeatureMaps, palette: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the variance of each class's tones, from its histogram over the `palette`."""
     rows = described.rows(described.features[described.families == TONE])
     sums, sizes = group_sums(rows, np.where(interior(labels, 1), labels, -1), labels.max() + 1)
     shares = sums / np.maximum(sizes, 1)[:, None]
-    return shares @ (palette**2).sum(axis=1) - ((shares @ palette) ** 2).sum(axis=1)
+    means = shares @ palette
+    return means, shares @ (palette**2).sum(axis=1) - (means**2).sum(axis=1)

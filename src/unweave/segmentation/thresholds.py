@@ -59,11 +59,13 @@ FURTHER_SLOW, FURTHER_SHARE = 2.6, 0.2  # the slowness of a further class, and o
 FINE_ENERGY, FINE_GAIN = 0.4, 4.0  # on the finest cells: the weight of energies, and of logits
 
 # Texture or phase, set on both of those
-LIKELY_TEXTURE, SURE_TEXTURE = 1.5, 4.5  # log odds of two textures; the second outweighs phases
+LIKELY_TEXTURE, SURE_TEXTURE = 1.5, 4.0  # log odds of two textures; the second outweighs phases
+SAME_MIX_TEXTURE = 2.0  # and so does this, if the regions have the same mix of phases
 PLAIN = 0.1  # the variance of the tones in a region that may be one phase
 SLOW, ANY_SLOW = {2: 4.8, 3: 10}, 2.4  # the slowness that shows regions, or any if K is given
 ENERGY_CONTRAST = 0.3  # the RMS difference of their log energies
 COARSE = 0.55  # the most of the tones' variance that may outlast pooling, if it is texture
+SAME_MEANS = 0.02  # the variance of the regions' mean tones, under which their mix is the same
 SPARSE = 1.6  # the proof of a tail from which it, too, explains where the image is rough
 SAME_TONES, LATTICE = 0.1, 0.05  # in a lattice, the regions' tones differ less, and less outlasts
 REGIONS_BONUS, NO_REGIONS_COST, LEVELS_SUFFICE = 0.05, 0.1, 0.85  # in the seeds' agreement
