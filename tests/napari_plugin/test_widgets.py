@@ -92,6 +92,15 @@ def test_painted_seeds_and_a_mask_steer_a_segmentation(viewer):
     assert "does not lie on scan" in run(widget)
 
 
+def test_typed_thresholds_steer_a_segmentation(viewer):
+    widget = docked(viewer, "Segment")
+    viewer.add_image(IMAGE, name="scan")
+    widget.form.thresholds.value = "-0.3, 0.3"
+    assert run(widget).startswith("scan: 3 classes by phase")
+    widget.form.thresholds.value = "dark"
+    assert "thresholds are numbers" in run(widget)
+
+
 def test_colour_in_several_resolutions_is_decomposed_in_the_finest(viewer):
     colour = np.repeat(np.uint8(128 + 80 * IMAGE)[..., None], 3, -1)
     viewer.add_image([colour, colour[::2, ::2]], name="photo", rgb=True)
