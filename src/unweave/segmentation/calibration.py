@@ -10,6 +10,7 @@ from .._core.volume import Volume
 from ..errors import InputError
 from ..screening.screen import Screened
 from . import features
+from . import thresholds as t
 from .denoising import Cleaned
 from .format import StoredClasses
 from .histogram import Histogram
@@ -75,7 +76,7 @@ def _by_texture(
     grid = features.grid_for(volume.shape, steps, known.extractor.scale)
     scene = Scene.of(volume, int(np.clip(room_for(grid, 8), *_SAMPLE)), 8)
     own, gain, offset = model.tones.matched(values := scene.cropped().values())
-    if max(abs(math.log(gain)), np.abs(offset).max()) < 0.02:
+    if max(abs(math.log(gain)), np.abs(offset).max()) < t.SAME_MOMENTS:
         return labeller, 1.0
     scene = scene.on_cells(grid)
     tones = own.of(scene.data, scene.mask)

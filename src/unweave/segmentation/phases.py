@@ -80,7 +80,9 @@ class Phases:
         """
         known, found = self.peaks, cleaned.peaks.tones
         if len(known) == 1:
-            known, found = self.levels, levels.find(cleaned.sampled, len(self.levels)).tones
+            if max(abs(math.log(moments[0])), np.abs(moments[1]).max()) < t.SAME_MOMENTS:
+                return None
+            known, found = self.levels, Phases.fit(cleaned, self.n_classes).levels
         noisy = min(self.noise, cleaned.noise) > 0.01
         noise = moments[0] * cleaned.noise / self.noise if noisy else None
         seen = HistogramPeaks.of(cleaned.sampled, found, moments, noise)

@@ -71,6 +71,7 @@ SAME_TONES, LATTICE = 0.1, 0.05  # in a lattice, the regions' tones differ less,
 REGIONS_BONUS, NO_REGIONS_COST, LEVELS_SUFFICE = 0.05, 0.1, 0.85  # in the seeds' agreement
 
 # Gain, set on slices of those three scans, and on generated rocks
+SAME_MOMENTS = 0.02  # of the mean and the deviation: a lesser change needs no closer look
 WANDER = 0.5  # of a peak's width: how far it moves between slices of one scan
 SHARPEST = 0.01  # of the gap to the next: no peak is taken to stay stiller
 COMMON = 0.05  # the share from which a phase counts in full
