@@ -22,3 +22,5 @@ from .segmentation.model import Segmentation as Segmentation
 from .segmentation.model import SegmentationModel as SegmentationModel
 from .spectral.bank import FilterBank as FilterBank
 from .spectral.loggabor import Band as Band
+from .stripes.api import destripe as destripe
+from .stripes.result import Destriped as Destriped

@@ -1,8 +1,14 @@
 """Reading an image between its voxels."""
 
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from .._core.jit import kernel
+from .._core.arrays import Array, is_numpy, namespace
+from .._core.jit import inlined, kernel
 from .._core.threadpool import parallel, spans
 from .flat import FlatLayout
 
@@ -20,6 +26,96 @@ def warp(image: np.ndarray, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     width = image.shape[-1]
     parallel(work, spans(image.size // width, 2**15 // width))
     return out.reshape(image.shape), within.reshape(image.shape)
+
+
+def read_at(volume: Array, places: Sequence[Array]) -> Array:
+    """A 3D float32 array by cubic convolution, at `places` that broadcast to 3D, one an axis.
+
+    Beyond its ends it goes on as its last voxels. A NaN spreads to the places that it bears on.
+    """
+    if not is_numpy(volume):
+        return _read_with_arrays(volume, places)
+    whole = tuple(
+        n == 1 or (at.size < 1 << 16 and not np.any(at % 1))
+        for n, at in zip(volume.shape, places, strict=True)
+    )
+    values, views = np.ascontiguousarray(volume), np.broadcast_arrays(*places)
+    for view in views:
+        view.flags.writeable = False
+    out = np.empty(views[0].shape, np.float32)
+    rows = spans(math.prod(out.shape[:2]), 2**16 // out.shape[2])
+    parallel(lambda run: _read(values, *views, whole, run.start, run.stop, out), rows)
+    return out
+
+
+def _cubic(t: Any, half: Any, one: Any) -> tuple[Any, Any, Any, Any]:
+    """Keys' weights of the four voxels around a place that is `t` past the second."""
+    before, after = -half * t * (one - t) * (one - t), -half * t * t * (one - t)
+    return before, one - t - before - before + after, t - after - after + before, after
+
+
+_taps = inlined(_cubic)
+
+
+def _read_with_arrays(volume: Array, places: Sequence[Array]) -> Array:
+    xp, axes = namespace(volume), []
+    for at, n in zip(places, volume.shape, strict=True):
+        within = xp.clip(at, 0.0, n - 1.0)
+        below = xp.floor(within)
+        first, t = xp.astype(below, xp.int64), within - below
+        taps = zip(range(-1, 3), _cubic(t, 0.5, 1.0), strict=True) if xp.any(t > 0) else [(0, 1 - t)]
+        axes.append([(xp.clip(first + step, 0, n - 1), weight) for step, weight in taps])
+    flat, (_, height, width) = xp.reshape(volume, (-1,)), volume.shape
+    total = 0.0
+    for (z, a), (y, b), (x, c) in itertools.product(*axes):
+        index = (z * height + y) * width + x
+        total = total + a * b * c * xp.reshape(xp.take(flat, xp.reshape(index, (-1,))), index.shape)
+    return total
+
+
+@kernel
+def _read(
+    volume: np.ndarray,
+    z: np.ndarray,
+    y: np.ndarray,
+    x: np.ndarray,
+    whole: tuple[bool, bool, bool],
+    first_row: int,
+    end_row: int,
+    out: np.ndarray,
+) -> None:
+    width, flat = out.shape[2], volume.reshape(-1)
+    strides = (volume.shape[1] * volume.shape[2], volume.shape[2], 1)
+    taps, index = np.ones((3, 4, width), np.float32), np.empty((3, 4, width), np.int64)
+    place = np.empty(width, np.float32)
+    counts = np.array([1 if each else 4 for each in whole])
+    for row in range(first_row, end_row):
+        i, j = divmod(row, out.shape[1])
+        for axis in range(3):
+            given, last = (z if axis == 0 else y if axis == 1 else x)[i, j], volume.shape[axis] - 1
+            for k in range(width):
+                place[k] = min(max(given[k], np.float32(0)), np.float32(last))
+            for tap in range(counts[axis]):
+                at, step, stride = index[axis, tap], 0 if whole[axis] else tap - 1, strides[axis]
+                for k in range(width):
+                    at[k] = min(max(np.int32(place[k]) + step, 0), last) * stride
+            if not whole[axis]:
+                a, b, c, d = taps[axis, 0], taps[axis, 1], taps[axis, 2], taps[axis, 3]
+                for k in range(width):
+                    t = place[k] - np.float32(np.int32(place[k]))
+                    a[k], b[k], c[k], d[k] = _taps(t, np.float32(0.5), np.float32(1))
+        result = out[i, j]
+        result[:] = 0
+        for p in range(counts[0]):
+            for q in range(counts[1]):
+                zs, ys, a, b = index[0, p], index[1, q], taps[0, p], taps[1, q]
+                for k in range(width):
+                    start = zs[k] + ys[k]
+                    value = taps[2, 0, k] * flat[np.uintp(start + index[2, 0, k])]
+                    if not whole[2]:
+                        for tap in range(1, 4):
+                            value += taps[2, tap, k] * flat[np.uintp(start + index[2, tap, k])]
+                    result[k] += a[k] * b[k] * value
 
 
 @kernel
@@ -53,10 +149,8 @@ def _warp(
                 below = np.int32(place)
                 t = place - np.float32(below)
                 corner[x] += (below + 1) * strides[axis]
-                before, after = -half * t * (one - t) * (one - t), -half * t * t * (one - t)
-                taps[axis, 0, x], taps[axis, 3, x] = before, after
-                taps[axis, 1, x] = one - t - before - before + after
-                taps[axis, 2, x] = t - after - after + before
+                a, b, c, d = _taps(t, half, one)
+                taps[axis, 0, x], taps[axis, 1, x], taps[axis, 2, x], taps[axis, 3, x] = a, b, c, d
         for x in range(width):
             total = np.float32(0)
             for line in range(1 << (2 * ndim - 2)):

@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import decompose, demo, info, segment, soar, study
+from . import decompose, demo, destripe, info, segment, soar, study
 from .results import command_line
 from .terminal import complain
 
@@ -24,6 +24,7 @@ app.command()(info.info)
 app.command()(study.study)
 app.command()(decompose.decompose)
 app.command()(segment.segment)
+app.command()(destripe.destripe)
 app.add_typer(soar.app)
 
 

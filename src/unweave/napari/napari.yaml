@@ -9,8 +9,13 @@ contributions:
     - id: unweave.segment
       title: Segment a layer by texture or phase
       python_name: unweave.napari.segment:SegmentWidget
+    - id: unweave.destripe
+      title: Take stripes or rings out of a layer
+      python_name: unweave.napari.destripe:DestripeWidget
   widgets:
     - command: unweave.decompose
       display_name: Decompose
     - command: unweave.segment
       display_name: Segment
+    - command: unweave.destripe
+      display_name: Destripe

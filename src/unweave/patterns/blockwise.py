@@ -24,7 +24,7 @@ from .._ops.trend import detrended
 from ..blocks import Block, Layout, Output, Reduced
 from ..spectral.loggabor import Band
 from ..spectral.spectrum import LONG, whole_periods
-from ..stripes import blockwise as stripes
+from ..stripes.format1 import blockwise as stripes
 from .describe import FittedPattern
 from .halo import halo_of, shortest
 from .maps import Filters, MapRequest, Maps, less

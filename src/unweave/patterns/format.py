@@ -15,7 +15,7 @@ from ..spectral.bank import FilterBank
 from ..spectral.loggabor import Band
 from ..spectral.sphere import sphere
 from ..spectral.transfer import RadialGain, TransferFunction
-from ..stripes.destriper import Destriper
+from ..stripes.format1.destriper import Destriper
 from .describe import FittedPattern
 
 Entry = dict[str, Any]

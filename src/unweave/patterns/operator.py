@@ -9,7 +9,7 @@ from .._core.scan import Scan
 from .._core.volume import Volume
 from ..blocks.layout import Block
 from ..blocks.operator import Operator
-from ..stripes import blockwise as stripes
+from ..stripes.format1 import blockwise as stripes
 from .blockwise import lazy_maps
 from .maps import Filters, MapRequest, Maps
 from .power import Power

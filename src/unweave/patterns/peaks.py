@@ -18,8 +18,8 @@ from ..spectral.field import prepare
 from ..spectral.loggabor import Band
 from ..spectral.logpolar import LogPolar
 from ..spectral.transfer import RadialGain
-from ..stripes.destriper import Destriper
-from ..stripes.fit import fit
+from ..stripes.format1.destriper import Destriper
+from ..stripes.format1.fit import fit
 from . import describe
 from .candidates import Candidate, candidates, divide, is_ridge, sharpened
 from .describe import FittedPattern

@@ -1,1 +1,1 @@
-"""The destriper: it tells thin, straight streaks from the image under them."""
+"""`destripe`: it tells stripes, curtains and rings from the image under them."""

@@ -1,152 +1,154 @@
-"""Fit the filters that take streaks out of an image: a thin ridge in its spectrum."""
+"""The passes over a volume that measure its stripes, once their geometry is known."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy import ndimage
 
-from .._ops.fourier import cosine_radii, cosine_transform
-from ..spectral import mixture
-from ..spectral.background import Background
-from ..spectral.field import Field
-from ..spectral.logpolar import periodogram
-from ..spectral.spectrum import Spectrum, multiplicity
-from ..spectral.transfer import RadialGain, TransferFunction
-from .destriper import Destriper, alternate
-from .projection import Projection
+from .. import blocks
+from .._core.boxes import Box, extent
+from .._core.progress import report
+from .._core.scan import Scan
+from .._core.volume import Volume
+from ..blocks import Block, Stencil
+from ..blocks.running import gather
+from . import defects
+from . import thresholds as t
+from .defects import Defects
+from .frames import Frame, Lines, Rings
+from .light import Light
+from .octaves import blurred, dct, frequencies, groups, idct
+from .removal import Stripes
+from .shrinkage import Prior, shrunk
+from .sums import Sums, sum_into
 
-_CHANGE = 0.03  # of their power: streaks that change less along their length run the whole of it
-_CLEAR = 5.0  # the contrast from which a scale's streaks can be measured
-_FEWEST = 6  # and the cycles across the image
-
-
-Axis = tuple[str, tuple[float, ...]]
-"""A lobe's kind, ``"planes"`` or ``"fibres"``, and its direction."""
-
-
-def fit(
-    field: Field, rough: TransferFunction, own: Sequence[Axis], others: Sequence[Axis]
-) -> tuple[Destriper, RadialGain]:
-    """The filters for the streaks in the `own` lobes, of which `rough` gives a first idea.
-
-    With them comes the share that their layer has, at each scale, of the power under `rough`.
-    """
-    fibres = own[0][0] == "fibres"
-    lines, direction = _whole_lines(field, rough, own[0][1], fibres)
-
-    def share_of(values: np.ndarray) -> RadialGain | TransferFunction:
-        if lines is not None:
-            return _profile_share(values, lines)
-        return _ridge_share(replace(field, values=values), own, others)
-
-    layer, unedge, share = alternate(field, lines, share_of, partial(_edge_share, field))
-    kept = _kept(replace(field, values=layer), field, rough)
-    return Destriper(direction, fibres, unedge, share), kept
+_BATCH = 64  # blocks whose sums are held at once
 
 
-def _kept(layer: Field, field: Field, rough: TransferFunction) -> RadialGain:
-    def power(part: Field) -> tuple[np.ndarray, np.ndarray]:
-        seen = periodogram(part)
-        squares = (np.abs(seen.half) ** 2 * multiplicity(seen.size[-1])).sum(dtype=float)
-        return seen.table.radii, seen.table.power * squares
-
-    (radii, own), (_, whole) = power(layer), power(field)
-    return RadialGain(radii, np.minimum(own.sum(1) / ((rough.at(radii) * whole).sum(1) + 1e-30), 1))
+def cost(frame: Frame, volume: Volume) -> float:
+    """The bytes a voxel that any pass takes."""
+    stretch = math.prod(extent(frame.samples)) / volume.voxels
+    return 24 + 8 * volume.channels + (28 if frame.upright else 40) * min(max(stretch, 1), 3)
 
 
-def _whole_lines(
-    field: Field, rough: TransferFunction, direction: tuple[float, ...], fibres: bool
-) -> tuple[Projection | None, tuple[float, ...]]:
-    """The streaks' projection and exact direction, if they run the whole length."""
-    radius = cosine_radii(field.values, field.spacing)
-    fine = cosine_transform(rough.times(Spectrum.of(field, reach=np.inf)).inverse())
-    fine *= (radius / (radius + 0.25 / min(field.spacing))) ** 2  # the image has least power there
-    streaks, exact = cosine_transform(fine, inverse=True), direction
-    if field.mask is not None:
-        streaks *= field.mask
-    for _ in range(4):
-        exact = Projection(field, exact, fibres).aligned(streaks)
-    lines = Projection(field, exact, fibres)
-    return (lines, exact) if lines.change(streaks) < _CHANGE else (None, direction)
+def halo(frame: Frame, volume: Volume, reach: Sequence[float]) -> list[float]:
+    """Along the volume's axes, for a `reach` through the slices, along the stripes and across."""
+    through, along, across = reach
+    if isinstance(frame, Lines):
+        reach = through + abs(frame.rise) * along, along, across + abs(frame.slope) * along
+    else:
+        reach = through, max(along, across), max(along, across)
+    margin = defects.REACH * np.array([not frame.upright, 1, 1])
+    return (reach + margin)[np.argsort(frame.order)][-volume.ndim :].tolist()
 
 
-def _rows(radius: np.ndarray, field: Field) -> tuple[np.ndarray, np.ndarray]:
-    """Half-octave rows from one cycle across the field: each term's row, and their radii."""
-    lowest = 1 / np.multiply(field.shape, field.spacing).max()
-    rows = np.rint(2 * np.log2(np.maximum(radius / lowest, 1))).astype(np.intp).ravel()
-    return rows, lowest * 2 ** (np.arange(rows.max() + 1) / 2)
+def find_defects(volume: Volume, channel: int, light: Light, stack: int) -> list[Defects]:
+    """Among the rows and among the columns of each slice along the axis `stack`."""
+    normals = np.delete(np.eye(3), stack, axis=0)[::-1, -volume.ndim :]
+    frames = [Lines.with_normal(volume.shape, normal, stack) for normal in normals]
+    work = partial(_line_sums, channel, replace(light, clipped=()), frames)
+    boxes = [frame.samples[::2] for frame in frames]
+    totals = _added(Stencil(work, 40, 2, step="Looking for dead lines"), volume, boxes)
+    pairs = zip(frames, totals, strict=True)
+    return [Defects.of(frame, sums) for frame, sums in pairs if sums is not None]
 
 
-def _pooled(rows: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """The sums of `terms` (channels first) in each row."""
-    return np.bincount(rows, terms.sum(0).ravel())
+def measured(stripes: Stripes, volume: Volume, spread: float, periodic: bool) -> Stripes:
+    """With the offsets of the stripes that run the whole length. `spread` is the image's."""
+    frame = stripes.frame
+    equations, box = stripes.equations, frame.samples[::2]
+    widest = [max((each.reach for each in family), default=0) for family in equations.families]
+    reach = halo(frame, volume, (widest[-1] * (len(widest) > 1), 0, widest[0]))
+    rows = frame.upright and frame.order[1] == 2
+    offsets = np.zeros(extent(box))
+    for done in range(t.ROUNDS):
+        step = f"Measuring the stripes, pass {done + 1}"
+        work = Stencil(partial(_listed, stripes.sums), cost(frame, volume), reach, step=step)
+        (sums,) = _added(work, volume, [box])
+        assert sums is not None
+        estimates = equations.solve(sums)
+        for each in estimates:
+            each[0] += offsets
+        seen = estimates[0][0].copy()
+        lengths = frame.steps(box[1]) * frame.samples[1].stop * sums[0].any(0)
+        prior = Prior(lengths, isinstance(frame, Rings), rows, periodic)
+        offsets, last = shrunk(estimates, prior, spread), offsets
+        stripes = stripes.with_offsets(offsets, kept=(seen - offsets).astype(np.float32))
+        if np.var(offsets - last) <= t.SETTLED * np.var(offsets):
+            break
+    return _refined(stripes, volume) if _oblique(frame) else stripes
 
 
-def _edge_share(field: Field, clean: np.ndarray, outlines: np.ndarray) -> RadialGain:
-    """At each scale, the multiple of the edges that leaves least of the image."""
-    rows, radii = _rows(cosine_radii(field.values, field.spacing), field)
-    power = np.maximum(_pooled(rows, outlines**2), 1e-30)
-    shares = np.clip(_pooled(rows, cosine_transform(clean) * outlines) / power, 0, 1.2)
-    count = np.minimum(np.bincount(rows), 50) + 1e-9
-    smooth = np.exp(-0.5 * np.subtract.outer(*[np.arange(len(radii))] * 2) ** 2 / 1.5**2) * count
-    return RadialGain(radii, smooth @ shares / smooth.sum(1))
+def _oblique(frame: Frame) -> bool:
+    """Whether the stripes cross the voxels at every phase, and often."""
+    if not isinstance(frame, Lines):
+        return True
+    return abs(frame.slope) * frame.shape[1] + abs(frame.shift) * frame.shape[0] > 3
 
 
-def _profile_share(values: np.ndarray, along: Projection) -> RadialGain:
-    """The Wiener gain of the profile, against the image's own power at small angles to it."""
-    from scipy import ndimage
-
-    cover = ndimage.uniform_filter(along.count, 16)
-    window = np.sqrt(np.maximum(cover, 0) / cover.max())
-    rows, radii = _rows(along.lines.radii(), along.field)
-    count = np.bincount(rows)
-    used = count > 0
-
-    def power(profile: np.ndarray) -> np.ndarray:
-        return _pooled(rows, cosine_transform(profile * window) ** 2)[used] / count[used]
-
-    profile = along.mean(values)
-    rest = values - along.spread(profile)
-    seen = power(profile)
-    image = np.mean([power(along.mean(rest * ripple)) for ripple in along.ripples(1, 2)], axis=0)
-    cycles = radii[used] / radii[0]
-    image *= (
-        1 + (2.5 / cycles) ** 2
-    )  # a ripple's own frequency takes it away from the image's longest waves
-    return RadialGain(radii[used], _wiener(np.maximum(seen - image, 0), image + 1e-30, cycles))
-
-
-def _ridge_share(field: Field, own: Sequence[Axis], others: Sequence[Axis]) -> TransferFunction:
-    """The Wiener gain of the streaks' lobes."""
-    table = periodogram(field).table
-    everywhere, start = np.ones(len(table.radii), bool), 0.3 * table.resolved.sum(1)
-    lobes = [mixture.Lobe(k, np.array(axis), start, everywhere, 0) for k, axis in (*own, *others)]
-    lobes.insert(len(own), replace(lobes[0], narrowest=np.radians(12)))  # the image's own leaning
-    model = mixture.fit(table, lobes, Background.of(table).low)
-    level = model.levels[: len(own)].sum(0)
-    image = np.maximum(model.total - level, 1e-30)
-    # In terms of the power that a row would have if the streaks' profile were white.
-    shell = table.radii ** (2 if own[0][0] == "fibres" else 1)
-    density = np.maximum((level * table.count).sum(1) / shell, 1e-30)
-    contrast = np.maximum((level / image).max(1), 1e-30)
-    gain = _wiener(density, density / contrast, table.radii / table.resolution.min())
-    odds = level / image * (gain / contrast)[:, None]
-    weights = odds / np.maximum(odds + 1 - gain[:, None], 1e-30)
-    return TransferFunction(weights.astype(np.float32), float(table.radii[0]))
+def _refined(stripes: Stripes, volume: Volume) -> Stripes:
+    """With offsets finer than a voxel, which hold what interpolation loses."""
+    frame, offsets = stripes.frame, stripes.offsets
+    assert offsets is not None
+    slices, across = frame.samples[::2]
+    box = slices, slice(across.start * t.PHASES, across.stop * t.PHASES)
+    fine = np.arange(extent(box)[1]) / t.PHASES
+    stripes = stripes.with_offsets(_cubic(offsets, fine), phases=t.PHASES)
+    reach, step = halo(frame, volume, (0, 0, 0)), "Measuring the finest stripes"
+    work = Stencil(partial(_listed, stripes.fine_sums), cost(frame, volume), reach, step=step)
+    (sums,) = _added(work, volume, [box])
+    assert sums is not None and stripes.offsets is not None
+    weights = ndimage.uniform_filter1d(sums[0], 2 * t.PHASES + 1)
+    weights = np.maximum(sums[0], weights) + 0.02 * weights.mean() + 1e-30
+    terms = dct(dct(sums[1:] / weights), 1)
+    # The powers are weighed as the bins are, so that short stripes do not swamp the rest.
+    power = dct(dct(sums[1:] / np.sqrt(weights)), 1) ** 2
+    short = frequencies(len(fine)) * t.PHASES > t.FINEST
+    for run in groups(len(offsets)):
+        seen, null = blurred(power[:, run].mean(1), len(fine) / 40)
+        terms[0, run] *= short * np.maximum(1 - t.MARGIN * null / (seen + 1e-30), 0)
+    return stripes.with_offsets(stripes.offsets + idct(idct(terms[0], 0)))
 
 
-def _wiener(streaks: np.ndarray, image: np.ndarray, cycles: np.ndarray) -> np.ndarray:
-    """The gain at each scale, from the measured power of the `streaks` and of the `image`.
+def _cubic(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
+    from .._ops.warp import read_at
 
-    Long waves are too few to tell which is which. There the streaks are taken to keep the level
-    that they have at the widest scales where they stand clear, and any great excess is the image's.
-    """
-    clear = (streaks > _CLEAR * image) & (cycles > _FEWEST)
-    widest = cycles[clear][0] if clear.any() else _FEWEST
-    near = (cycles >= widest) & (cycles < 4 * widest)
-    level = streaks[near].mean() if near.any() else 0.0
-    hidden = (cycles < 1.5 * widest) & (streaks < 100 * image) | (cycles < 3)
-    excess = np.maximum(streaks - 6 * level, 0)
-    own = np.where(hidden, level, streaks)
-    return own / np.maximum(own + image + hidden * excess, 1e-30)
+    z, u, x = np.ix_(np.arange(len(offsets)), [0], places)
+    return read_at(offsets[:, None], [at.astype(np.float32) for at in (z, u, x)])[:, 0]
+
+
+def _line_sums(
+    channel: int, light: Light, frames: Sequence[Frame], scan: Scan, block: Block
+) -> list[Sums | None]:
+    values = light.linear(scan.data[channel, ...], scan.mask)
+    return [
+        defects.line_sums(f, f.ordered(values), f.box(block.window), f.box(block.core))
+        for f in frames
+    ]
+
+
+def _listed(work: Callable[[Scan, Block], Sums], scan: Scan, block: Block) -> list[Sums]:
+    return [work(scan, block)]
+
+
+def _added(work: Stencil, volume: Volume, boxes: Sequence[Box]) -> list[np.ndarray | None]:
+    """Over all blocks, each of the sums that `work` lists, within its own of the `boxes`."""
+    layout = blocks.plan(work, volume)
+    every = list(layout.blocks.values())
+    totals: list[np.ndarray | None] = [None] * len(boxes)
+    for start in range(0, len(every), _BATCH):
+        if len(every) == 1:
+            report(work.step)
+            found = blocks.reduce(work, volume, layout=layout)
+        else:
+            found = gather(work, volume, layout, work.step, blocks=every[start : start + _BATCH])
+        for number, box in enumerate(boxes):
+            parts = [each[number] for each in found if each[number] is not None]
+            if (total := totals[number]) is not None:
+                parts.append(Sums(box, total))
+            if parts:
+                totals[number] = sum_into(box, parts)
+    return totals

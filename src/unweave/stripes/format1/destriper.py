@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.arrays import Array, namespace
-from .._ops.fourier import cosine_radii, cosine_transform, fast_length
-from .._ops.grid import blank, corner
-from .._ops.inpaint import extend, inpaint
-from ..spectral.field import Field
-from ..spectral.spectrum import Spectrum
-from ..spectral.transfer import RadialGain, TransferFunction
+from ..._core.arrays import Array, namespace
+from ..._ops.fourier import cosine_radii, cosine_transform, fast_length
+from ..._ops.grid import blank, corner
+from ..._ops.inpaint import extend, inpaint
+from ...spectral.field import Field
+from ...spectral.spectrum import Spectrum
+from ...spectral.transfer import RadialGain, TransferFunction
 from .edges import edges
 from .lines import Lines
 from .projection import Projection

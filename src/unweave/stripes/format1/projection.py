@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._core.arrays import Array, namespace
-from ..spectral.field import Field
-from .lines import Lines, Sums
+from ..._core.arrays import Array, namespace
+from ...spectral.field import Field
+from ..sums import Sums
+from .lines import Lines
 
 
 class Projection:

@@ -3,45 +3,17 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.arrays import Array, namespace, to_device
-from .._core.boxes import Box, whole_box
-from .._ops.inpaint import inpaint
-from .._ops.labels import label_sums
-from .._ops.smooth import gaussian
+from ..._core.arrays import Array, namespace, to_device
+from ..._core.boxes import Box, whole_box
+from ..._ops.inpaint import inpaint
+from ..._ops.labels import label_sums
+from ..._ops.smooth import gaussian
+from ..sums import Sums, sum_into
 
 _BINS = {1: 16, 2: 4}  # to a voxel, in a profile of that many dimensions
-
-
-@dataclass(frozen=True, eq=False)
-class Sums:
-    """What some voxels add to a part `box` of a profile: on the host, a map for each quantity."""
-
-    box: Box
-    maps: np.ndarray
-
-    @classmethod
-    def of(cls, parts: Sequence[Sums | None]) -> Sums | None:
-        """The `parts` added up."""
-        known = [part for part in parts if part is not None]
-        if not known:
-            return None
-        box = tuple(
-            slice(min(run.start for run in runs), max(run.stop for run in runs))
-            for runs in zip(*(part.box for part in known), strict=True)
-        )
-        return cls(box, sum_into(box, known))
-
-
-def sum_into(box: Box, parts: Sequence[Sums]) -> np.ndarray:
-    maps = np.zeros((len(parts[0].maps), *(run.stop - run.start for run in box)), np.float32)
-    for part in parts:
-        pairs = zip(part.box, box, strict=True)
-        maps[:, *(slice(p.start - b.start, p.stop - b.start) for p, b in pairs)] += part.maps
-    return maps
 
 
 class Lines:

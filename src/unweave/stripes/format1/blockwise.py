@@ -10,22 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from .. import blocks
-from .._core.arrays import Array, namespace, to_device, to_host
-from .._core.scan import Scan
-from .._core.volume import Volume
-from .._ops.fourier import cosine_transform, laplacian, solve_poisson
-from .._ops.inpaint import inpaint
-from .._ops.resample import block_mean, upsample
-from .._ops.trend import detrended
-from ..blocks import Block, Layout, Output, Pending, Reduced
-from ..blocks.probes import Probes
-from ..spectral.field import prepare
-from ..spectral.spectrum import restore
-from ..spectral.transfer import RadialGain
+from ... import blocks
+from ..._core.arrays import Array, namespace, to_device, to_host
+from ..._core.scan import Scan
+from ..._core.volume import Volume
+from ..._ops.fourier import cosine_transform, laplacian, solve_poisson
+from ..._ops.inpaint import inpaint
+from ..._ops.resample import block_mean, upsample
+from ..._ops.trend import detrended
+from ...blocks import Block, Layout, Output, Pending, Reduced
+from ...blocks.probes import Probes
+from ...spectral.field import prepare
+from ...spectral.spectrum import restore
+from ...spectral.transfer import RadialGain
 from .destriper import ROUNDS, Destriper, edge_part, shared
 from .edges import edges, steepness
-from .lines import Lines, Sums
+from ..sums import Sums
+from .lines import Lines
 
 
 def cost(channels: int) -> float:

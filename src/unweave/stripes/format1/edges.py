@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._core.arrays import Array, namespace, to_host
-from .._ops.fourier import solve_poisson
-from .._ops.grid import cut
-from .._ops.smooth import gaussian
+from ..._core.arrays import Array, namespace, to_host
+from ..._ops.fourier import solve_poisson
+from ..._ops.grid import cut
+from ..._ops.smooth import gaussian
 
 _STRONG = 6.0  # times the median of the squared gradient
 _BEFORE, _AFTER = slice(None, -1), slice(1, None)

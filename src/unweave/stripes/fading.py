@@ -1,0 +1,199 @@
+"""Stripes that come and go: curtains, shadows and arcs.
+
+They are a Gaussian field on cells that are a few samples long. Its spectrum is a ridge, fitted by
+Whittle's likelihood above the image's own, and the field is the posterior mean given the weighted
+differences, found by preconditioned conjugate gradients.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.arrays import Array
+from .._core.jit import kernel
+from .._ops.fourier import cosine_transform
+from . import thresholds as t
+from .differences import Difference, cell_sums, differences
+from .octaves import frequencies, groups, octaves
+from .profile import swapped
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The normal equations of a field on cells."""
+
+    terms: list[tuple[int, Difference, np.ndarray]]
+    """Each difference with its axis and its weights, which are 0 where it would reach out."""
+    side: np.ndarray
+
+    @classmethod
+    def of(
+        cls, rest: Array, known: np.ndarray | None, cell: int, steps: np.ndarray, noise: float
+    ) -> Evidence:
+        """From straightened values that have lost the `known` field."""
+        depth, length, width = rest.shape
+        edges = np.minimum(np.arange(0, length + cell, cell), length)
+        side, terms = np.zeros((depth, len(edges) - 1, width), np.float32), []
+        distinct = np.minimum(steps, 1).astype(np.float32)  # near a centre, samples repeat
+        families = (2, differences(width, t.FADING_LAGS)), (0, differences(depth, (1, 2)))
+        for axis, family in families:
+            values = swapped(rest) if family and not axis else rest
+            for difference in family:
+                sums = cell_sums(values, None, difference, edges, noise, blind=known is None)
+                both = np.zeros((2, *side.shape), np.float32)
+                both.swapaxes(axis + 1, 3)[..., : sums.shape[-1]] = sums
+                both *= distinct
+                totals = both[1].swapaxes(axis, 2)[..., : sums.shape[-1]]
+                difference.add_transposed(totals, side.swapaxes(axis, 2))
+                terms.append((axis, difference, both[0]))
+        found = cls(terms, side)
+        if known is not None:
+            side += found.times(known)
+        return found
+
+    def times(self, field: np.ndarray) -> np.ndarray:
+        """The equations' matrix, times a field."""
+        out = np.zeros(field.size, np.float32)
+        for axis, difference, weights in self.terms:
+            stride = difference.lag * (field[0].size if axis == 0 else 1)
+            _add_weighted(field.ravel(), weights.ravel(), stride, out)
+        return out.reshape(field.shape)
+
+    def gain(self) -> np.ndarray:
+        """That matrix on each term of a cosine transform, were the weights even."""
+        total = np.zeros((len(self.side), 1, self.side.shape[2]))
+        for axis, difference, weights in self.terms:
+            curve = 2 - 2 * np.cos(difference.lag * frequencies(weights.shape[axis]))
+            mean = weights.sum(dtype=float) / max(np.count_nonzero(weights), 1)
+            total += mean * curve.reshape((-1, 1, 1) if axis == 0 else -1)
+        return total.astype(np.float32)
+
+
+def field(
+    rest_of: Callable[[np.ndarray | None], Array],
+    cell: int,
+    steps: np.ndarray,
+    noise: float,
+    strength: float,
+) -> np.ndarray | None:
+    """The stripes on their cells, or None if there are none.
+
+    `rest_of` gives the straightened values less such a field. `steps` are those of the frame.
+    """
+    found = None
+    for _ in range(t.FADING_ROUNDS):
+        evidence = Evidence.of(rest_of(found), found, cell, steps, noise)
+        gain = evidence.gain()
+        spectrum = _spectrum(evidence, gain, cell * float(steps.mean()), strength)
+        if spectrum is None:
+            break
+        found = _posterior(evidence, gain, spectrum, found)
+    return found
+
+
+def _spectrum(
+    evidence: Evidence, gain: np.ndarray, step: float, strength: float
+) -> np.ndarray | None:
+    """The prior variance of each term, or None if there is no ridge. A cell is `step` long."""
+    depth, cells, width = evidence.side.shape
+    if cells < 8 or width < 16 or not gain.any():
+        return None
+    weight = sum(weights for _, _, weights in evidence.terms)
+    power = _transform(evidence.side / np.sqrt(weight + 0.05 * np.mean(weight))) ** 2
+    bands, runs, along = octaves(width)[: t.FADING_WIDEST], groups(depth), frequencies(cells) / step
+    rows = groups_along(cells)
+    starts, sizes = [run.start for run in rows], np.array([r.stop - r.start for r in rows])
+    pooled = np.array([power[run].mean(0) for run in runs]) @ (bands.T / bands.sum(1))
+    pooled = (np.add.reduceat(pooled, starts, axis=1) / sizes[:, None]).swapaxes(1, 2)
+    slices = np.array([run.stop - run.start for run in runs])
+    counts = slices[:, None, None] * bands.sum(1)[:, None] * sizes
+    through = np.array([frequencies(depth)[run].mean() for run in runs])
+    radii = np.hypot(through[:, None], bands @ frequencies(width) / bands.sum(1))
+    contrast, shape = _ridge(pooled, counts, radii, np.add.reduceat(along, starts) / sizes)
+    if contrast[:, : t.WIDE].max() * strength < t.FADING_GATE:
+        return None
+    gains = np.array([gain[run, 0].mean(0) for run in runs]) + 1e-6 * gain.max()
+    centres = gains @ bands.T / bands.sum(1)
+    levels = t.FADING_GAIN * strength * contrast / centres
+    for j in range(t.WIDE, len(bands)):
+        levels[:, j] = np.minimum(levels[:, j], t.FADING_RISE * levels[:, j - 1])
+    across = np.repeat(levels @ bands, slices, axis=0)
+    return (across[:, None] * shape(along)[:, None]).astype(np.float32)
+
+
+def groups_along(cells: int) -> list[slice]:
+    """Runs of terms that are about half an octave wide, without the mean."""
+    ends = np.unique(np.geomspace(1, cells, 2 * cells.bit_length()).round().astype(int)).tolist()
+    return list(itertools.starmap(slice, itertools.pairwise(ends)))
+
+
+def _ridge(
+    power: np.ndarray, counts: np.ndarray, radii: np.ndarray, along: np.ndarray
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """The ridge's contrast in each band, and its shape along the stripes, which all share.
+
+    Only frequencies near the ridge count, where the image's own spectrum is nearly level.
+    """
+    lengths, orders = np.array(list(itertools.product(t.LENGTHS, (1, 3))), float).T
+
+    def shape(k: np.ndarray, length: np.ndarray, order: np.ndarray) -> np.ndarray:
+        return (1 + (k * length) ** 2 / order) ** -order
+
+    ridges = shape(along, lengths[:, None], orders[:, None])[:, None, None]
+    ground = 1 / (1 + t.GROUND * (along / radii[..., None]) ** 2)
+    counts = counts * (along < np.maximum(t.WEDGE * radii, t.NEAR)[..., None])
+    power = power / (power.mean(-1, keepdims=True) + 1e-30) + 1e-9
+    high, low = np.ones((2, len(lengths), *radii.shape, 1))
+    for _ in range(40):  # multiplicative updates, which never lower the likelihood
+        model = high * ridges + low * ground
+        rise, fall = counts * power / model**2, counts / model
+        high *= np.sum(rise * ridges, -1, keepdims=True) / (fall * ridges + 1e-30).sum(-1)[..., None]
+        low *= np.sum(rise * ground, -1, keepdims=True) / (fall * ground + 1e-30).sum(-1)[..., None]
+        low += 1e-9
+    model = high * ridges + low * ground
+    best = (counts * (np.log(model) + power / model))[:, :, : t.WIDE].sum((1, 2, 3)).argmin()
+    error = np.sqrt(2 / ((counts * (ridges[best] / model[best]) ** 2).sum(-1) + 1e-30))
+    contrast = np.maximum(high[best, ..., 0] - t.DOUBT * error, 0) / low[best, ..., 0]
+    return np.minimum(contrast, 1e4), lambda k: shape(k, lengths[best], orders[best])
+
+
+def _posterior(
+    evidence: Evidence, gain: np.ndarray, spectrum: np.ndarray, start: np.ndarray | None
+) -> np.ndarray:
+    """Solve for the field's terms over their prior deviations, so that none is divided by 0."""
+    root, inverse = np.sqrt(spectrum), 1 / (1 + spectrum * gain)
+    if start is None:
+        terms, residual = np.zeros_like(root), root * _transform(evidence.side)
+    else:
+        terms = _transform(start) * root / (spectrum + 1e-4 * spectrum.mean())
+        side = evidence.side - evidence.times(_transform(root * terms, inverse=True))
+        residual = root * _transform(side) - terms
+    direction = inverse * residual
+    size = float(np.vdot(residual, direction))
+    for _ in range(t.STEPS):
+        change = root * _transform(evidence.times(_transform(root * direction, inverse=True)))
+        change += direction
+        step = size / (float(np.vdot(direction, change)) + 1e-30)
+        terms += step * direction
+        residual -= step * change
+        scaled = inverse * residual
+        last, size = size, float(np.vdot(residual, scaled))
+        direction = scaled + size / (last + 1e-30) * direction
+    return _transform(root * terms, inverse=True)
+
+
+def _transform(values: np.ndarray, inverse: bool = False) -> np.ndarray:
+    return cosine_transform(values if len(values) == 1 else values[None], inverse=inverse).reshape(
+        values.shape
+    )
+
+
+@kernel
+def _add_weighted(field: np.ndarray, weights: np.ndarray, stride: int, out: np.ndarray) -> None:
+    later, ahead = field[stride:], out[stride:]
+    for i in range(len(later)):
+        out[i] -= weights[i] * (later[i] - field[i])
+    for i in range(len(later)):
+        ahead[i] += weights[i] * (later[i] - field[i])

@@ -1,0 +1,125 @@
+"""Whether stripes add to an image or multiply it, and the values in which they add either way."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.arrays import Array, fits_float32, namespace
+from .._ops.smooth import masked_gaussian
+from . import thresholds as t
+from .differences import Difference, cell_sums
+
+_SAMPLE = 1 << 16
+_SEGMENT = 64  # samples, along which a stripe is taken to be even
+
+
+@dataclass(frozen=True)
+class Light:
+    """How one channel takes its stripes."""
+
+    level: float
+    """The mean, or for stripes that multiply, the value that no light gives."""
+    scale: float
+    multiplies: bool = False
+    clipped: tuple[float, ...] = ()
+    """Values at which the detector saturates. They show no stripe, and are left as they are."""
+    noise: float = 1.0
+    """The typical squared step along the stripes, of the `linear` values."""
+
+    @classmethod
+    def of(cls, tiles: Sequence[np.ndarray]) -> Light:
+        """For stripes that add, from tiles that are NaN where they are masked."""
+        values = _some(tiles)
+        if not values.size:
+            return cls(0.0, 1.0)
+        ends = {float(values.min()), float(values.max())}
+        clipped = [end for end in ends if np.mean(values == end) > t.CLIPPED + 2 / values.size]
+        rest = values[~np.isin(values, clipped)]
+        if len(np.unique(rest[:: 1 + rest.size // 1024])) < 16:  # a drawing, not a measurement
+            rest, clipped = values, []
+        return cls(float(rest.mean()), float(rest.std()) or 1.0, clipped=tuple(sorted(clipped)))
+
+    def measured(self, values: Array, mask: Array | None) -> Array | None:
+        """Where `values` can show stripes. None if that is everywhere."""
+        for end in self.clipped:
+            mask = (values != end) if mask is None else mask & (values != end)
+        return mask
+
+    def linear(self, values: Array, mask: Array | None = None) -> Array:
+        """Float32 values to which the stripes add, and NaN where they cannot show."""
+        xp, found = namespace(values), self._above(values)
+        if self.multiplies:
+            found = xp.log(xp.clip(found, min=0.0) + t.DARK)
+        mask = self.measured(values, mask)
+        return found if mask is None else xp.where(mask, found, math.nan)
+
+    def layer(self, values: Array, stripes: Array) -> Array:
+        """What `stripes` in the `linear` values come to in the image's own."""
+        if self.multiplies:
+            xp = namespace(values)
+            stripes = xp.clip(self._above(values), min=0.0) * (1 - xp.exp(-stripes))
+        return stripes * self.scale
+
+    def _above(self, values: Array) -> Array:
+        xp = namespace(values)
+        exact = xp.astype(values, xp.float32 if fits_float32(values) else xp.float64)
+        exact -= self.level
+        exact /= self.scale
+        return xp.astype(exact, xp.float32, copy=False)
+
+
+def fitted(light: Light, straight: Sequence[np.ndarray], multiplies: bool | None) -> Light:
+    """The `light` that explains most of the stripes in some `straight` tiles of its values.
+
+    Stripes that multiply do so either the whole value, or what it has above a detector's offset.
+    """
+    values = _some(straight) * light.scale + light.level
+    if not values.size:
+        return light
+    low, mean = float(np.quantile(values, 0.01)), float(values.mean())
+    darks = [0.0] * (low > -0.1 * mean and mean > 0) + [low - 0.03 * (mean - low)] * (mean > low)
+    options = [replace(light, level=dark, scale=mean - dark, multiplies=True) for dark in darks]
+    if multiplies is False or not options:
+        best = light
+    else:
+        options += [] if multiplies else [light]
+        scores = np.sum([_explained(tile, light, options) for tile in straight], axis=0)
+        # The logarithm of a wrong offset does more harm than stripes taken to add.
+        handicaps = [1 + t.MULTIPLIES * o.multiplies * (1 + bool(o.level)) for o in options]
+        best = options[int(np.argmax(scores / handicaps))]
+    linear = [best.linear(tile.astype(float) * light.scale + light.level) for tile in straight]
+    return replace(best, noise=typical(linear))
+
+
+def typical(straight: Sequence[np.ndarray]) -> float:
+    """The median of the squared steps along the stripes, where there is any."""
+    steps = _some([np.diff(tile, axis=-2) ** 2 for tile in straight])
+    steps = steps[steps > 1e-12]
+    return float(np.median(steps)) if steps.size else 1e-6
+
+
+def _explained(tile: np.ndarray, light: Light, options: Sequence[Light]) -> np.ndarray:
+    """For each option, the fit of a weighted regression of the differences on their light."""
+    known = ~np.isnan(tile)
+    smooth = masked_gaussian(np.nan_to_num(tile), known, (0, 1, 2))[..., 1:-1] * light.scale
+    second, rows = Difference(2, 1), np.arange(tile.shape[1] + 1)
+    weights, sums = cell_sums(tile, None, second, rows, typical([tile]), blind=True)
+    if not weights.size:
+        return np.zeros(len(options))
+    starts, scores = rows[:-1:_SEGMENT], []
+    for option in options:
+        gain = np.maximum(smooth + (light.level - option.level), 0) / option.scale + t.DARK
+        gain = gain if option.multiplies else np.ones_like(gain)
+        both = np.add.reduceat(sums * gain, starts, axis=1).astype(float)
+        own = np.add.reduceat(weights * gain**2, starts, axis=1)
+        scores.append(np.sqrt(both**2 / (own + 1e-30) + 1).sum())
+    return np.array(scores)
+
+
+def _some(tiles: Sequence[np.ndarray]) -> np.ndarray:
+    """Known values from all over the tiles."""
+    step = sum(tile.size for tile in tiles) // _SAMPLE | 1
+    values = np.concatenate([tile.ravel()[::step] for tile in tiles]).astype(float)
+    return values[~np.isnan(values)]
