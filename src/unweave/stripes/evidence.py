@@ -53,3 +53,14 @@ def _ratio(power: np.ndarray) -> float:
     floor = 0.05 * np.median(power[1:]) + 1e-4
     logs = np.log(power + floor)
     return float(np.exp(logs[0].mean() - logs[1:].mean()))
+
+
+def score(straight: Sequence[np.ndarray], rings: bool = False) -> float:
+    """Above 1 if there are stripes, of full length or fading."""
+    whole = contrasts(straight, None, range(3, 9))
+    fading = contrasts(straight, 48, range(3, 7))
+    LOG.append((rings, whole, fading))
+    return max(whole.min(0)[:3].max() / t.WHOLE_GATE, fading.min(0)[:3].max() / t.FADING_EVIDENCE)
+
+
+LOG = []

@@ -13,6 +13,7 @@ from .._core.boxes import Box, extent
 from .._core.progress import report
 from .._core.scan import Scan
 from .._core.volume import Volume
+from .._ops.warp import read_at
 from ..blocks import Block, Stencil
 from ..blocks.running import gather
 from . import defects
@@ -56,8 +57,8 @@ def find_defects(volume: Volume, channel: int, light: Light, stack: int) -> list
     return [Defects.of(frame, sums) for frame, sums in pairs if sums is not None]
 
 
-def measured(stripes: Stripes, volume: Volume, spread: float, periodic: bool) -> Stripes:
-    """With the offsets of the stripes that run the whole length. `spread` is the image's."""
+def measured(stripes: Stripes, volume: Volume, periodic: bool) -> Stripes:
+    """With the offsets of the stripes that run the whole length."""
     frame = stripes.frame
     equations, box = stripes.equations, frame.samples[::2]
     widest = [max((each.reach for each in family), default=0) for family in equations.families]
@@ -74,8 +75,8 @@ def measured(stripes: Stripes, volume: Volume, spread: float, periodic: bool) ->
             each[0] += offsets
         seen = estimates[0][0].copy()
         lengths = frame.steps(box[1]) * frame.samples[1].stop * sums[0].any(0)
-        prior = Prior(lengths, isinstance(frame, Rings), rows, periodic)
-        offsets, last = shrunk(estimates, prior, spread), offsets
+        prior = Prior(lengths, isinstance(frame, Rings), rows, periodic, max(stripes.strength, 1.0))
+        offsets, last = shrunk(estimates, prior, stripes.light.spread), offsets
         stripes = stripes.with_offsets(offsets, kept=(seen - offsets).astype(np.float32))
         if np.var(offsets - last) <= t.SETTLED * np.var(offsets):
             break
@@ -114,8 +115,6 @@ def _refined(stripes: Stripes, volume: Volume) -> Stripes:
 
 
 def _cubic(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
-    from .._ops.warp import read_at
-
     z, u, x = np.ix_(np.arange(len(offsets)), [0], places)
     return read_at(offsets[:, None], [at.astype(np.float32) for at in (z, u, x)])[:, 0]
 

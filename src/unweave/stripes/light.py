@@ -27,6 +27,8 @@ class Light:
     """Values at which the detector saturates. They show no stripe, and are left as they are."""
     noise: float = 1.0
     """The typical squared step along the stripes, of the `linear` values."""
+    spread: float = 1.0
+    """And their deviation."""
 
     @classmethod
     def of(cls, tiles: Sequence[np.ndarray]) -> Light:
@@ -90,7 +92,7 @@ def fitted(light: Light, straight: Sequence[np.ndarray], multiplies: bool | None
         handicaps = [1 + t.MULTIPLIES * o.multiplies * (1 + bool(o.level)) for o in options]
         best = options[int(np.argmax(scores / handicaps))]
     linear = [best.linear(tile.astype(float) * light.scale + light.level) for tile in straight]
-    return replace(best, noise=typical(linear))
+    return replace(best, noise=typical(linear), spread=float(_some(linear).std()))
 
 
 def typical(straight: Sequence[np.ndarray]) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.arrays import Array, is_numpy, namespace, to_device
+from .._core.arrays import Array, fits_float32, is_numpy, namespace, to_device
 from .._core.boxes import Box, extent
 from .._core.scan import Scan
 from .._ops.labels import label_sums
@@ -151,7 +151,5 @@ class Stripes:
 
 def floating(values: Array) -> Array:
     """A copy in the smallest floating-point type that holds the values."""
-    from .._core.arrays import fits_float32
-
     xp = namespace(values)
     return xp.astype(values, xp.float32 if fits_float32(values) else xp.float64)

@@ -55,7 +55,7 @@ def aligned(groups: Sequence[Sequence[Tile]], angle: float, reach: float) -> flo
     """The angle within `reach` at which the tiles of each group add up best along the stripes."""
 
     def score(trial: float) -> float:
-        return _sharpness([_projected(g, math.sin(trial), math.cos(trial), False) for g in groups])
+        return _sharpness([_projected(g, math.sin(trial), math.cos(trial)) for g in groups])
 
     step = reach / 3
     trials = angle + step * np.arange(-3, 4)
@@ -67,26 +67,30 @@ def aligned(groups: Sequence[Sequence[Tile]], angle: float, reach: float) -> flo
     return best
 
 
-def centre(tiles: Sequence[Tile]) -> tuple[float, float]:
-    """Of rings in tiles that lie at one place in different slices."""
+def centre(
+    near: Sequence[Tile], wide: Sequence[Tile], aspect: tuple[float, float]
+) -> tuple[float, float]:
+    """Of rings, from tiles `near` the middle of some slices and `wide` ones about the same place."""
 
-    def score(at: Sequence[float]) -> float:
-        return _sharpness([_projected([tile], at[0], at[1], True) for tile in tiles])
+    def score(at: Sequence[float], tiles: Sequence[Tile]) -> float:
+        return _sharpness([_projected([tile], at[0], at[1], aspect) for tile in tiles])
 
-    middle = (np.array(tiles[0].values.shape) - 1) / 2
-    starts = [middle, _by_sectors(tiles, middle), *_by_symmetry(tiles)]
-    best = max((start + tiles[0].origin for start in starts), key=score)
-    y, x = _climbed(score, best.tolist(), 0.5, 3)
+    middle = (np.array(near[0].values.shape) - 1) / 2
+    starts = [middle + near[0].origin, _by_sectors(near, middle) + near[0].origin]
+    starts.append(_by_symmetry(wide) + wide[0].origin)
+    best = max(starts, key=lambda start: score(start.tolist(), wide))
+    close = np.abs(best - starts[0]).max() < t.TILE / 4
+    y, x = _climbed(lambda at: score(at, near if close else wide), best.tolist(), 0.5, 3)
     return y, x
 
 
-def _by_symmetry(tiles: Sequence[Tile]) -> list[np.ndarray]:
+def _by_symmetry(tiles: Sequence[Tile]) -> np.ndarray:
     """Anywhere: whole rings are symmetric about their centre, so their autoconvolution peaks."""
     size = [fast_length(2 * n) for n in tiles[0].values.shape]
     terms = sum(fft("rfft2", tile.detail, s=size) ** 2 for tile in tiles)
     overlaps = [np.maximum(n - np.abs(np.arange(m) - n + 1), n / 4) for n, m in zip(tiles[0].values.shape, size, strict=True)]
     peaks = fft("irfft2", terms, s=size) / np.sqrt(np.outer(*overlaps), dtype=np.float32)
-    return [np.array(np.unravel_index(peaks.argmax(), peaks.shape)) / 2]
+    return np.array(np.unravel_index(peaks.argmax(), peaks.shape)) / 2
 
 
 def _by_sectors(tiles: Sequence[Tile], middle: np.ndarray) -> np.ndarray:
@@ -121,16 +125,18 @@ def _climbed(
     return at.tolist()
 
 
-def _projected(tiles: Sequence[Tile], a: float, b: float, rings: bool) -> np.ndarray:
+def _projected(
+    tiles: Sequence[Tile], a: float, b: float, aspect: tuple[float, float] | None = None
+) -> np.ndarray:
     """The sums of the tiles' detail along lines of normal `a, b`, or circles of that centre.
 
-    Each is over the root of its count, so that noise is as large in all.
+    Circles have the `aspect` of their pixels. Each sum is over the root of its count, so that noise is as large in all.
     """
     corners = np.array([np.add(tile.origin, np.multiply(tile.values.shape, corner)) for tile in tiles for corner in np.ndindex(2, 2)])
-    ends = np.append(np.hypot(*(corners - (a, b)).T), 0) if rings else corners @ (a, b)
+    ends = np.append(np.hypot(*((corners - (a, b)) * aspect).T), 0) if aspect else corners @ (a, b)
     sums = np.zeros((2, int(np.ptp(ends) * _BINS) + 3), np.float32)
     for tile in tiles:
-        _project(tile.detail, *tile.origin, a, b, rings, float(ends.min()), sums)
+        _project(tile.detail, *tile.origin, a, b, *(aspect or (0.0, 0.0)), float(ends.min()), sums)
     counts = ndimage.uniform_filter1d(sums[1], 4 * _BINS)
     return sums[0] / np.sqrt(np.abs(counts) + 1)
 
@@ -153,7 +159,8 @@ def _project(
     left: int,
     a: float,
     b: float,
-    rings: bool,
+    high: float,
+    wide: float,
     least: float,
     sums: np.ndarray,
 ) -> None:
@@ -162,7 +169,7 @@ def _project(
         y = top + i
         for j in range(len(places)):
             x = left + j
-            at = math.sqrt((y - a) ** 2 + (x - b) ** 2) if rings else a * y + b * x
+            at = math.sqrt((high * (y - a)) ** 2 + (wide * (x - b)) ** 2) if high else a * y + b * x
             places[j] = (at - least) * _BINS
         for j in range(len(places)):
             below = np.uintp(places[j])

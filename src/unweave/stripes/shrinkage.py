@@ -25,6 +25,8 @@ class Prior:
     """Whether they are a scan's rows, whose offsets may wander and jump."""
     periodic: bool
     """Whether a periodic wave may be among them."""
+    strength: float = 1.0
+    """Above 1, less of the offsets is put down to the image."""
 
 
 def shrunk(estimates: list[np.ndarray], prior: Prior, spread: float) -> np.ndarray:
@@ -54,7 +56,7 @@ def _wiener(terms: list[np.ndarray], prior: Prior, drifts: bool, through: float)
     for j, band in enumerate(octaves(width)[: 5 if prior.rings else None]):
         parts = _combined([idct(each * band) for each in terms])
         power = blurred((parts[0] ** 2).mean(0), 2**j)
-        own = t.MARGIN * blurred((parts[1:] ** 2).mean((0, 1)), 2**j) + 1e-30
+        own = blurred((parts[1:] ** 2).mean((0, 1)), 2**j) * t.MARGIN / prior.strength**2 + 1e-30
         scale = 2**j if through < 2.0**-j else 1 / through
         own *= np.hypot(1, t.LONG_WAVES * scale / np.maximum(prior.lengths, 1))
         stripes, error = _level(power[seen], own[seen])

@@ -40,7 +40,7 @@ FADING_GATE = 1.0  # the least contrast of a fine octave
 FADING_GAIN = 1.0
 FADING_RISE = 1.0
 FADING_WIDEST = 5  # octaves
-FADING_HALO = 96
+FADING_HALO = 4, 96, 32  # voxels: through the slices, along and across
 STEPS = 8  # of conjugate gradients
 
 # Defective lines
@@ -71,3 +71,5 @@ FINEST = 1.2
 DETAIL = 2.0
 HALF_BAND = 0.7
 UPRIGHT = 0.05
+USUAL_STACK = 2.0
+CERTAIN = 4.0

@@ -1,0 +1,215 @@
+"""Take stripes, curtains and rings out of an image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import blocks
+from .._core import checks
+from .._core.arrays import copied, is_dask
+from .._core.threadpool import serial_blas
+from .._core.volume import Volume
+from ..errors import InputError
+from ..screening.screen import Screened, screened
+from . import fit
+from .frames import Frame, Lines, Rings
+from .operator import Removal
+from .removal import Stripes
+from .result import Destriped
+from .survey import View, sighted
+
+_STRONGEST = 10.0
+
+
+@serial_blas
+def destripe(
+    image: Any,
+    kind: Literal["auto", "lines", "rings"] = "auto",
+    direction: Sequence[float] | None = None,
+    centre: Sequence[float] | None = None,
+    *,
+    multiplicative: bool | None = None,
+    strength: float = 1.0,
+    axis: int | None = None,
+    spacing: Sequence[float] | None = None,
+    mask: Any | None = None,
+    channel_axis: int | None = None,
+    keep_padding: bool = False,
+) -> Destriped:
+    """Find the stripes or rings of an image or a volume, and take them out.
+
+    It handles stripes of full length and fading ones, row offsets, dead lines, rings and arcs.
+    Where it finds none, it gives the input back unchanged.
+
+    Parameters
+    ----------
+    image
+        An `Image`, or an array of any library, ordered ``(z,) y, x``. A Dask or Zarr array is
+        measured block by block, and its result is a Dask array.
+    kind
+        What to look for: straight ``"lines"``, ``"rings"``, or either.
+    direction
+        The lines' normal, in physical space and array-axis order: ``(0, 1)`` for vertical ones.
+        In a volume it has three numbers, or two for the normal within a slice.
+    centre
+        The rings' centre in a slice, in pixels: ``(y, x)``. With this or `direction`, stripes are
+        taken to be there, and so faint, few or periodic ones go too.
+    multiplicative
+        Whether the stripes multiply the image, as a shadow does, or add. By default it is found.
+    strength
+        Below 1, the share of the stripes to take out. Above 1, fainter and shorter stripes go too,
+        and with them more of the specimen.
+    axis
+        For a volume, the axis along which its slices lie. By default 0, unless lines show far
+        better in other slices.
+    spacing
+        The size of a voxel along each axis.
+    mask
+        Nonzero where voxels count. The others, and NaN voxels, stay as they are.
+    channel_axis
+        The axis that holds channels. Without it, an array of three axes is a volume.
+    keep_padding
+        Do not mask a constant outside a CT reconstruction's circle, or in a frame.
+
+    Returns
+    -------
+    clean : Destriped
+        The image, in the input's shape and dtype, and what was found.
+
+    Examples
+    --------
+    >>> columns = np.random.default_rng(0).normal(0, 10, 512)
+    >>> clean = unweave.destripe(data.camera() + columns)
+    >>> clean.kind, clean.direction, clean.multiplicative
+    ('lines', (0.0, 1.0), False)
+    """
+    given = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
+    strength = checks.number(strength, "strength", 0, _STRONGEST)
+    kind, stacks = _kind(kind, direction, centre, multiplicative), _stacks(given, axis)
+    volume = _screened(given, keep_padding)
+
+    frame = None if direction is None else _lines(given, direction, stacks)
+    stacks = [frame.order[0]] if frame else stacks[: 1 if kind == "rings" else 3]
+    views = {stack: View.each(volume, stack) for stack in stacks}
+    if centre is not None:
+        frame = views[stacks[0]][0].ring_frame(_centre(centre, views[stacks[0]][0]))
+    gate = 0.0 if frame else 1 / max(strength, 1) ** 0.5
+    if not frame and (seen := sighted(views, kind)) and seen.score > gate:
+        frame = seen.frame
+
+    own = views[frame.order[0] if frame else stacks[0]]
+    defects = [
+        [] if kind == "rings" else fit.find_defects(volume, v.channel, v.light, v.slices.stack)
+        for v in own
+    ]
+    flawed = [each for found in defects for each in found if each.lone or each.dead.any()]
+    striped = frame is not None
+    if not (frame := frame or (flawed[0].frame if flawed else None)) or not strength:
+        return Destriped(_unchanged(given), given)
+
+    channels = []
+    for view, found in zip(own, defects, strict=True):
+        dead = tuple(each for each in found if each.dead.any())
+        shows = striped and (len(own) == 1 or not gate or view.judged(frame).score > gate / 2 + 0.2)
+        if not (shows or dead or any(each.lone for each in found)):
+            continue
+        light = view.light_for(frame, multiplicative)
+        stripes = Stripes(view.channel, frame, light, dead, fades=shows, strength=strength)
+        if shows or any(each.lone for each in found):
+            stripes = fit.measured(stripes, volume, periodic=not gate)
+        channels.append(stripes)
+    (clean,) = blocks.apply(Removal(tuple(channels), volume.screen), volume)
+    return _described(clean, given, channels)
+
+
+def _screened(volume: Volume, keep_padding: bool) -> Screened:
+    """Hot voxels are not filled in: the weights heed none, and a dead line must be seen."""
+    found = screened(volume, keep_padding)
+    return replace(found, screen=replace(found.screen, bulks=(), outliers=0.0))
+
+
+def _unchanged(volume: Volume) -> Any:
+    if not volume.lazy or is_dask(volume.data):
+        return copied(volume.data)
+    import dask.array as da
+
+    return da.from_array(volume.data)
+
+
+def _described(clean: Any, volume: Volume, channels: Sequence[Stripes]) -> Destriped:
+    frame = channels[0].frame
+    if np.ma.isMaskedArray(volume.data):
+        clean = np.ma.array(clean, mask=volume.data.mask, copy=False)
+    found = Destriped(
+        clean,
+        volume,
+        axis=frame.order[0] if volume.ndim == 3 else None,
+        multiplicative=any(each.light.multiplies for each in channels),
+        dead_lines=sum(int(d.dead.sum()) for each in channels for d in each.defects),
+    )
+    if isinstance(frame, Rings):
+        return replace(found, kind="rings", centre=frame.centre)
+    assert isinstance(frame, Lines)
+    normal = frame.normal[-volume.ndim :] / volume.spacing
+    return replace(found, kind="lines", direction=tuple((normal / math.hypot(*normal) + 0).tolist()))
+
+
+def _kind(kind: Any, direction: Any, centre: Any, multiplicative: Any) -> Any:
+    """What the options come to, if they agree."""
+    if not isinstance(kind, str) or kind not in ("auto", "lines", "rings"):
+        raise InputError(f"kind must be 'auto', 'lines' or 'rings', not {kind!r:.40}")
+    if not isinstance(multiplicative, bool | np.bool | None):
+        raise InputError(f"multiplicative must be True, False or None, not {multiplicative!r:.40}")
+    implied = {kind, *["lines"] * (direction is not None), *["rings"] * (centre is not None)}
+    if {"lines", "rings"} <= implied:
+        raise InputError("a direction is for lines and a centre for rings: ask for one kind")
+    return (implied - {"auto"} or {"auto"}).pop()
+
+
+def _stacks(volume: Volume, axis: int | None) -> list[int]:
+    """The axes, among three, along which slices may lie: the likeliest first."""
+    if str(volume.data.dtype).endswith("bool"):
+        raise InputError("a binary image has no stripes to take out: give its grey values")
+    if volume.ndim == 2:
+        if axis is not None:
+            raise InputError("axis is for a volume, but this is a 2D image: leave it out")
+        return [0]
+    if axis is not None:
+        return [checks.whole(axis, "axis", -3, 2) % 3]
+    thinnest = int(np.argmin(volume.shape))
+    return [thinnest] if volume.shape[thinnest] < 16 else [0, 1, 2]
+
+
+def _numbers(values: Any, name: str, counts: set[int]) -> np.ndarray:
+    try:
+        found = np.array(values, float)
+    except TypeError, ValueError:
+        found = np.empty(0)
+    if found.ndim != 1 or len(found) not in counts or not np.isfinite(found).all():
+        many = " or ".join(map(str, sorted(counts)))
+        raise InputError(f"{name} must be {many} finite numbers, not {values!r:.40}")
+    return found
+
+
+def _lines(volume: Volume, direction: Any, stacks: Sequence[int]) -> Frame:
+    """The frame of a given normal, with the first of the `stacks` whose slices show it."""
+    normal = _numbers(direction, "direction", {2, volume.ndim})
+    normal = np.insert(normal, stacks[0], 0) if len(normal) == 2 else normal
+    if not normal.any():
+        raise InputError("direction must not be 0: give the stripes' normal, such as (0, 1)")
+    normal = normal / np.abs(normal).max() * (1, *volume.spacing)[-3:]
+    normal[np.abs(normal) < 1e-9 * np.abs(normal).max()] = 0
+    usable = [stack for stack in stacks if abs(normal[stack]) <= 2 * np.delete(abs(normal), stack).max()]
+    if not usable:
+        raise InputError("stripes of that direction lie flat in the slices: give another axis")
+    return Lines.with_normal(volume.shape, normal[-volume.ndim :].tolist(), usable[0])
+
+
+def _centre(centre: Any, view: View) -> np.ndarray:
+    found, sides = _numbers(centre, "centre", {2}), view.slices.shape[1:]
+    if (np.abs(found - sides / 2) > 4 * sides.max()).any():
+        raise InputError(f"the centre {centre!r:.40} is far outside the image: give it in pixels")
+    return found

@@ -1,0 +1,174 @@
+"""What stripes an input has, if any: their frame, and in each channel how they take the light."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.boxes import whole_box
+from .._core.volume import Volume
+from . import evidence, search
+from . import thresholds as t
+from .frames import Frame, Lines, Rings
+from .light import Light, fitted
+from .search import Tile
+from .tiles import Slices, planes, tiles
+
+_LEAST = 16  # pixels: a narrower slice is not searched
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A frame that stripes may have, with the tiles of one channel that it was seen in."""
+
+    frame: Frame
+    slices: Slices
+    tiles: list[Tile]
+    score: float
+    """Above 1 where there are stripes."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One channel, in slices along one axis."""
+
+    slices: Slices
+    channel: int
+    light: Light
+    tiles: list[Tile]
+    places: np.ndarray
+
+    @classmethod
+    def each(cls, volume: Volume, stack: int) -> list[View]:
+        """One for each channel."""
+        slices, views = Slices(volume, stack), []
+        read = slices.read(slices.places())
+        places = np.array([[(run.start + run.stop) // 2 for run in box] for _, box in read])
+        for channel in range(volume.channels):
+            light = Light.of(planes(read, channel) or [np.empty(0)])
+            views.append(cls(slices, channel, light, tiles(read, channel, light), places))
+        return views
+
+    @property
+    def searchable(self) -> bool:
+        return min(self.slices.shape[1:]) >= _LEAST and any(t.detail.any() for t in self.tiles)
+
+    def lines(self) -> Sighting:
+        """The likeliest straight stripes."""
+        angle = search.direction(self.tiles)
+        side = max(self.tiles[0].values.shape)
+        angle = search.aligned([[tile] for tile in self.tiles[:3]], angle, 3 / side)
+        return self.judged(self._lines_at(angle))
+
+    def followed(self, frame: Frame) -> Frame:
+        """Straight stripes, with their direction exact over a length that no tile has."""
+        assert isinstance(frame, Lines)
+        angle = math.atan2(*frame.normal[self.slices.plane])
+        along = np.array([0, math.cos(angle), -math.sin(angle)])
+        length, span = float(np.abs(along) @ self.slices.shape), float(t.TILE)
+        scores = [evidence.score([_straight(frame, self.slices, tile)[1]]) for tile in self.tiles]
+        anchor = self.places[np.argmax(scores)]
+        while span < 0.7 * length:
+            reach, span = 0.5 / span, min(3 * span, 2 * length)
+            places = anchor + np.outer(np.linspace(-0.5, 0.5, 7), span * along)
+            found = tiles(self.slices.read(places, t.TILE // 2), self.channel, self.light)
+            distinct = list({tile.origin: tile for tile in found}.values())
+            angle = search.aligned([distinct], angle, reach) if distinct else angle
+        return self._lines_at(angle)
+
+    def rings(self) -> Sighting:
+        """The likeliest rings."""
+        middle = self.slices.shape / 2
+        levels = list(dict.fromkeys(self.places[:, 0].tolist()))[:3]
+        near = self._tiles([(z, *middle[1:]) for z in levels], t.TILE)
+        wide = near
+        if max(self.slices.shape[1:]) > 1.2 * t.TILE:
+            wide = self._tiles([(z, *middle[1:]) for z in levels[:2]], 2 * t.TILE)
+        if not near or not wide:
+            return Sighting(self.ring_frame(middle[1:] - 0.5), self.slices, [], 0.0)
+        aspect = self.ring_frame((0, 0)).aspect
+        return self.judged(self.ring_frame(search.centre(near, wide, aspect)))
+
+    def ring_frame(self, centre: Sequence[float] | np.ndarray) -> Rings:
+        slices = self.slices
+        sides = np.take((1, *slices.volume.spacing)[-3:], slices.plane)
+        y, x = (sides / sides.min()).tolist()
+        order = slices.stack, *slices.plane
+        return Rings(tuple(slices.shape.tolist()), order, (float(centre[0]), float(centre[1])), (y, x))
+
+    def judged(self, frame: Frame) -> Sighting:
+        """How well `frame` fits this channel."""
+        found = self.tiles
+        if isinstance(frame, Rings):
+            levels = list(dict.fromkeys(self.places[:, 0].tolist()))
+            found = self._tiles([(z, *frame.centre) for z in levels], t.TILE)
+        straight = [_straight(frame, self.slices, tile)[1] for tile in found]
+        score = evidence.score(straight, isinstance(frame, Rings)) if found else 0.0
+        return Sighting(frame, self.slices, found, score)
+
+    def light_for(self, frame: Frame, multiplies: bool | None) -> Light:
+        """Rings come of a reconstruction, and so they add unless the user says otherwise."""
+        if isinstance(frame, Rings) and multiplies is None:
+            multiplies = False
+        straight = [_straight(frame, self.slices, tile)[0][None] for tile in self.tiles]
+        return fitted(self.light, straight, multiplies) if straight else self.light
+
+    def _tiles(self, places: Sequence[Sequence[float]], side: int) -> list[Tile]:
+        return tiles(self.slices.read(places, side), self.channel, self.light)
+
+    def _lines_at(self, angle: float) -> Lines:
+        normal = np.zeros(3)
+        normal[self.slices.plane] = np.round([math.sin(angle), math.cos(angle)], 12)
+        volume = self.slices.volume
+        return Lines.with_normal(volume.shape, normal[-volume.ndim :].tolist(), self.slices.stack)
+
+
+def sighted(views: dict[int, list[View]], kind: str) -> Sighting | None:
+    """The stripes that show best in any channel. `views` has the usual stack first."""
+    usual = next(iter(views))
+    lines = {}
+    for stack, channels in views.items():
+        seen = [(view.lines(), view) for view in channels if view.searchable and kind != "rings"]
+        if seen:
+            lines[stack] = max(seen, key=lambda pair: pair[0].score)
+    best = None
+    if lines:
+        stack = max(lines, key=lambda a: lines[a][0].score * (t.USUAL_STACK if a == usual else 1))
+        best, view = lines[stack]
+        if best.score > 0.5:
+            others = [pair[0] for axis, pair in lines.items() if axis != stack]
+            best = replace(best, frame=_with_shift(view.followed(best.frame), others))
+    if kind != "lines" and (best is None or best.score < t.CERTAIN):
+        rings = [view.rings() for view in views[usual] if view.searchable]
+        best = max([*rings, *[best] * (best is not None)], key=lambda s: s.score, default=None)
+    return best
+
+
+def _with_shift(frame: Frame, others: Sequence[Sighting]) -> Frame:
+    """Stripes that also show in slices across them are planes, which may lean."""
+    assert isinstance(frame, Lines)
+    stack, along, across = frame.order
+    for other in others:
+        if other.score > 1 and isinstance(other.frame, Lines) and other.frame.order[0] == along:
+            normal = other.frame.normal
+            if abs(normal[stack]) < 4 * abs(normal[across]):
+                return replace(frame, shift=float(normal[stack] / normal[across]))
+    return frame
+
+
+def _straight(frame: Frame, slices: Slices, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+    """A tile's values and its detail, with the stripes of `frame` down the columns."""
+    shape = tile.values.shape
+    own: Frame
+    if isinstance(frame, Rings):
+        y, x = np.subtract(frame.centre, tile.origin).tolist()
+        own = Rings((1, *shape), (0, 1, 2), (y, x), frame.aspect)
+    else:
+        assert isinstance(frame, Lines)
+        own = Lines.with_normal(shape, frame.normal[slices.plane].tolist())
+    values, detail = (
+        own.straighten(own.ordered(each), whole_box(own.shape), own.samples)[0]
+        for each in (tile.values, tile.detail)
+    )
+    return values, detail
