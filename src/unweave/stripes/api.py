@@ -117,10 +117,10 @@ def destripe(
         if not (shows or dead or any(each.lone for each in found)):
             continue
         light = view.light_for(frame, multiplicative)
-        stripes = Stripes(view.channel, frame, light, dead, fades=shows, strength=strength)
+        stripes = Stripes(view.channel, frame, light, dead, strength=strength)
         if shows or any(each.lone for each in found):
             stripes = fit.measured(stripes, volume, periodic=not gate)
-        channels.append(stripes)
+        channels.append(replace(stripes, fades=shows and view.fades(stripes)))
     (clean,) = blocks.apply(Removal(tuple(channels), volume.screen), volume)
     return _described(clean, given, channels)
 

@@ -67,13 +67,13 @@ class Defects:
         usual, size = around(wobble, 80), np.sqrt(square)
         stuck = (change < t.STUCK * near) & (size > 0)
         erratic = (change > t.ERRATIC * around(change, 80)) & (clear > 0.5) & (near > 0)
-        outlying = (size > t.LONE * around(size, 80)) & (np.abs(signs) > 0.7) & (near > 0)
+        outlying = (size > t.LONE * around(size, 80)) & (clear > 0.5) & (near > 0)
         enough = count >= max(0.5 * count.max(), 24)
         dead = enough & (stuck | erratic | outlying & (wobble > t.ERRATIC * usual))
         wide = ndimage.binary_opening(dead, np.ones((1, REACH - 1), bool))
         dead &= ~wide & (dead.mean(1, keepdims=True) < 0.1)
         dead[:, [0, -1]] &= ~stuck[:, [0, -1]] | (change[:, [1, -2]] > 0)
-        return cls(frame, dead, bool((enough & outlying & ~dead)[:, 2:-2].any()))
+        return cls(frame, dead, bool((enough & outlying & (np.abs(signs) > 0.7) & ~dead)[:, 2:-2].any()))
 
     def filled(self, values: Array, window: Box) -> Array:
         """Floating-point `values` of a `window` of the volume, with those lines interpolated."""

@@ -36,10 +36,12 @@ def contrasts(straight: Sequence[np.ndarray], segment: int | None, waves: range)
             mean = values[rows].sum(0) / np.maximum(known[rows].sum(0), 1)
             sums = basis.astype(np.float32) @ ((values[rows] - mean) * known[rows])
             sums[0] = values[rows].sum(0)
-            terms = dct(sums[:, used] / np.sqrt(count[used]))
+            sums = sums[:, used] / np.sqrt(count[used])
+            terms = dct(sums)
             bands = octaves(terms.shape[1])[: t.WIDE + 1]
             places.append(idct(terms * bands[:, None]) ** 2)
-            spectra.append(np.where(bands[:, None] > 0.3, terms**2, np.nan))
+            tapered = dct(sums * np.sin(np.linspace(0.2, np.pi - 0.2, sums.shape[1]))) ** 2
+            spectra.append(np.where(bands[:, None] > 0.2, tapered, np.nan))
     if not places:
         return np.zeros((2, t.WIDE + 1))
     found = []
@@ -58,9 +60,22 @@ def _ratio(power: np.ndarray) -> float:
 def score(straight: Sequence[np.ndarray], rings: bool = False) -> float:
     """Above 1 if there are stripes, of full length or fading."""
     whole = contrasts(straight, None, range(3, 9))
-    fading = contrasts(straight, 48, range(3, 7))
-    LOG.append((rings, whole, fading))
-    return max(whole.min(0)[:3].max() / t.WHOLE_GATE, fading.min(0)[:3].max() / t.FADING_EVIDENCE)
+    fading = contrasts(straight, len(straight[0]) // 4 if rings else t.SEGMENT, range(3, 7))
+    short = contrasts(straight, 32, range(3, 7))
+    LOG.append((rings, whole, fading, short))
+    whole, fading, short = whole.min(0), fading.min(0), short.min(0)
+    # Layers keep their course for a short way only, and show best in the coarse octaves.
+    exact = whole[:3] * (whole[:3] > np.minimum(short[:3], t.EXACT)) / t.WHOLE_GATE
+    fine = fading[:2] * (fading[:2] > t.FINE * fading[2:].mean()) / t.FADING_EVIDENCE
+    # A lattice has peaks beside the ridge too, where they outweigh it.
+    return float(max(*exact, *fine) / (t.LATTICE_GATE if short.min() < t.LATTICE else 1))
+
+
+def remains(straight: Sequence[np.ndarray]) -> float:
+    """The same for fading stripes, in tiles that have lost those of full length."""
+    found = contrasts(straight, 48, range(3, 7)).min(0)
+    LOG.append(found)
+    return float(found[:2].max() / t.REMAINS)
 
 
 LOG = []

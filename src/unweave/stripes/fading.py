@@ -8,12 +8,14 @@ differences, found by preconditioned conjugate gradients.
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._core.arrays import Array
 from .._core.jit import kernel
 from .._ops.fourier import cosine_transform
+from .._ops.smooth import gaussian
 from . import thresholds as t
 from .differences import Difference, cell_sums, differences
 from .octaves import frequencies, groups, octaves
@@ -30,21 +32,20 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, rest: Array, known: np.ndarray | None, cell: int, steps: np.ndarray, noise: float
+        cls, rest: Array, known: np.ndarray | None, cell: int, trust: np.ndarray, noise: float
     ) -> Evidence:
-        """From straightened values that have lost the `known` field."""
+        """From straightened values that have lost the `known` field. Each line has its `trust`."""
         depth, length, width = rest.shape
         edges = np.minimum(np.arange(0, length + cell, cell), length)
         side, terms = np.zeros((depth, len(edges) - 1, width), np.float32), []
-        distinct = np.minimum(steps, 1).astype(np.float32)  # near a centre, samples repeat
-        families = (2, differences(width, t.FADING_LAGS)), (0, differences(depth, (1, 2)))
+        families = (2, [Difference(1, lag, lag**-t.FADING_FALL) for lag in t.FADING_LAGS]), (0, differences(depth, (1, 2)))
         for axis, family in families:
             values = swapped(rest) if family and not axis else rest
             for difference in family:
-                sums = cell_sums(values, None, difference, edges, noise, blind=known is None)
+                sums = cell_sums(values, None, difference, edges, noise * t.FADING_NOISE, blind=known is None)
                 both = np.zeros((2, *side.shape), np.float32)
                 both.swapaxes(axis + 1, 3)[..., : sums.shape[-1]] = sums
-                both *= distinct
+                both *= trust.astype(np.float32)
                 totals = both[1].swapaxes(axis, 2)[..., : sums.shape[-1]]
                 difference.add_transposed(totals, side.swapaxes(axis, 2))
                 terms.append((axis, difference, both[0]))
@@ -52,6 +53,11 @@ class Evidence:
         if known is not None:
             side += found.times(known)
         return found
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """How much is known of each cell."""
+        return sum((weights for _, _, weights in self.terms), np.zeros_like(self.side))
 
     def times(self, field: np.ndarray) -> np.ndarray:
         """The equations' matrix, times a field."""
@@ -75,22 +81,37 @@ def field(
     rest_of: Callable[[np.ndarray | None], Array],
     cell: int,
     steps: np.ndarray,
+    free: np.ndarray,
     noise: float,
     strength: float,
 ) -> np.ndarray | None:
     """The stripes on their cells, or None if there are none.
 
     `rest_of` gives the straightened values less such a field. `steps` are those of the frame.
+    Only the lines that are `free` get any.
     """
     found = None
+    # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
+    allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1) ** t.ARC_FALL).astype(np.float32)
     for _ in range(t.FADING_ROUNDS):
-        evidence = Evidence.of(rest_of(found), found, cell, steps, noise)
+        evidence = Evidence.of(rest_of(found), found, cell, np.minimum(steps, 1) * free, noise)
         gain = evidence.gain()
         spectrum = _spectrum(evidence, gain, cell * float(steps.mean()), strength)
         if spectrum is None:
             break
-        found = _posterior(evidence, gain, spectrum, found)
+        amplitude = _amplitude(found, evidence.weight, cell) * allowed
+        found = _posterior(evidence, gain, spectrum, found, amplitude)
     return found
+
+
+def _amplitude(found: np.ndarray | None, weight: np.ndarray, cell: int) -> np.ndarray:
+    """Of the stripes about each cell, over the mean one that the weights see."""
+    if found is None:
+        return np.ones_like(weight)
+    steps = np.diff(found, axis=2, append=found[..., -1:]) ** 2
+    power = gaussian(steps, (0, t.PATCH[0] / cell, t.PATCH[1]), tight=True)
+    power = np.minimum(power / (power.mean() + 1e-30), t.STRONGEST) + t.UNIFORM
+    return np.sqrt(power * (weight.sum() / np.vdot(power, weight)))
 
 
 def _spectrum(
@@ -100,7 +121,7 @@ def _spectrum(
     depth, cells, width = evidence.side.shape
     if cells < 8 or width < 16 or not gain.any():
         return None
-    weight = sum(weights for _, _, weights in evidence.terms)
+    weight = evidence.weight
     power = _transform(evidence.side / np.sqrt(weight + 0.05 * np.mean(weight))) ** 2
     bands, runs, along = octaves(width)[: t.FADING_WIDEST], groups(depth), frequencies(cells) / step
     rows = groups_along(cells)
@@ -160,20 +181,30 @@ def _ridge(
 
 
 def _posterior(
-    evidence: Evidence, gain: np.ndarray, spectrum: np.ndarray, start: np.ndarray | None
+    evidence: Evidence,
+    gain: np.ndarray,
+    spectrum: np.ndarray,
+    start: np.ndarray | None,
+    amplitude: np.ndarray,
 ) -> np.ndarray:
     """Solve for the field's terms over their prior deviations, so that none is divided by 0."""
     root, inverse = np.sqrt(spectrum), 1 / (1 + spectrum * gain)
+
+    def forward(terms: np.ndarray) -> np.ndarray:
+        return amplitude * _transform(root * terms, inverse=True)
+
+    def backward(values: np.ndarray) -> np.ndarray:
+        return root * _transform(amplitude * values)
+
     if start is None:
-        terms, residual = np.zeros_like(root), root * _transform(evidence.side)
+        terms, residual = np.zeros_like(root), backward(evidence.side)
     else:
-        terms = _transform(start) * root / (spectrum + 1e-4 * spectrum.mean())
-        side = evidence.side - evidence.times(_transform(root * terms, inverse=True))
-        residual = root * _transform(side) - terms
+        terms = _transform(start / (amplitude + 1e-6)) * root / (spectrum + 1e-4 * spectrum.mean())
+        residual = backward(evidence.side - evidence.times(forward(terms))) - terms
     direction = inverse * residual
     size = float(np.vdot(residual, direction))
     for _ in range(t.STEPS):
-        change = root * _transform(evidence.times(_transform(root * direction, inverse=True)))
+        change = backward(evidence.times(forward(direction)))
         change += direction
         step = size / (float(np.vdot(direction, change)) + 1e-30)
         terms += step * direction
@@ -181,7 +212,7 @@ def _posterior(
         scaled = inverse * residual
         last, size = size, float(np.vdot(residual, scaled))
         direction = scaled + size / (last + 1e-30) * direction
-    return _transform(root * terms, inverse=True)
+    return forward(terms)
 
 
 def _transform(values: np.ndarray, inverse: bool = False) -> np.ndarray:

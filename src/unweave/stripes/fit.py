@@ -63,7 +63,7 @@ def measured(stripes: Stripes, volume: Volume, periodic: bool) -> Stripes:
     equations, box = stripes.equations, frame.samples[::2]
     widest = [max((each.reach for each in family), default=0) for family in equations.families]
     reach = halo(frame, volume, (widest[-1] * (len(widest) > 1), 0, widest[0]))
-    rows = frame.upright and frame.order[1] == 2
+    rows = frame.order[1] == 2 and not _oblique(frame)
     offsets = np.zeros(extent(box))
     for done in range(t.ROUNDS):
         step = f"Measuring the stripes, pass {done + 1}"
@@ -75,10 +75,12 @@ def measured(stripes: Stripes, volume: Volume, periodic: bool) -> Stripes:
             each[0] += offsets
         seen = estimates[0][0].copy()
         lengths = frame.steps(box[1]) * frame.samples[1].stop * sums[0].any(0)
-        prior = Prior(lengths, isinstance(frame, Rings), rows, periodic, max(stripes.strength, 1.0))
-        offsets, last = shrunk(estimates, prior, stripes.light.spread), offsets
-        stripes = stripes.with_offsets(offsets, kept=(seen - offsets).astype(np.float32))
-        if np.var(offsets - last) <= t.SETTLED * np.var(offsets):
+        # The weights are poor until a drift is out, so at first it needs little evidence.
+        drift = t.DRIFT[min(done, 2)] if rows else math.inf
+        prior = Prior(lengths, isinstance(frame, Rings), drift, periodic, max(stripes.strength, 1.0))
+        (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
+        stripes = stripes.with_offsets(offsets, kept=(seen - offsets).astype(np.float32), walls=walls)
+        if done >= 2 * rows and np.var(offsets - last) <= t.SETTLED * np.var(offsets):
             break
     return _refined(stripes, volume) if _oblique(frame) else stripes
 
@@ -104,6 +106,7 @@ def _refined(stripes: Stripes, volume: Volume) -> Stripes:
     assert sums is not None and stripes.offsets is not None
     weights = ndimage.uniform_filter1d(sums[0], 2 * t.PHASES + 1)
     weights = np.maximum(sums[0], weights) + 0.02 * weights.mean() + 1e-30
+    sums[1:] *= ~stripes.walls.repeat(t.PHASES)
     terms = dct(dct(sums[1:] / weights), 1)
     # The powers are weighed as the bins are, so that short stripes do not swamp the rest.
     power = dct(dct(sums[1:] / np.sqrt(weights)), 1) ** 2
@@ -111,7 +114,9 @@ def _refined(stripes: Stripes, volume: Volume) -> Stripes:
     for run in groups(len(offsets)):
         seen, null = blurred(power[:, run].mean(1), len(fine) / 40)
         terms[0, run] *= short * np.maximum(1 - t.MARGIN * null / (seen + 1e-30), 0)
-    return stripes.with_offsets(stripes.offsets + idct(idct(terms[0], 0)))
+    assert stripes.walls is not None
+    free = ~stripes.walls.repeat(t.PHASES)
+    return stripes.with_offsets(stripes.offsets + idct(idct(terms[0], 0)) * free)
 
 
 def _cubic(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -9,10 +9,10 @@ import numpy as np
 from .._core.arrays import Array, fits_float32, namespace
 from .._ops.smooth import masked_gaussian
 from . import thresholds as t
-from .differences import Difference, cell_sums
+from .differences import cell_sums, differences
 
 _SAMPLE = 1 << 16
-_SEGMENT = 64  # samples, along which a stripe is taken to be even
+_SEGMENT = 16  # samples, along which a stripe is taken to be even
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,12 @@ def fitted(light: Light, straight: Sequence[np.ndarray], multiplies: bool | None
     if multiplies is False or not options:
         best = light
     else:
-        options += [] if multiplies else [light]
-        scores = np.sum([_explained(tile, light, options) for tile in straight], axis=0)
-        # The logarithm of a wrong offset does more harm than stripes taken to add.
-        handicaps = [1 + t.MULTIPLIES * o.multiplies * (1 + bool(o.level)) for o in options]
-        best = options[int(np.argmax(scores / handicaps))]
+        scores = np.hstack([_explained(tile, light, [light, *options]) for tile in straight])
+        best, own = light, scores[0]
+        for option, score in zip(options, scores[1:], strict=True):
+            needed = t.OFFSET_LEAD if option.level else _lead_needed(values)
+            if _lead(score, own) > needed or (multiplies and best is light):
+                best, own = option, score
     linear = [best.linear(tile.astype(float) * light.scale + light.level) for tile in straight]
     return replace(best, noise=typical(linear), spread=float(_some(linear).std()))
 
@@ -102,22 +103,40 @@ def typical(straight: Sequence[np.ndarray]) -> float:
     return float(np.median(steps)) if steps.size else 1e-6
 
 
+def _lead_needed(values: np.ndarray) -> float:
+    """In doubt, stripes multiply. But a wrong gain would ruin what is far brighter than the rest."""
+    median, top = np.quantile(values, [0.5, 0.999])
+    return float(np.interp(top / max(median, 1e-30), t.BRIGHTNESS, t.GAIN_LEAD))
+
+
+def _lead(first: np.ndarray, second: np.ndarray) -> float:
+    """By how many standard errors the `first` scores exceed the `second`."""
+    return float((first - second).sum() / (np.linalg.norm(first - second) + 1e-30))
+
+
 def _explained(tile: np.ndarray, light: Light, options: Sequence[Light]) -> np.ndarray:
-    """For each option, the fit of a weighted regression of the differences on their light."""
-    known = ~np.isnan(tile)
-    smooth = masked_gaussian(np.nan_to_num(tile), known, (0, 1, 2))[..., 1:-1] * light.scale
-    second, rows = Difference(2, 1), np.arange(tile.shape[1] + 1)
-    weights, sums = cell_sums(tile, None, second, rows, typical([tile]), blind=True)
-    if not weights.size:
-        return np.zeros(len(options))
-    starts, scores = rows[:-1:_SEGMENT], []
-    for option in options:
-        gain = np.maximum(smooth + (light.level - option.level), 0) / option.scale + t.DARK
-        gain = gain if option.multiplies else np.ones_like(gain)
-        both = np.add.reduceat(sums * gain, starts, axis=1).astype(float)
-        own = np.add.reduceat(weights * gain**2, starts, axis=1)
-        scores.append(np.sqrt(both**2 / (own + 1e-30) + 1).sum())
-    return np.array(scores)
+    """For each option and line, how well its stripe in one segment foretells those near it.
+
+    The stripe is fitted to second differences, in proportion to the light that the option gives.
+    """
+    known, rows = ~np.isnan(tile), np.arange(tile.shape[1] + 1)
+    smooth = masked_gaussian(np.nan_to_num(tile), known, (0, 1.5, 3)) * light.scale + light.level
+    starts, noise = rows[:-1:_SEGMENT], typical([tile])
+    near = np.abs(np.subtract.outer(starts, starts)) / _SEGMENT
+    near = ((near > 0) & (near <= t.FORETOLD)).astype(np.float32)
+    scores = np.zeros((len(options), tile.shape[2]))
+    for second in differences(tile.shape[2], (), (1, 3)):
+        lines = slice(second.lag, -second.lag)
+        weights, sums = cell_sums(tile, None, replace(second, weight=1), rows, noise, blind=True)
+        tamed = 1 / (1 + t.TAME * sums**2 / (weights + 1e-30))
+        weights, sums = weights * tamed, sums * tamed
+        for score, option in zip(scores, options, strict=True):
+            gain = np.maximum(smooth[..., lines] - option.level, 0) / option.scale + t.DARK
+            gain = gain.astype(np.float32) if option.multiplies else np.float32(1)
+            both, own = (np.add.reduceat(v, starts, 1) for v in (sums * gain, weights * gain**2))
+            guess = near @ both / (near @ own + 1e-30)
+            score[lines] += (guess * (2 * both - guess * own)).sum((0, 1))
+    return scores
 
 
 def _some(tiles: Sequence[np.ndarray]) -> np.ndarray:

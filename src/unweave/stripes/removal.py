@@ -35,6 +35,8 @@ class Stripes:
     """How many of those there are to a sample across."""
     kept: np.ndarray | None = None
     """What the last round saw beside them, and left in the image."""
+    walls: np.ndarray | None = None
+    """Which lines a container's wall or an interface takes up."""
     fades: bool = True
     strength: float = 1.0
 
@@ -142,7 +144,9 @@ class Stripes:
             return frame.straighten(rest if cells is None else rest - spread(cells), window, samples)
 
         strength = max(self.strength, 1.0) ** 2
-        cells = fading.field(rest_of, cell, frame.steps(across), self.light.noise, strength)
+        assert self.walls is not None
+        free = ~self.walls[self._among_all(samples)[1]]
+        cells = fading.field(rest_of, cell, frame.steps(across), free, self.light.noise, strength)
         return 0.0 if cells is None else spread(cells)
 
     def with_offsets(self, offsets: np.ndarray, **others: object) -> Stripes:

@@ -5,6 +5,7 @@ one number for each octave, across the stripes and through the slices. So stripe
 the slices are pooled over them, and those that differ in each are not.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,59 +22,76 @@ class Prior:
     lengths: np.ndarray
     """Of each, in voxels. It is 0 for one that is not seen."""
     rings: bool
-    rows: bool
-    """Whether they are a scan's rows, whose offsets may wander and jump."""
+    drift: float
+    """The evidence from which their offsets are taken to wander and jump, as a scan's rows do."""
     periodic: bool
     """Whether a periodic wave may be among them."""
     strength: float = 1.0
     """Above 1, less of the offsets is put down to the image."""
 
 
-def shrunk(estimates: list[np.ndarray], prior: Prior, spread: float) -> np.ndarray:
+def shrunk(estimates: list[np.ndarray], prior: Prior, spread: float) -> tuple[np.ndarray, np.ndarray]:
     """The stripes' offsets, by slice, from one or two `estimates` that each have their nulls.
 
     The second comes from differences between slices, and so lacks what all slices share. `spread`
-    is the image's deviation.
+    is the image's deviation. With the offsets come the lines that the specimen's walls take up.
     """
     terms = [dct(each.astype(float), 1) for each in estimates]
     out = np.zeros(terms[0].shape[1:])
+    walls = np.zeros(out.shape[1], bool)
     if not prior.lengths.any():
-        return out
+        return out, walls
     for run in groups(len(out)):
         own = [each[:, run] for each in terms[: 2 if run.start else 1]]
-        drifts = prior.rows and _drifts(own[0], prior)
+        drifts = prior.drift < math.inf and _drifts(own[0], prior)
         if not (run.start or drifts):
-            own[0][0, 0] -= _specimen(own[0][0, 0], prior, spread * len(out) ** 0.5)
+            walls = _walls(own[0][:, 0], prior, spread * len(out) ** 0.5)
+            own[0] -= np.cumsum(np.diff(own[0], prepend=own[0][..., :1]) * walls, -1)
+            if not prior.periodic:
+                own[0][0, 0] -= _lattice(own[0][0, 0])
         out[run] = _wiener([dct(each) for each in own], prior, drifts, run.start / len(out))
     out = idct(out, 0)
-    return out - np.average(out.mean(0), weights=prior.lengths)
+    return out - np.average(out.mean(0), weights=prior.lengths), walls
 
 
 def _wiener(terms: list[np.ndarray], prior: Prior, drifts: bool, through: float) -> np.ndarray:
     """For rows of terms that have about the frequency `through` the slices, over Nyquist's."""
     width, out, density = terms[0].shape[-1], 0.0, 0.0
     seen, count = prior.lengths > 0, terms[0].shape[1]
-    for j, band in enumerate(octaves(width)[: 5 if prior.rings else None]):
+    envelope, bands = np.ones(width), octaves(width)[: t.WIDEST_RING if prior.rings else None]
+    for j, band in enumerate(bands):
         parts = _combined([idct(each * band) for each in terms])
-        power = blurred((parts[0] ** 2).mean(0), 2**j)
-        own = blurred((parts[1:] ** 2).mean((0, 1)), 2**j) * t.MARGIN / prior.strength**2 + 1e-30
+        power = blurred((parts[0] ** 2).mean(0), t.NEARBY * 2**j)
+        own = blurred((parts[1:] ** 2).mean((0, 1)), t.NEARBY * 2**j)
         scale = 2**j if through < 2.0**-j else 1 / through
         own *= np.hypot(1, t.LONG_WAVES * scale / np.maximum(prior.lengths, 1))
-        stripes, error = _level(power[seen], own[seen])
+        own = own * (t.RING_MARGIN if prior.rings else t.MARGIN) / prior.strength**2 + 1e-30
+        if prior.rings and j < t.WIDE:
+            envelope = _envelope(power, own, seen)
+        stripes, error = _level((power / envelope)[seen], (own / envelope)[seen])
         size = np.mean(band**2)
         measured, error = stripes / size, error / (size * (band.mean() * count) ** 0.5)
         if j >= t.WIDE and drifts:
-            measured = max(measured, 2 * density)
+            measured = max(measured, t.DRIFT_RISE * density)
         elif j >= t.WIDE:  # few waves tell of this octave, and so it leans on the last
             doubt = (t.LEVEL * density) ** 2
-            blend = (measured * doubt + density * error**2) / (doubt + error**2 + 1e-60)
-            measured = min(blend, density * (3 if j == t.WIDE else 1))
+            lean = density * (t.LEAN if j == t.WIDE else 1)
+            blend = (measured * doubt + lean * error**2) / (doubt + error**2 + 1e-60)
+            measured = min(blend, density * (t.RISE if j == t.WIDE else 1))
         density = max(measured, 0.0)
-        stripes = np.full(width, density * size)
+        stripes = density * size * envelope
         if j < t.WIDE + prior.rings or drifts:  # a lone strong stripe
             stripes = np.maximum(stripes, power - t.LONE_POWER * own)
-        out = out + parts[0] * stripes / np.maximum(stripes + own, power / 10)
+        out = out + parts[0] * stripes / np.maximum(stripes + own, power / t.EXCESS)
     return np.asarray(out)
+
+
+def _envelope(power: np.ndarray, own: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """How the rings' power goes with the radius. It has a mean of about 1."""
+    level = max(_level(power[seen], own[seen])[0], float(np.median(own[seen])) / 4)
+    weights = seen * (level / (level + own)) ** 2 + 1e-6
+    local = blurred(weights * power, t.ENVELOPE) - blurred(weights * own, t.ENVELOPE)
+    return np.maximum(local / blurred(weights, t.ENVELOPE), 0) / level + t.EVEN
 
 
 def _level(power: np.ndarray, own: np.ndarray) -> tuple[float, float]:
@@ -98,35 +116,39 @@ def _combined(parts: list[np.ndarray]) -> np.ndarray:
 
 def _drifts(found: np.ndarray, prior: Prior) -> bool:
     """Whether the offsets are a random walk: far above the nulls, and rising towards long waves."""
-    bands = octaves(found.shape[-1])[1:5]
-    if len(bands) < 4:
+    bands = octaves(found.shape[-1])[1:6]
+    if len(bands) < 5:
         return False
-    # Steps, so that a tilt and a few jumps count for nothing.
-    steps = np.diff(found, axis=-1, append=found[..., -1:])
-    parts = np.array([idct(dct(steps) * band)[..., prior.lengths > 0] for band in bands]) ** 2
-    power, own = np.median(parts[:, 0], (1, 2)), np.median(parts[:, 1:], (1, 2, 3))
-    density = power / (bands**2).sum(1)
-    return bool((power > t.DRIFT * own).all() and density[3] > t.WALK * density[1])
+    powers = np.linalg.qr(np.vander(np.linspace(-1, 1, found.shape[-1]), 4))[0]
+    terms = dct(found - found @ powers @ powers.T)  # a tilt or a bow tells nothing
+    parts = np.array([idct(terms * band)[..., prior.lengths > 0] for band in bands]) ** 2
+    power = parts[:, 0].mean((1, 2))
+    contrast = (power / (parts[:, 1:].mean((1, 2, 3)) + 1e-60))[3:].min()
+    *_, middle, wide, widest = power / (bands**2).sum(1)
+    rise = (wide * widest) ** 0.5 / (middle + 1e-60)
+    LOG.append((np.array([contrast]), rise))
+    return bool(rise > t.WALK and contrast * rise > prior.drift)
 
 
-def _specimen(offsets: np.ndarray, prior: Prior, spread: float) -> np.ndarray:
-    """What is the specimen's though it runs as stripes do: walls, interfaces and lattices."""
-    seen, found = prior.lengths > 0, np.zeros_like(offsets)
+LOG = []
+
+
+def _walls(found: np.ndarray, prior: Prior, spread: float) -> np.ndarray:
+    """The lines about a container's wall or an interface: a step that no stripe would make."""
+    offsets, seen = found[0], prior.lengths > 0
     usual = 1.5 * np.median(np.abs(offsets - ndimage.gaussian_filter1d(offsets, 4))[seen])
     level = ndimage.median_filter(offsets, 13, mode="nearest")
     jumps = np.abs(ndimage.correlate1d(level, [-1, 0, 0, 0, 0, 0, 1], mode="nearest"))
     if prior.rings:  # away from the axis, a strong thin ring is a tube
-        outer = prior.lengths > 0.3 * prior.lengths.max()
+        outer = np.cumsum(prior.lengths) > 0.04 * prior.lengths.sum()
         jumps = np.maximum(jumps, np.abs(offsets - level)) * outer
     walls = jumps > max(t.WALL * usual, t.WALL_CONTRAST * spread)
-    if walls.any():
-        near = ndimage.binary_dilation(walls, iterations=5)
-        found = np.cumsum(np.diff(offsets, prepend=offsets[0]) * near)
-    if not prior.periodic:
-        terms = dct(offsets - found)
-        around = ndimage.median_filter(terms**2, 41, mode="mirror") / 0.45
-        peaks = terms**2 > t.PEAK * around
-        peaks[:12] = False
-        near = ndimage.binary_dilation(peaks, iterations=2)
-        found = found + idct(terms * near)
-    return found
+    return np.asarray(ndimage.binary_dilation(walls, iterations=t.WALL_REACH))
+
+
+def _lattice(offsets: np.ndarray) -> np.ndarray:
+    """The waves that stand far above the spectrum around them."""
+    terms = dct(offsets)
+    peaks = terms**2 > t.PEAK * ndimage.median_filter(terms**2, 41, mode="mirror")
+    peaks[:12] = False
+    return idct(terms * ndimage.binary_dilation(peaks, iterations=2))

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.boxes import whole_box
+from .._core.boxes import Box, whole_box
+from .._core.scan import Scan
 from .._core.volume import Volume
+from ..blocks import Block
 from . import evidence, search
 from . import thresholds as t
 from .frames import Frame, Lines, Rings
 from .light import Light, fitted
+from .removal import Stripes
 from .search import Tile
 from .tiles import Slices, planes, tiles
 
@@ -37,18 +40,22 @@ class View:
     channel: int
     light: Light
     tiles: list[Tile]
-    places: np.ndarray
+    read: list[tuple[Scan, Box]]
 
     @classmethod
     def each(cls, volume: Volume, stack: int) -> list[View]:
         """One for each channel."""
         slices, views = Slices(volume, stack), []
         read = slices.read(slices.places())
-        places = np.array([[(run.start + run.stop) // 2 for run in box] for _, box in read])
         for channel in range(volume.channels):
             light = Light.of(planes(read, channel) or [np.empty(0)])
-            views.append(cls(slices, channel, light, tiles(read, channel, light), places))
+            views.append(cls(slices, channel, light, tiles(read, channel, light), read))
         return views
+
+    @property
+    def places(self) -> np.ndarray:
+        """The middle of each tile, as ``slice, y, x``."""
+        return np.array([[(run.start + run.stop) // 2 for run in box] for _, box in self.read])
 
     @property
     def searchable(self) -> bool:
@@ -99,13 +106,27 @@ class View:
 
     def judged(self, frame: Frame) -> Sighting:
         """How well `frame` fits this channel."""
-        found = self.tiles
-        if isinstance(frame, Rings):
-            levels = list(dict.fromkeys(self.places[:, 0].tolist()))
-            found = self._tiles([(z, *frame.centre) for z in levels], t.TILE)
+        found = tiles(self._about(frame), self.channel, self.light) if isinstance(frame, Rings) else self.tiles
         straight = [_straight(frame, self.slices, tile)[1] for tile in found]
         score = evidence.score(straight, isinstance(frame, Rings)) if found else 0.0
         return Sighting(frame, self.slices, found, score)
+
+    def fades(self, stripes: Stripes) -> bool:
+        """Whether stripes remain once those of full length are out."""
+        read, straight = self._about(stripes.frame), []
+        for (scan, box), values in zip(read, planes(read, self.channel), strict=True):
+            own = self.slices.unordered(box)
+            values -= replace(stripes, fades=False, strength=1.0).layer(scan, Block(own, own)).reshape(values.shape)
+            tile = Tile.of(self.light.linear(values), (box[1].start, box[2].start))
+            straight.append(_straight(stripes.frame, self.slices, tile)[1])
+        return evidence.remains(straight) * max(stripes.strength, 1) > 1
+
+    def _about(self, frame: Frame) -> list[tuple[Scan, Box]]:
+        """The tiles that show `frame` best."""
+        if not isinstance(frame, Rings) or not self.read:
+            return self.read
+        levels = dict.fromkeys(self.places[:, 0].tolist())
+        return self.slices.read([(z, *frame.centre) for z in levels])
 
     def light_for(self, frame: Frame, multiplies: bool | None) -> Light:
         """Rings come of a reconstruction, and so they add unless the user says otherwise."""
@@ -171,4 +192,6 @@ def _straight(frame: Frame, slices: Slices, tile: Tile) -> tuple[np.ndarray, np.
         own.straighten(own.ordered(each), whole_box(own.shape), own.samples)[0]
         for each in (tile.values, tile.detail)
     )
+    if isinstance(own, Rings):  # near the centre, any image is alike all round
+        detail[:, own.steps(own.samples[2]) * own.turn < t.SHORTEST_RING] = math.nan
     return values, detail

@@ -52,10 +52,13 @@ class Slices:
         """Squares about those places, with their boxes as ``slice, y, x``."""
         size = np.minimum(self.shape, (1, side, side)).tolist()
         boxes = [around(np.floor(p) + (0.5, 0, 0), size, self.shape.tolist()) for p in places]
-        back = np.argsort([self.stack, *self.plane])[-self.volume.ndim :]
-        wanted = [tuple(box[axis] for axis in back) for box in boxes]
+        wanted = list(map(self.unordered, boxes))
         scans = in_boxes(_on_host, self.volume, wanted, "Looking for stripes")
         return [pair for pair in zip(scans, boxes, strict=True) if not pair[0].empty]
+
+    def unordered(self, box: Box) -> Box:
+        """A box that is ordered ``slice, y, x``, as one of the volume."""
+        return tuple(box[a] for a in np.argsort([self.stack, *self.plane])[-self.volume.ndim :])
 
     def _inside(self, places: np.ndarray) -> np.ndarray:
         """Each place that is far from the mask, moved to its nearest part."""
