@@ -63,7 +63,9 @@ def _read_with_arrays(volume: Array, places: Sequence[Array]) -> Array:
         within = xp.clip(at, 0.0, n - 1.0)
         below = xp.floor(within)
         first, t = xp.astype(below, xp.int64), within - below
-        taps = zip(range(-1, 3), _cubic(t, 0.5, 1.0), strict=True) if xp.any(t > 0) else [(0, 1 - t)]
+        taps = (
+            zip(range(-1, 3), _cubic(t, 0.5, 1.0), strict=True) if xp.any(t > 0) else [(0, 1 - t)]
+        )
         axes.append([(xp.clip(first + step, 0, n - 1), weight) for step, weight in taps])
     flat, (_, height, width) = xp.reshape(volume, (-1,)), volume.shape
     total = 0.0

@@ -24,7 +24,10 @@ from .._ops.trend import detrended
 from ..blocks import Block, Layout, Output, Reduced
 from ..spectral.loggabor import Band
 from ..spectral.spectrum import LONG, whole_periods
-from ..stripes.format1 import blockwise as stripes
+from ..stripes import fit
+from ..stripes.format1 import blockwise as stored
+from ..stripes.format1.filters import Filters as StoredFilters
+from ..stripes.operator import Removal
 from .describe import FittedPattern
 from .halo import halo_of, shortest
 from .maps import Filters, MapRequest, Maps, less
@@ -54,7 +57,10 @@ def lazy_maps(
     }
     size = filters.size(volume.shape, spacing) if parts else volume.shape
     gaps = tuple(np.subtract(size, volume.shape).tolist())
-    layout = _layout(volume, [halo for halo, _ in needs.values()], gaps, outputs, bool(streaks))
+    halos = [halo for halo, _ in needs.values()]
+    linear = {p: each for p, each in streaks.items() if isinstance(each, StoredFilters)}
+    halos += [each.halo(volume) for p, each in streaks.items() if p not in linear]
+    layout = _layout(volume, halos, gaps, outputs, bool(streaks))
     if len(layout.blocks) == 1:
         alone = partial(_alone, filters, requests, source.exact_type)
         return blocks.map_blocks(alone, volume, layout, outputs)
@@ -62,12 +68,14 @@ def lazy_maps(
     far = [
         p for p in parts if needs[p][1] and (p.kind == "layer" or _long_bands(templates[p], cell))
     ]
-    whole = [part for part in streaks if streaks[part].whole]
+    whole = [part for part in linear if linear[part].whole]
+    removals = {p: each.removal(volume) for p, each in streaks.items() if p not in linear}
     trend = source.probes.trend()
-    work = _BlockMaps(filters, requests, outputs, volume.shape, gaps, trend, steps, far, whole)
+    geometry = volume.shape, gaps, trend, steps
+    work = _BlockMaps(filters, requests, outputs, *geometry, far, whole, removals)
     overviews = work.overviews(source.coarse(steps)) if far else []
     extra: list[Any] = [Reduced(values, steps) for values in overviews]
-    extra += [stripes.profile(streaks[p], volume, source.probes, layout, steps) for p in whole]
+    extra += [stored.profile(linear[p], volume, source.probes, layout, steps) for p in whole]
     layout = replace(layout, wrap=partial(_wrap, gaps, layout.halo))
     return blocks.map_blocks(work, volume, layout, outputs, extra)
 
@@ -81,7 +89,7 @@ def _layout(
 ) -> Layout:
     channels, long = volume.channels, np.greater_equal(volume.shape, LONG)
     held = sum(np.dtype(o.dtype).itemsize * channels**o.channels for o in outputs)
-    working = cost(channels) + stripes.cost(channels) * streaks
+    working = cost(channels) + (fit.LAYER_COST + 16 * channels) * streaks
     each = working + 0.6 * held + volume.reading_cost / 2
     halo = np.max([np.zeros(volume.ndim), *halos], axis=0)
     padding = np.maximum(gaps, halo * long).astype(int).tolist()
@@ -147,7 +155,9 @@ class _BlockMaps:
     far: list[MapRequest]
     """The parts that the coarse copy puts right."""
     whole: list[MapRequest]
-    """The layers of streaks that run the whole length, which come as profiles."""
+    """The layers of a format-1 model's streaks that run the whole length, which come as profiles."""
+    removals: dict[MapRequest, Removal]
+    """The other models' streaks, as they have been measured in the whole."""
 
     def overviews(self, coarse: Volume) -> list[Any]:
         """The `far` parts of the whole coarse copy, lazily and with channels first."""
@@ -198,8 +208,12 @@ class _BlockMaps:
             if scan.empty:
                 like = fine.scan.data[core]
                 return xp.zeros_like(like if part.kind == "layer" else like[0, ...])
-            if part.kind == "layer" and (streaks := self.filters.templates[index].streaks):
-                return stripes.layer(streaks, scan, block, self.shape, given.get(part))
+            if part in self.removals:
+                near = scan.part(block.within(block.window))
+                return self.removals[part].layer(near, Block(block.core, block.window))
+            streaks = self.filters.templates[index].streaks if part.kind == "layer" else None
+            if isinstance(streaks, StoredFilters):
+                return stored.layer(streaks, scan, block, self.shape, given.get(part))
             values = fine.layer(index) if part.kind == "layer" else fine.energy(index)
             if coarse is None or part not in self.far:
                 return values

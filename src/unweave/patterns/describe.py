@@ -8,7 +8,7 @@ import numpy as np
 from ..spectral.loggabor import Band, factors
 from ..spectral.logpolar import LogPolar
 from ..spectral.transfer import RadialGain, TransferFunction
-from ..stripes.format1.destriper import Destriper
+from ..stripes.destriper import Destriper
 from . import thresholds as t
 from .candidates import Candidate
 from .measure import extrusion, measure, scatter

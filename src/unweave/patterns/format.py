@@ -15,7 +15,8 @@ from ..spectral.bank import FilterBank
 from ..spectral.loggabor import Band
 from ..spectral.sphere import sphere
 from ..spectral.transfer import RadialGain, TransferFunction
-from ..stripes.format1.destriper import Destriper
+from ..stripes.destriper import Destriper
+from ..stripes.format1.filters import Filters
 from .describe import FittedPattern
 
 Entry = dict[str, Any]
@@ -26,7 +27,8 @@ class StoredPatterns(Storable):
     """The data of a `PatternModel`."""
 
     KIND: ClassVar[str] = "decomposition"
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
+    """In format 1, streaks have filters. In format 2, they are measured in each scan."""
 
     templates: tuple[FittedPattern, ...]
     spacing: tuple[float, ...]
@@ -63,7 +65,8 @@ class StoredPatterns(Storable):
             "squared": bool(self.squared),
             "patterns": [write(template, arrays) for template in self.templates],
         }
-        return Stored(self.KIND, self.VERSION, fields, arrays)
+        measured = any(type(template.streaks) is Destriper for template in self.templates)
+        return Stored(self.KIND, self.VERSION if measured else 1, fields, arrays)
 
     @classmethod
     def _restore(cls, fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -95,19 +98,19 @@ def write(template: FittedPattern, arrays: dict[str, np.ndarray]) -> Entry:
         arrays[name] = share.table
         return {"table": name, "lowest": share.lowest}
 
-    streaks = template.streaks
+    def streaks(found: Destriper) -> Entry:
+        if not isinstance(found, Filters):
+            return {"direction": found.direction, "whole": found.whole}
+        filters = {"unedge": gain(found.unedge), "share": gain(found.share)}
+        return {"direction": found.direction} | filters
+
     return {
         "kind": template.kind,
         "direction": template.direction,
         "wavelength": template.wavelength,
         "bands": [[band.wavelength, *band.direction] for band in template.bands],
         "weights": gain(template.weights),
-        "streaks": streaks
-        and {
-            "direction": streaks.direction,
-            "unedge": gain(streaks.unedge),
-            "share": gain(streaks.share),
-        },
+        "streaks": template.streaks and streaks(template.streaks),
     }
 
 
@@ -150,9 +153,12 @@ class Reader:
         return RadialGain(radii, gains)
 
     def _streaks(self, entry: Entry, fibres: bool) -> Destriper:
-        share = (self._weights if "table" in entry["share"] else self._curve)(entry["share"])
         direction = self._direction(entry["direction"])
-        return Destriper(direction, fibres, self._curve(entry["unedge"]), share)
+        if "whole" in entry:
+            return Destriper(direction, fibres, bool(entry["whole"]))
+        whole = "table" not in entry["share"]
+        share = (self._curve if whole else self._weights)(entry["share"])
+        return Filters(direction, fibres, whole, self._curve(entry["unedge"]), share)
 
 
 def require(condition: bool) -> None:

@@ -137,8 +137,7 @@ class Maps:
         if rough or not (streaks := template.streaks):
             spectrum = template.weights.times(self.spectrum)
             return restore(spectrum.inverse(), spectrum.field)
-        field = prepare(self.scan, degree=0)
-        return restore(streaks.layer(field), field)
+        return streaks.layer(self.scan)
 
     def _filtered(self, template: FittedPattern) -> Spectrum:
         """A copy of the spectrum that the pattern's bands filter."""

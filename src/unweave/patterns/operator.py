@@ -9,7 +9,7 @@ from .._core.scan import Scan
 from .._core.volume import Volume
 from ..blocks.layout import Block
 from ..blocks.operator import Operator
-from ..stripes.format1 import blockwise as stripes
+from ..stripes.fit import LAYER_COST
 from .blockwise import lazy_maps
 from .maps import Filters, MapRequest, Maps
 from .power import Power
@@ -37,7 +37,7 @@ class PatternMaps(Operator):
             i for r in self.requests if r.kind != "energy" and not r.rough for i in r.patterns
         )
         if any(self.filters.templates[i].streaks for i in layers):
-            return whole_cost(volume.channels) + stripes.cost(volume.channels)
+            return whole_cost(volume.channels) + LAYER_COST + 16 * volume.channels
         return 0 if self.kept else whole_cost(volume.channels)
 
     def graph(self, volume: Volume, *extra: Any) -> list[Any]:

@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from .. import distances
 from .._core import memory
 from .._core.progress import report
+from .._core.scan import Scan
 from .._core.threadpool import serial_blas
 from ..blocks.sampling import Sample
 from ..distances import Direction, Distance
 from ..spectral import envelopes
 from ..spectral.envelopes import Envelopes
-from ..spectral.field import prepare
 from ..spectral.loggabor import Band
 from ..spectral.logpolar import LogPolar
-from ..spectral.transfer import RadialGain
-from ..stripes.format1.destriper import Destriper
-from ..stripes.format1.fit import fit
-from . import describe
+from ..stripes.destriper import Destriper
+from . import describe, streaks
 from .candidates import Candidate, candidates, divide, is_ridge, sharpened
 from .describe import FittedPattern
 from .joining import join
@@ -80,33 +78,28 @@ class Peaks:
         pattern = describe.from_candidates(self.table, members, self.bands)
         if not (self.source and pattern.direction and is_ridge(self.table, members)):
             return pattern
-        fitted = cache(partial(self._streaks, self.source, pattern, tuple(members)))
+        source = self.source
         if not describe.stands_clear(self.table, pattern):
-            return describe.with_streaks(self.table, pattern, *fitted(), self.bands)
-        waiting = self.source.volume.held  # a scan that is not held may be gone later
-        return replace(pattern, destriper=(lambda: fitted()[0]) if waiting else fitted()[0])
+            found, stretch = self._streaks(source, pattern)
+            kept = streaks.kept(stretch, found, pattern.weights)
+            return describe.with_streaks(self.table, pattern, found, kept, self.bands)
+        fitted = cache(lambda: self._streaks(source, pattern)[0])
+        waiting = source.volume.held  # a scan that is not held may be gone later
+        return replace(pattern, destriper=fitted if waiting else fitted())
 
     @serial_blas
-    def _streaks(
-        self, source: PatternInput, pattern: FittedPattern, members: Sequence[Candidate]
-    ) -> tuple[Destriper, RadialGain]:
+    def _streaks(self, source: PatternInput, pattern: FittedPattern) -> tuple[Destriper, Scan]:
         """They are fitted where they are strongest, on a stretch that is long along them."""
         report("Fitting the streaks")
-        lead, direction = members[0], pattern.direction or ()
-        own = {lead.family: (lead.kind, direction)}
-        for member in members:
-            if member.kind != lead.kind and member.shape.direction:
-                own.setdefault(member.family, (member.kind, member.shape.direction))
-        rest = [c for c in self.candidates if c not in members][:4]
-        others = [(c.kind, c.shape.direction) for c in rest if c.shape.direction]
+        direction = pattern.direction or ()
         along = np.square(direction)
         extents = np.sqrt(along if pattern.kind == "fibres" else 1 - along) + 0.15
         tile = int(np.argmax([(pattern.weights.table * power).sum() for power in self.tiles]))
         for voxels in STRETCHES:
             with memory.memory(source.limit or memory.default()):  # as it was, if this has waited
                 stretch = source.stretch(tile, extents, voxels)
-            found = fit(prepare(stretch, degree=0), pattern.weights, [*own.values()], others)
+            found = streaks.aligned(stretch, pattern.weights, direction, pattern.kind == "fibres")
             spans = np.equal(stretch.shape, source.volume.shape)[extents > 0.3].all()
-            if spans or not found[0].whole:
+            if spans or not found.whole:
                 break
-        return found
+        return found, stretch

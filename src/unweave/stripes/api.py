@@ -154,7 +154,9 @@ def _described(clean: Any, volume: Volume, channels: Sequence[Stripes]) -> Destr
         return replace(found, kind="rings", centre=frame.centre)
     assert isinstance(frame, Lines)
     normal = frame.normal[-volume.ndim :] / volume.spacing
-    return replace(found, kind="lines", direction=tuple((normal / math.hypot(*normal) + 0).tolist()))
+    return replace(
+        found, kind="lines", direction=tuple((normal / math.hypot(*normal) + 0).tolist())
+    )
 
 
 def _kind(kind: Any, direction: Any, centre: Any, multiplicative: Any) -> Any:
@@ -202,7 +204,9 @@ def _lines(volume: Volume, direction: Any, stacks: Sequence[int]) -> Frame:
         raise InputError("direction must not be 0: give the stripes' normal, such as (0, 1)")
     normal = normal / np.abs(normal).max() * (1, *volume.spacing)[-3:]
     normal[np.abs(normal) < 1e-9 * np.abs(normal).max()] = 0
-    usable = [stack for stack in stacks if abs(normal[stack]) <= 2 * np.delete(abs(normal), stack).max()]
+    usable = [
+        stack for stack in stacks if abs(normal[stack]) <= 2 * np.delete(abs(normal), stack).max()
+    ]
     if not usable:
         raise InputError("stripes of that direction lie flat in the slices: give another axis")
     return Lines.with_normal(volume.shape, normal[-volume.ndim :].tolist(), usable[0])

@@ -40,7 +40,9 @@ def line_sums(frame: Frame, values: Array, window: Box, core: Box) -> Sums | Non
     clear = xp.astype(xp.abs(apart) > 2 * (high - low), xp.float32)
     maps = xp.ones_like(here), change, apart, apart**2, clear, clear * xp.sign(apart)
     sums = np.array([to_host(xp.sum(xp.where(known, each, 0.0), axis=1)) for each in maps])
-    z, _, x = (slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True))
+    z, _, x = (
+        slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True)
+    )
     return Sums(core[::2], sums[:, z, x])
 
 
@@ -73,7 +75,9 @@ class Defects:
         wide = ndimage.binary_opening(dead, np.ones((1, REACH - 1), bool))
         dead &= ~wide & (dead.mean(1, keepdims=True) < 0.1)
         dead[:, [0, -1]] &= ~stuck[:, [0, -1]] | (change[:, [1, -2]] > 0)
-        return cls(frame, dead, bool((enough & outlying & (np.abs(signs) > 0.7) & ~dead)[:, 2:-2].any()))
+        return cls(
+            frame, dead, bool((enough & outlying & (np.abs(signs) > 0.7) & ~dead)[:, 2:-2].any())
+        )
 
     def filled(self, values: Array, window: Box) -> Array:
         """Floating-point `values` of a `window` of the volume, with those lines interpolated."""

@@ -46,9 +46,7 @@ class Difference:
             total[..., at : at + values.shape[-1]] += factor * values
 
 
-def differences(
-    length: int, first: Sequence[int], second: Sequence[int] = ()
-) -> list[Difference]:
+def differences(length: int, first: Sequence[int], second: Sequence[int] = ()) -> list[Difference]:
     """Those of the `first` and `second` order, by their lags, that a `length` has room for."""
     found = [Difference(1, lag, lag**-t.FIRST_FALL) for lag in first]
     found += [Difference(2, lag, lag**-t.SECOND_FALL) for lag in second]

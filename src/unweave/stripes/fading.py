@@ -38,11 +38,16 @@ class Evidence:
         depth, length, width = rest.shape
         edges = np.minimum(np.arange(0, length + cell, cell), length)
         side, terms = np.zeros((depth, len(edges) - 1, width), np.float32), []
-        families = (2, [Difference(1, lag, lag**-t.FADING_FALL) for lag in t.FADING_LAGS]), (0, differences(depth, (1, 2)))
+        families = (
+            (2, [Difference(1, lag, lag**-t.FADING_FALL) for lag in t.FADING_LAGS]),
+            (0, differences(depth, (1, 2))),
+        )
         for axis, family in families:
             values = swapped(rest) if family and not axis else rest
             for difference in family:
-                sums = cell_sums(values, None, difference, edges, noise * t.FADING_NOISE, blind=known is None)
+                sums = cell_sums(
+                    values, None, difference, edges, noise * t.FADING_NOISE, blind=known is None
+                )
                 both = np.zeros((2, *side.shape), np.float32)
                 both.swapaxes(axis + 1, 3)[..., : sums.shape[-1]] = sums
                 both *= trust.astype(np.float32)
@@ -170,7 +175,9 @@ def _ridge(
     for _ in range(40):  # multiplicative updates, which never lower the likelihood
         model = high * ridges + low * ground
         rise, fall = counts * power / model**2, counts / model
-        high *= np.sum(rise * ridges, -1, keepdims=True) / (fall * ridges + 1e-30).sum(-1)[..., None]
+        high *= (
+            np.sum(rise * ridges, -1, keepdims=True) / (fall * ridges + 1e-30).sum(-1)[..., None]
+        )
         low *= np.sum(rise * ground, -1, keepdims=True) / (fall * ground + 1e-30).sum(-1)[..., None]
         low += 1e-9
     model = high * ridges + low * ground

@@ -26,6 +26,9 @@ from .removal import Stripes
 from .shrinkage import Prior, shrunk
 from .sums import Sums, sum_into
 
+LAYER_COST = (
+    24  # bytes a voxel that a pattern's streaks take beyond its other maps, and its channels
+)
 _BATCH = 64  # blocks whose sums are held at once
 
 
@@ -46,6 +49,11 @@ def halo(frame: Frame, volume: Volume, reach: Sequence[float]) -> list[float]:
     return (reach + margin)[np.argsort(frame.order)][-volume.ndim :].tolist()
 
 
+def removal_halo(frame: Frame, volume: Volume, fades: bool) -> list[float]:
+    """For taking measured stripes out. Those that fade are found there and then."""
+    return halo(frame, volume, t.FADING_HALO if fades else (0, 0, 0))
+
+
 def find_defects(volume: Volume, channel: int, light: Light, stack: int) -> list[Defects]:
     """Among the rows and among the columns of each slice along the axis `stack`."""
     normals = np.delete(np.eye(3), stack, axis=0)[::-1, -volume.ndim :]
@@ -57,13 +65,13 @@ def find_defects(volume: Volume, channel: int, light: Light, stack: int) -> list
     return [Defects.of(frame, sums) for frame, sums in pairs if sums is not None]
 
 
-def measured(stripes: Stripes, volume: Volume, periodic: bool) -> Stripes:
+def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool = True) -> Stripes:
     """With the offsets of the stripes that run the whole length."""
     frame = stripes.frame
     equations, box = stripes.equations, frame.samples[::2]
     widest = [max((each.reach for each in family), default=0) for family in equations.families]
     reach = halo(frame, volume, (widest[-1] * (len(widest) > 1), 0, widest[0]))
-    rows = frame.order[1] == 2 and not _oblique(frame)
+    rows = drifts and frame.order[1] == 2 and not _oblique(frame)
     offsets = np.zeros(extent(box))
     for done in range(t.ROUNDS):
         step = f"Measuring the stripes, pass {done + 1}"
@@ -77,9 +85,13 @@ def measured(stripes: Stripes, volume: Volume, periodic: bool) -> Stripes:
         lengths = frame.steps(box[1]) * frame.samples[1].stop * sums[0].any(0)
         # The weights are poor until a drift is out, so at first it needs little evidence.
         drift = t.DRIFT[min(done, 2)] if rows else math.inf
-        prior = Prior(lengths, isinstance(frame, Rings), drift, periodic, max(stripes.strength, 1.0))
+        prior = Prior(
+            lengths, isinstance(frame, Rings), drift, periodic, max(stripes.strength, 1.0)
+        )
         (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
-        stripes = stripes.with_offsets(offsets, kept=(seen - offsets).astype(np.float32), walls=walls)
+        stripes = stripes.with_offsets(
+            offsets, kept=(seen - offsets).astype(np.float32), walls=walls
+        )
         if done >= 2 * rows and np.var(offsets - last) <= t.SETTLED * np.var(offsets):
             break
     return _refined(stripes, volume) if _oblique(frame) else stripes
@@ -140,7 +152,7 @@ def _listed(work: Callable[[Scan, Block], Sums], scan: Scan, block: Block) -> li
 
 def _added(work: Stencil, volume: Volume, boxes: Sequence[Box]) -> list[np.ndarray | None]:
     """Over all blocks, each of the sums that `work` lists, within its own of the `boxes`."""
-    layout = blocks.plan(work, volume)
+    layout = blocks.Layout.single(volume, 1) if volume.held else blocks.plan(work, volume)
     every = list(layout.blocks.values())
     totals: list[np.ndarray | None] = [None] * len(boxes)
     for start in range(0, len(every), _BATCH):

@@ -190,7 +190,9 @@ class Rings(Frame):
         return radii * math.tau / self.turn
 
     def _from_centre(self, plane: Sequence[Array]) -> list[Array]:
-        return [(at - c) * side for at, c, side in zip(plane, self.centre, self.aspect, strict=True)]
+        return [
+            (at - c) * side for at, c, side in zip(plane, self.centre, self.aspect, strict=True)
+        ]
 
 
 def grid(box: Box, like: Array) -> list[Array]:

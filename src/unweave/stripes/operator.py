@@ -11,8 +11,7 @@ from .._core.scan import Scan
 from .._core.volume import Volume
 from ..blocks import Block, Operator, Output
 from ..screening.screen import Screen
-from . import thresholds as t
-from .fit import cost, halo
+from .fit import cost, removal_halo
 from .removal import Stripes, floating
 
 
@@ -48,7 +47,7 @@ class Removal(Operator):
         return [Output(np.dtype(name), channels=True)]
 
     def halo(self, volume: Volume) -> Sequence[float]:
-        return halo(self.channels[0].frame, volume, t.FADING_HALO)
+        return removal_halo(self.channels[0].frame, volume, any(c.fades for c in self.channels))
 
 
 def subtracted(values: Array, layer: Array) -> Array:

@@ -47,7 +47,10 @@ class Stripes:
     def sums(self, scan: Scan, block: Block) -> Sums:
         """What a block adds to the `equations` of the offsets that are still to be found."""
         frame, window = self.frame, self.frame.box(block.window)
-        rest, samples = self._rest(self._mended(scan, block), scan.mask, window), frame.cover(window)
+        rest, samples = (
+            self._rest(self._mended(scan, block), scan.mask, window),
+            frame.cover(window),
+        )
         own = None
         if block.core != block.window:
             own = within(frame.voxels(samples, rest), frame.box(block.core))
@@ -141,7 +144,9 @@ class Stripes:
             return read_at(to_device(cells, rest), (z, (u + 0.5) / cell - 0.5, x))
 
         def rest_of(cells: np.ndarray | None) -> Array:
-            return frame.straighten(rest if cells is None else rest - spread(cells), window, samples)
+            return frame.straighten(
+                rest if cells is None else rest - spread(cells), window, samples
+            )
 
         strength = max(self.strength, 1.0) ** 2
         assert self.walls is not None

@@ -88,7 +88,10 @@ def _by_symmetry(tiles: Sequence[Tile]) -> np.ndarray:
     """Anywhere: whole rings are symmetric about their centre, so their autoconvolution peaks."""
     size = [fast_length(2 * n) for n in tiles[0].values.shape]
     terms = sum(fft("rfft2", tile.detail, s=size) ** 2 for tile in tiles)
-    overlaps = [np.maximum(n - np.abs(np.arange(m) - n + 1), n / 4) for n, m in zip(tiles[0].values.shape, size, strict=True)]
+    overlaps = [
+        np.maximum(n - np.abs(np.arange(m) - n + 1), n / 4)
+        for n, m in zip(tiles[0].values.shape, size, strict=True)
+    ]
     peaks = fft("irfft2", terms, s=size) / np.sqrt(np.outer(*overlaps), dtype=np.float32)
     return np.array(np.unravel_index(peaks.argmax(), peaks.shape)) / 2
 
@@ -99,7 +102,9 @@ def _by_sectors(tiles: Sequence[Tile], middle: np.ndarray) -> np.ndarray:
     reach = max(8, min(int(t.REACH * side), 32))
     radii = np.arange(reach, max(side / 2, 2 * reach), 0.5)
     angles = (np.arange(8 * _SECTORS) + 0.5) * math.tau / (8 * _SECTORS)
-    y, x = (c + np.outer(f(angles), radii)[None] for c, f in zip(middle, (np.sin, np.cos), strict=True))
+    y, x = (
+        c + np.outer(f(angles), radii)[None] for c, f in zip(middle, (np.sin, np.cos), strict=True)
+    )
     places = [at.astype(np.float32) for at in (np.zeros((1, 1, 1)), y, x)]
     moves = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
     turns = angles.reshape(_SECTORS, -1).mean(1)
@@ -132,7 +137,13 @@ def _projected(
 
     Circles have the `aspect` of their pixels. Each sum is over the root of its count, so that noise is as large in all.
     """
-    corners = np.array([np.add(tile.origin, np.multiply(tile.values.shape, corner)) for tile in tiles for corner in np.ndindex(2, 2)])
+    corners = np.array(
+        [
+            np.add(tile.origin, np.multiply(tile.values.shape, corner))
+            for tile in tiles
+            for corner in np.ndindex(2, 2)
+        ]
+    )
     ends = np.append(np.hypot(*((corners - (a, b)) * aspect).T), 0) if aspect else corners @ (a, b)
     sums = np.zeros((2, int(np.ptp(ends) * _BINS) + 3), np.float32)
     for tile in tiles:

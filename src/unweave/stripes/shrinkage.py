@@ -30,7 +30,9 @@ class Prior:
     """Above 1, less of the offsets is put down to the image."""
 
 
-def shrunk(estimates: list[np.ndarray], prior: Prior, spread: float) -> tuple[np.ndarray, np.ndarray]:
+def shrunk(
+    estimates: list[np.ndarray], prior: Prior, spread: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The stripes' offsets, by slice, from one or two `estimates` that each have their nulls.
 
     The second comes from differences between slices, and so lacks what all slices share. `spread`

@@ -102,11 +102,17 @@ class View:
         sides = np.take((1, *slices.volume.spacing)[-3:], slices.plane)
         y, x = (sides / sides.min()).tolist()
         order = slices.stack, *slices.plane
-        return Rings(tuple(slices.shape.tolist()), order, (float(centre[0]), float(centre[1])), (y, x))
+        return Rings(
+            tuple(slices.shape.tolist()), order, (float(centre[0]), float(centre[1])), (y, x)
+        )
 
     def judged(self, frame: Frame) -> Sighting:
         """How well `frame` fits this channel."""
-        found = tiles(self._about(frame), self.channel, self.light) if isinstance(frame, Rings) else self.tiles
+        found = (
+            tiles(self._about(frame), self.channel, self.light)
+            if isinstance(frame, Rings)
+            else self.tiles
+        )
         straight = [_straight(frame, self.slices, tile)[1] for tile in found]
         score = evidence.score(straight, isinstance(frame, Rings)) if found else 0.0
         return Sighting(frame, self.slices, found, score)
@@ -116,7 +122,11 @@ class View:
         read, straight = self._about(stripes.frame), []
         for (scan, box), values in zip(read, planes(read, self.channel), strict=True):
             own = self.slices.unordered(box)
-            values -= replace(stripes, fades=False, strength=1.0).layer(scan, Block(own, own)).reshape(values.shape)
+            values -= (
+                replace(stripes, fades=False, strength=1.0)
+                .layer(scan, Block(own, own))
+                .reshape(values.shape)
+            )
             tile = Tile.of(self.light.linear(values), (box[1].start, box[2].start))
             straight.append(_straight(stripes.frame, self.slices, tile)[1])
         return evidence.remains(straight) * max(stripes.strength, 1) > 1

@@ -20,22 +20,15 @@ from ..._ops.resample import block_mean, upsample
 from ..._ops.trend import detrended
 from ...blocks import Block, Layout, Output, Pending, Reduced
 from ...blocks.probes import Probes
-from ...spectral.field import prepare
-from ...spectral.spectrum import restore
 from ...spectral.transfer import RadialGain
-from .destriper import ROUNDS, Destriper, edge_part, shared
+from .filters import ROUNDS, Filters, edge_part, shared
 from .edges import edges, steepness
 from ..sums import Sums
-from .lines import Lines
-
-
-def cost(channels: int) -> float:
-    """The bytes a voxel that such a layer takes beyond what any map does."""
-    return 16 + 16 * channels
+from ..lines import Lines
 
 
 def profile(
-    streaks: Destriper, volume: Volume, probes: Probes, layout: Layout, steps: tuple[int, ...]
+    streaks: Filters, volume: Volume, probes: Probes, layout: Layout, steps: tuple[int, ...]
 ) -> Pending:
     """The profile of the layer of `streaks` that run the whole length."""
     lines = Lines(volume.shape, volume.spacing, streaks.direction, streaks.fibres)
@@ -60,7 +53,7 @@ def profile(
 
 
 def layer(
-    streaks: Destriper, scan: Scan, block: Block, shape: tuple[int, ...], profile: np.ndarray | None
+    streaks: Filters, scan: Scan, block: Block, shape: tuple[int, ...], profile: np.ndarray | None
 ) -> Array:
     """The layer in the core of a block, from its `profile` if it has one."""
     xp = namespace(scan.data)
@@ -73,15 +66,14 @@ def layer(
     core = (..., *replace(block, wrap=(0,) * scan.ndim).inner)
     if near.empty:
         return xp.zeros_like(near.data[core], dtype=xp.float32)
-    field = prepare(near, degree=0)
-    return xp.asarray(restore(streaks.layer(field), field)[core], copy=True)
+    return xp.asarray(streaks.layer(near)[core], copy=True)
 
 
 @dataclass(frozen=True, eq=False)
 class _Rounds:
     """The steps of a round, each on one block. `last` is the profile from the round before."""
 
-    streaks: Destriper
+    streaks: Filters
     lines: Lines
     level: np.ndarray
     """About the volume's mean, as a trend."""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._core.arrays import Array, namespace
-from ...spectral.field import Field
-from ..sums import Sums
+from .._core.arrays import Array, namespace
+from ..spectral.field import Field
+from .sums import Sums
 from .lines import Lines
 
 

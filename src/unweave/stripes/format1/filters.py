@@ -1,27 +1,29 @@
 """The layer of streaks: thin, straight, and of every width, so that they overlap all else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._core.arrays import Array, namespace
+from ..._core.scan import Scan
 from ..._ops.fourier import cosine_radii, cosine_transform, fast_length
 from ..._ops.grid import blank, corner
 from ..._ops.inpaint import extend, inpaint
-from ...spectral.field import Field
-from ...spectral.spectrum import Spectrum
+from ...spectral.field import Field, prepare
+from ...spectral.spectrum import Spectrum, restore
 from ...spectral.transfer import RadialGain, TransferFunction
+from ..destriper import Destriper
 from .edges import edges
-from .lines import Lines
-from .projection import Projection
+from ..lines import Lines
+from ..projection import Projection
 
 ROUNDS = 2
 _EXTENSIONS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Destriper:
+class Filters(Destriper):
     """Two filters in a row.
 
     Wide streaks are hidden under the image's own long waves, most of which come from its edges. So
@@ -29,40 +31,18 @@ class Destriper:
     profile along `direction` if the streaks run the whole length, and else of the spectrum.
     """
 
-    direction: tuple[float, ...]
-    fibres: bool
     unedge: RadialGain
     share: RadialGain | TransferFunction
 
-    @property
-    def whole(self) -> bool:
-        """Whether they run the whole length."""
-        return isinstance(self.share, RadialGain)
-
-    def layer(self, field: Field) -> Array:
-        """The streaks of `field`."""
+    def layer(self, scan: Scan) -> Array:
+        """The streaks and the edges under them are estimated by turns."""
+        field = prepare(scan, degree=0)
         along = Projection(field, self.direction, self.fibres) if self.whole else None
-        return alternate(field, along, lambda _: self.share, lambda *_: self.unedge)[0]
-
-
-def alternate(
-    field: Field,
-    along: Projection | None,
-    share_of: Callable[[Array], RadialGain | TransferFunction],
-    unedge_of: Callable[[Array, Array], RadialGain],
-) -> tuple[Array, RadialGain, RadialGain | TransferFunction]:
-    """Estimate by turns the streaks and the edges under them. Gives the layer and its filters.
-
-    `share_of` gets the image less its edges, and `unedge_of` the image less its streaks with those.
-    """
-    rest, share = field.values, share_of(field.values)
-    for _ in range(ROUNDS):
-        rest = field.values - take(rest, field, share, along)
-        outlines = edges(rest, field.mask)
-        unedge = unedge_of(rest, outlines)
-        rest = field.values - edge_part(outlines, field.spacing, unedge)
-        share = share_of(rest)
-    return take(rest, field, share, along), unedge, share
+        rest = field.values
+        for _ in range(ROUNDS):
+            outlines = edges(field.values - take(rest, field, self.share, along), field.mask)
+            rest = field.values - edge_part(outlines, field.spacing, self.unedge)
+        return restore(take(rest, field, self.share, along), field)
 
 
 def take(

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._core.arrays import Array, namespace, to_device
-from ..._core.boxes import Box, whole_box
-from ..._ops.inpaint import inpaint
-from ..._ops.labels import label_sums
-from ..._ops.smooth import gaussian
-from ..sums import Sums, sum_into
+from .._core.arrays import Array, namespace, to_device
+from .._core.boxes import Box, whole_box
+from .._ops.inpaint import inpaint
+from .._ops.labels import label_sums
+from .._ops.smooth import gaussian
+from .sums import Sums, sum_into
 
 _BINS = {1: 16, 2: 4}  # to a voxel, in a profile of that many dimensions
 
