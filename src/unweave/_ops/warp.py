@@ -39,7 +39,8 @@ def read_at(volume: Array, places: Sequence[Array]) -> Array:
         n == 1 or (at.size < 1 << 16 and not np.any(at % 1))
         for n, at in zip(volume.shape, places, strict=True)
     )
-    values, views = np.ascontiguousarray(volume), np.broadcast_arrays(*places)
+    values = np.pad(volume, [(0, 0) if each else (1, 2) for each in whole], "edge")
+    values, views = np.ascontiguousarray(values), np.broadcast_arrays(*places)
     for view in views:
         view.flags.writeable = False
     out = np.empty(views[0].shape, np.float32)
@@ -86,38 +87,38 @@ def _read(
     end_row: int,
     out: np.ndarray,
 ) -> None:
+    """The `volume` is padded for the taps, along each axis whose places are not `whole`."""
     width, flat = out.shape[2], volume.reshape(-1)
     strides = (volume.shape[1] * volume.shape[2], volume.shape[2], 1)
-    taps, index = np.ones((3, 4, width), np.float32), np.empty((3, 4, width), np.int64)
-    place = np.empty(width, np.float32)
-    counts = np.array([1 if each else 4 for each in whole])
+    taps, corner = np.ones((3, 4, width), np.float32), np.empty(width, np.int64)
+    place, half, one = np.empty(width, np.float32), np.float32(0.5), np.float32(1)
     for row in range(first_row, end_row):
         i, j = divmod(row, out.shape[1])
+        corner[:] = 0
         for axis in range(3):
-            given, last = (z if axis == 0 else y if axis == 1 else x)[i, j], volume.shape[axis] - 1
-            for k in range(width):
+            last, stride = volume.shape[axis] - (1 if whole[axis] else 4), strides[axis]
+            given = (z if axis == 0 else y if axis == 1 else x)[i, j]
+            for k in range(width if last else 0):
                 place[k] = min(max(given[k], np.float32(0)), np.float32(last))
-            for tap in range(counts[axis]):
-                at, step, stride = index[axis, tap], 0 if whole[axis] else tap - 1, strides[axis]
-                for k in range(width):
-                    at[k] = min(max(np.int32(place[k]) + step, 0), last) * stride
-            if not whole[axis]:
-                a, b, c, d = taps[axis, 0], taps[axis, 1], taps[axis, 2], taps[axis, 3]
-                for k in range(width):
-                    t = place[k] - np.float32(np.int32(place[k]))
-                    a[k], b[k], c[k], d[k] = _taps(t, np.float32(0.5), np.float32(1))
-        result = out[i, j]
+            for k in range(width if last else 0):
+                corner[k] += np.int32(place[k]) * stride
+            a, b, c, d = taps[axis, 0], taps[axis, 1], taps[axis, 2], taps[axis, 3]
+            for k in range(0 if whole[axis] else width):
+                a[k], b[k], c[k], d[k] = _taps(place[k] - np.float32(np.int32(place[k])), half, one)
+        result, a, b, c, d = out[i, j], taps[2, 0], taps[2, 1], taps[2, 2], taps[2, 3]
         result[:] = 0
-        for p in range(counts[0]):
-            for q in range(counts[1]):
-                zs, ys, a, b = index[0, p], index[1, q], taps[0, p], taps[1, q]
+        for p in range(1 if whole[0] else 4):
+            for q in range(1 if whole[1] else 4):
+                line, high, low = flat[p * strides[0] + q * strides[1] :], taps[0, p], taps[1, q]
+                if whole[2]:
+                    for k in range(width):
+                        result[k] += high[k] * low[k] * line[np.uintp(corner[k])]
+                    continue
+                second, third, fourth = line[1:], line[2:], line[3:]
                 for k in range(width):
-                    start = zs[k] + ys[k]
-                    value = taps[2, 0, k] * flat[np.uintp(start + index[2, 0, k])]
-                    if not whole[2]:
-                        for tap in range(1, 4):
-                            value += taps[2, tap, k] * flat[np.uintp(start + index[2, tap, k])]
-                    result[k] += a[k] * b[k] * value
+                    at = np.uintp(corner[k])
+                    value = a[k] * line[at] + b[k] * second[at] + c[k] * third[at]
+                    result[k] += high[k] * low[k] * (value + d[k] * fourth[at])
 
 
 @kernel

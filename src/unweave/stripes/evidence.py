@@ -3,79 +3,89 @@
 A specimen's layers, rings and lattices also run side by side. An instrument's stripes differ in
 three ways: they keep to their course far more exactly, most lines have one, and their spectrum is
 broad. So the power along the frame is set against that at a small angle to it, and both are taken
-as medians, over the lines and over the frequencies.
+as geometric means, over the lines and over the frequencies. An edge or a peak hardly moves those.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from .._ops.fourier import fast_length
+from .._ops.points import scattered
 from . import thresholds as t
 from .octaves import dct, idct, octaves
 
-
-def contrasts(straight: Sequence[np.ndarray], segment: int | None, waves: range) -> np.ndarray:
-    """For each fine octave, the power of the sums along segments over that under some `waves`.
-
-    The `straight` tiles are NaN where they are unknown. Without a `segment`, the whole length.
-    """
-    places: list[np.ndarray] = []
-    spectra: list[np.ndarray] = []
-    for tile in straight:
-        length = min(segment or len(tile), len(tile))
-        starts = np.arange(0, len(tile) - length + 1, max(length // 2, 1))
-        basis = np.cos(np.pi * np.outer([0, *waves], np.arange(length) + 0.5) / length)
-        basis[1:] *= 2**0.5
-        known, values = ~np.isnan(tile), np.nan_to_num(tile)
-        for start in starts if tile.shape[1] >= 16 and length >= 16 else ():
-            rows = slice(start, start + length)
-            count = np.count_nonzero(values[rows], axis=0)
-            used = count >= max(0.4 * count.max(), 12)
-            if used.sum() < 16:
-                continue
-            mean = values[rows].sum(0) / np.maximum(known[rows].sum(0), 1)
-            sums = basis.astype(np.float32) @ ((values[rows] - mean) * known[rows])
-            sums[0] = values[rows].sum(0)
-            sums = sums[:, used] / np.sqrt(count[used])
-            terms = dct(sums)
-            bands = octaves(terms.shape[1])[: t.WIDE + 1]
-            places.append(idct(terms * bands[:, None]) ** 2)
-            tapered = dct(sums * np.sin(np.linspace(0.2, np.pi - 0.2, sums.shape[1]))) ** 2
-            spectra.append(np.where(bands[:, None] > 0.2, tapered, np.nan))
-    if not places:
-        return np.zeros((2, t.WIDE + 1))
-    found = []
-    for power in (np.concatenate(places, -1), np.concatenate(spectra, -1)):
-        found.append([_ratio(band[:, ~np.isnan(band[0])]) for band in power])
-    return np.array(found)
-
-
-def _ratio(power: np.ndarray) -> float:
-    """Of the geometric means, which heed a few large values no more than medians do."""
-    floor = 0.05 * np.median(power[1:]) + 1e-4
-    logs = np.log(power + floor)
-    return float(np.exp(logs[0].mean() - logs[1:].mean()))
+_OCTAVES = 4
+_SEGMENTS = 24  # more add little but time
+_LEAST = 16  # samples each way
 
 
 def score(straight: Sequence[np.ndarray], rings: bool = False) -> float:
-    """Above 1 if there are stripes, of full length or fading."""
-    whole = contrasts(straight, None, range(3, 9))
-    fading = contrasts(straight, len(straight[0]) // 4 if rings else t.SEGMENT, range(3, 7))
-    short = contrasts(straight, 32, range(3, 7))
-    LOG.append((rings, whole, fading, short))
-    whole, fading, short = whole.min(0), fading.min(0), short.min(0)
-    # Layers keep their course for a short way only, and show best in the coarse octaves.
+    """Above 1 if there are stripes in these straightened tiles, of full length or fading."""
+    # Mirror symmetry would cancel other waves than these.
+    whole = contrasts(straight, None, range(4, 20, 4) if rings else range(4, 14, 2))
+    fading = contrasts(straight, len(straight[0]) // 4 if rings else t.SEGMENT)
+    short = contrasts(straight, t.SHORT_SEGMENT)
+    # A specimen's layers keep their course for a short way only, and show best in coarse octaves.
     exact = whole[:3] * (whole[:3] > np.minimum(short[:3], t.EXACT)) / t.WHOLE_GATE
-    fine = fading[:2] * (fading[:2] > t.FINE * fading[2:].mean()) / t.FADING_EVIDENCE
+    fine = fading[:2] * (fading[:2] > t.FINE * fading[2:].mean()) / t.FINE_GATE
+    coarse = fading[2] * (fading[2] > t.FINE * max(fading[3], short[2])) / t.COARSE_GATE
     # A lattice has peaks beside the ridge too, where they outweigh it.
-    return float(max(*exact, *fine) / (t.LATTICE_GATE if short.min() < t.LATTICE else 1))
+    return float(max(*exact, *fine, coarse) / (t.LATTICE_GATE if short.min() < t.LATTICE else 1))
 
 
 def remains(straight: Sequence[np.ndarray]) -> float:
     """The same for fading stripes, in tiles that have lost those of full length."""
-    found = contrasts(straight, 48, range(3, 7)).min(0)
-    LOG.append(found)
-    return float(found[:2].max() / t.REMAINS)
+    found = contrasts(straight, t.SEGMENT // 2)
+    return float(max(found[:2].max() / t.REMAINS, found[2] / t.COARSE_GATE))
 
 
-LOG = []
+def contrasts(
+    straight: Sequence[np.ndarray], segment: int | None, waves: range = range(3, 7)
+) -> np.ndarray:
+    """For each fine octave, the power of the sums along segments over that under some `waves`.
+
+    The tiles are NaN where they are unknown. Without a `segment`, it is their whole length.
+    """
+    parts = [
+        tile[start : start + length]
+        for tile in straight
+        if (length := min(segment or len(tile), len(tile))) >= _LEAST
+        for start in range(0, len(tile) - length + 1, length // 2)
+    ]
+    places, spectra = [], []
+    for index in scattered(len(parts), _SEGMENTS) if parts else ():
+        if (sums := _sums(parts[index], waves)) is not None:
+            width, size = sums.shape[1], fast_length(sums.shape[1])
+            bands = octaves(size)[:_OCTAVES, None].astype(np.float32)
+            taper = np.sin(np.linspace(0.2, np.pi - 0.2, width, dtype=np.float32))
+            plain, tapered = dct(np.pad([sums, sums * taper], [(0, 0), (0, 0), (0, size - width)]))
+            places.append(idct(plain * bands)[..., :width] ** 2)
+            spectra.append([tapered[:, band[0] > 0.2] ** 2 for band in bands])
+    if not places:
+        return np.zeros(_OCTAVES)
+    found = [
+        [_ratio(np.hstack(octave)) for octave in zip(*powers, strict=True)]
+        for powers in (places, spectra)
+    ]
+    return np.min(found, axis=0)
+
+
+def _sums(part: np.ndarray, waves: range) -> np.ndarray | None:
+    """Along each line that is long enough, plain and under each wave, over the root of its length."""
+    known, values = ~np.isnan(part), np.nan_to_num(part)
+    count = np.count_nonzero(values, axis=0)
+    used = count >= max(0.4 * count.max(), 12)
+    if used.sum() < _LEAST:
+        return None
+    total = values.sum(0)
+    basis = 2**0.5 * np.cos(np.pi * np.outer(waves, np.arange(len(part)) + 0.5) / len(part))
+    mean = total / np.maximum(known.sum(0, np.float32), 1)
+    nulls = basis.astype(np.float32) @ ((values - mean) * known)
+    return (np.vstack([total, nulls])[:, used] / np.sqrt(count[used])).astype(np.float32)
+
+
+def _ratio(power: np.ndarray) -> float:
+    """Of the geometric mean of the first row to that of the others."""
+    logs = np.log(power + (0.05 * np.median(power[1:, ::3]) + 1e-4))
+    return float(np.exp(logs[0].mean() - logs[1:].mean()))

@@ -137,14 +137,17 @@ def _spectrum(
     counts = slices[:, None, None] * bands.sum(1)[:, None] * sizes
     through = np.array([frequencies(depth)[run].mean() for run in runs])
     radii = np.hypot(through[:, None], bands @ frequencies(width) / bands.sum(1))
+    gains = np.array([gain[run, 0].mean(0) for run in runs]) + 1e-6 * gain.max()
+    centres = gains @ bands.T / bands.sum(1)
+    # Over what the image alone would give, were its differences independent.
+    pooled /= centres[..., None] / weight[weight > 0].mean()
     contrast, shape = _ridge(pooled, counts, radii, np.add.reduceat(along, starts) / sizes)
     if contrast[:, : t.WIDE].max() * strength < t.FADING_GATE:
         return None
-    gains = np.array([gain[run, 0].mean(0) for run in runs]) + 1e-6 * gain.max()
-    centres = gains @ bands.T / bands.sum(1)
     levels = t.FADING_GAIN * strength * contrast / centres
     for j in range(t.WIDE, len(bands)):
-        levels[:, j] = np.minimum(levels[:, j], t.FADING_RISE * levels[:, j - 1])
+        # Few waves tell of a wide octave, and so it keeps near the last.
+        levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(t.FADING_RISE, levels[:, j - 1]))
     across = np.repeat(levels @ bands, slices, axis=0)
     return (across[:, None] * shape(along)[:, None]).astype(np.float32)
 
@@ -170,7 +173,7 @@ def _ridge(
     ridges = shape(along, lengths[:, None], orders[:, None])[:, None, None]
     ground = 1 / (1 + t.GROUND * (along / radii[..., None]) ** 2)
     counts = counts * (along < np.maximum(t.WEDGE * radii, t.NEAR)[..., None])
-    power = power / (power.mean(-1, keepdims=True) + 1e-30) + 1e-9
+    power = power + 1e-9
     high, low = np.ones((2, len(lengths), *radii.shape, 1))
     for _ in range(40):  # multiplicative updates, which never lower the likelihood
         model = high * ridges + low * ground
@@ -179,12 +182,12 @@ def _ridge(
             np.sum(rise * ridges, -1, keepdims=True) / (fall * ridges + 1e-30).sum(-1)[..., None]
         )
         low *= np.sum(rise * ground, -1, keepdims=True) / (fall * ground + 1e-30).sum(-1)[..., None]
-        low += 1e-9
+        np.maximum(low, t.LEAST_GROUND, out=low)
     model = high * ridges + low * ground
     best = (counts * (np.log(model) + power / model))[:, :, : t.WIDE].sum((1, 2, 3)).argmin()
     error = np.sqrt(2 / ((counts * (ridges[best] / model[best]) ** 2).sum(-1) + 1e-30))
     contrast = np.maximum(high[best, ..., 0] - t.DOUBT * error, 0) / low[best, ..., 0]
-    return np.minimum(contrast, 1e4), lambda k: shape(k, lengths[best], orders[best])
+    return contrast, lambda k: shape(k, lengths[best], orders[best])
 
 
 def _posterior(

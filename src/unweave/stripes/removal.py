@@ -72,7 +72,8 @@ class Stripes:
         depth, width = z.stop - z.start, (across.stop - across.start) * t.PHASES
         slices, _, places = frame.locate(core, (z, slice(0, 1), across), rest)
         bins = xp.astype(places * t.PHASES + 0.5, xp.int64)
-        bins += xp.astype(slices + 0.5, xp.int64) * width
+        bins = bins + xp.astype(slices + 0.5, xp.int64) * width
+        bins = xp.broadcast_to(bins, weights.shape)
         signs = 1 - 2 * (xp.floor(grid(core, rest)[1] / 16) % 2)
         values = weights * short[inner]
         maps = [label_sums(bins, depth * width, v) for v in (weights, values, values * signs)]

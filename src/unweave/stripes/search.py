@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -51,12 +52,15 @@ def direction(tiles: Sequence[Tile]) -> float:
     return float(angles[score.argmax()])
 
 
+def sharpness(groups: Sequence[Sequence[Tile]], angle: float) -> float:
+    """How well the tiles of each group add up along the lines whose normal has that `angle`."""
+    return _sharpness([_projected(group, math.sin(angle), math.cos(angle)) for group in groups])
+
+
 def aligned(groups: Sequence[Sequence[Tile]], angle: float, reach: float) -> float:
     """The angle within `reach` at which the tiles of each group add up best along the stripes."""
 
-    def score(trial: float) -> float:
-        return _sharpness([_projected(g, math.sin(trial), math.cos(trial)) for g in groups])
-
+    score = partial(sharpness, groups)
     step = reach / 3
     trials = angle + step * np.arange(-3, 4)
     angle = float(trials[np.argmax([score(trial) for trial in trials])])

@@ -74,8 +74,7 @@ class View:
         angle = math.atan2(*frame.normal[self.slices.plane])
         along = np.array([0, math.cos(angle), -math.sin(angle)])
         length, span = float(np.abs(along) @ self.slices.shape), float(t.TILE)
-        scores = [evidence.score([_straight(frame, self.slices, tile)[1]]) for tile in self.tiles]
-        anchor = self.places[np.argmax(scores)]
+        anchor = self.places[np.argmax([search.sharpness([[tile]], angle) for tile in self.tiles])]
         while span < 0.7 * length:
             reach, span = 0.5 / span, min(3 * span, 2 * length)
             places = anchor + np.outer(np.linspace(-0.5, 0.5, 7), span * along)
