@@ -1,6 +1,6 @@
 """How much `without()` gains on real images with streaks added at a PSNR of 17 dB.
 
-Run as ``python benchmarks/destriping.py DATA``, where DATA holds the folder ``scans``.
+Run as ``python benchmarks/destriping_patterns.py DATA``, where DATA holds the folder ``scans``.
 """
 
 import argparse

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from .._core.volume import Volume
 from ..errors import InputError
 from ..screening.screen import Screened, screened
 from . import fit
+from . import thresholds as t
+from .defects import Defects
 from .frames import Frame, Lines, Rings
 from .operator import Removal
 from .removal import Stripes
@@ -22,6 +24,11 @@ from .result import Destriped
 from .survey import View, sighted
 
 _STRONGEST = 10.0
+
+
+class _Options(NamedTuple):
+    multiplicative: bool | None
+    strength: float
 
 
 @serial_blas
@@ -89,7 +96,7 @@ def destripe(
     given = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
     strength = checks.number(strength, "strength", 0, _STRONGEST)
     kind, stacks = _kind(kind, direction, centre, multiplicative), _stacks(given, axis)
-    volume = _screened(given, keep_padding)
+    options, volume = _Options(multiplicative, strength), _screened(given, keep_padding)
 
     frame = None if direction is None else _lines(given, direction, stacks)
     stacks = [frame.order[0]] if frame else stacks[: 1 if kind == "rings" else 3]
@@ -110,19 +117,42 @@ def destripe(
     if not (frame := frame or (flawed[0].frame if flawed else None)) or not strength:
         return Destriped(_unchanged(given), given)
 
-    channels = []
-    for view, found in zip(own, defects, strict=True):
-        dead = tuple(each for each in found if each.dead.any())
-        shows = striped and (len(own) == 1 or not gate or view.judged(frame).score > gate / 2 + 0.2)
-        if not (shows or dead or any(each.lone for each in found)):
-            continue
-        light = view.light_for(frame, multiplicative)
-        stripes = Stripes(view.channel, frame, light, dead, strength=strength)
-        if shows or any(each.lone for each in found):
-            stripes = fit.measured(stripes, volume, periodic=not gate)
-        channels.append(replace(stripes, fades=shows and view.fades(stripes)))
+    channels = [
+        stripes
+        for view, found in zip(own, defects, strict=True)
+        if (stripes := _measured(view, frame, found, gate if striped else None, options))
+    ]
+    if not channels:
+        return Destriped(_unchanged(given), given)
     (clean,) = blocks.apply(Removal(tuple(channels), volume.screen), volume)
     return _described(clean, given, channels)
+
+
+def _measured(
+    view: View, frame: Frame, defects: Sequence[Defects], gate: float | None, options: _Options
+) -> Stripes | None:
+    """The stripes of one channel, if it has any.
+
+    `gate` is the score that they need. It is 0 if the user has named them, and None if the input
+    has no more than defective lines.
+    """
+    volume, dead = view.slices.volume, tuple(each for each in defects if each.dead.any())
+    shows = gate is not None and (
+        not gate or volume.channels == 1 or view.judged(frame).score > t.OTHER_CHANNELS * gate
+    )
+    lone = any(each.lone and each.frame == frame for each in defects)
+    if not (shows or lone or dead):
+        return None
+    light = view.light_for(frame, options.multiplicative)
+    bare = Stripes(view.channel, frame, light, dead, fades=False, strength=options.strength)
+    if not (shows or lone):
+        return bare
+    stripes = fit.measured(bare, volume, periodic=gate == 0)
+    if not (shows and view.fades(stripes)):
+        return stripes
+    if gate and view.fading_share(stripes) > t.SPECIMEN_SHARE:  # a weave, or a grain of wood
+        return bare if dead else None
+    return replace(stripes, fades=True)
 
 
 def _screened(volume: Volume, keep_padding: bool) -> Screened:

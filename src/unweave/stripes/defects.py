@@ -67,14 +67,17 @@ class Defects:
 
         near, wobble = around(change, 40), np.sqrt(np.maximum(square - mean**2, 0))
         usual, size = around(wobble, 80), np.sqrt(square)
-        stuck = (change < t.STUCK * near) & (size > 0)
-        erratic = (change > t.ERRATIC * around(change, 80)) & (clear > 0.5) & (near > 0)
-        outlying = (size > t.LONE * around(size, 80)) & (clear > 0.5) & (near > 0)
+        # A specimen's thin line is blurred over its neighbours, or else broken.
+        beside = ndimage.maximum_filter(size, footprint=[[1, 0, 1]], mode="mirror")
+        sharp = clear > np.where(size > 2 * beside, t.CLEAR[1], t.CLEAR[2])
+        stuck = (change < t.STUCK * near) & (clear > t.CLEAR[0])
+        erratic = (change > t.ERRATIC * around(change, 80)) & sharp & (near > 0)
+        outlying = (size > t.LONE * around(size, 80)) & sharp & (near > 0)
         enough = count >= max(0.5 * count.max(), 24)
         dead = enough & (stuck | erratic | outlying & (wobble > t.ERRATIC * usual))
         wide = ndimage.binary_opening(dead, np.ones((1, REACH - 1), bool))
         dead &= ~wide & (dead.mean(1, keepdims=True) < 0.1)
-        dead[:, [0, -1]] &= ~stuck[:, [0, -1]] | (change[:, [1, -2]] > 0)
+        dead[:, [0, -1]] &= stuck[:, [0, -1]]  # with one neighbour, little else can be told
         return cls(
             frame, dead, bool((enough & outlying & (np.abs(signs) > 0.7) & ~dead)[:, 2:-2].any())
         )

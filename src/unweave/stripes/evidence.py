@@ -23,8 +23,9 @@ _LEAST = 16  # samples each way
 def score(straight: Sequence[np.ndarray], rings: bool = False) -> float:
     """Above 1 if there are stripes in these straightened tiles, of full length or fading."""
     # Mirror symmetry would cancel other waves than these.
-    whole = contrasts(straight, None, range(4, 20, 4) if rings else range(4, 14, 2))
-    fading = contrasts(straight, len(straight[0]) // 4 if rings else t.SEGMENT)
+    whole = contrasts(straight, None, range(8, 40, 8) if rings else range(4, 14, 2))
+    arcs = len(straight[0]) // 4, range(4, 12, 2)
+    fading = contrasts(straight, *arcs) if rings else contrasts(straight, t.SEGMENT)
     short = contrasts(straight, t.SHORT_SEGMENT)
     # A specimen's layers keep their course for a short way only, and show best in coarse octaves.
     exact = whole[:3] * (whole[:3] > np.minimum(short[:3], t.EXACT)) / t.WHOLE_GATE
@@ -34,10 +35,12 @@ def score(straight: Sequence[np.ndarray], rings: bool = False) -> float:
     return float(max(*exact, *fine, coarse) / (t.LATTICE_GATE if short.min() < t.LATTICE else 1))
 
 
-def remains(straight: Sequence[np.ndarray]) -> float:
-    """The same for fading stripes, in tiles that have lost those of full length."""
-    found = contrasts(straight, t.SEGMENT // 2)
-    return float(max(found[:2].max() / t.REMAINS, found[2] / t.COARSE_GATE))
+def remains(before: Sequence[np.ndarray], after: Sequence[np.ndarray], rings: bool) -> float:
+    """Above 1 if stripes that fade are left in the tiles, `after` those of full length are out."""
+    first, left = (contrasts(straight, t.SEGMENT // 2) for straight in (before, after))
+    if not rings:  # a trace of strong stripes is the error of their removal
+        left *= left - 1 > t.TRACE * (first - 1)
+    return float(max(left[:2].max() / t.REMAINS, left[2] / t.COARSE_GATE))
 
 
 def contrasts(

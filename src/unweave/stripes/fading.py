@@ -39,8 +39,8 @@ class Evidence:
         edges = np.minimum(np.arange(0, length + cell, cell), length)
         side, terms = np.zeros((depth, len(edges) - 1, width), np.float32), []
         families = (
-            (2, [Difference(1, lag, lag**-t.FADING_FALL) for lag in t.FADING_LAGS]),
-            (0, differences(depth, (1, 2))),
+            (2, differences(width, t.FADING_LAGS)),
+            (0, differences(depth, t.FADING_SLICE_LAGS)),
         )
         for axis, family in families:
             values = swapped(rest) if family and not axis else rest
@@ -97,7 +97,7 @@ def field(
     """
     found = None
     # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
-    allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1) ** t.ARC_FALL).astype(np.float32)
+    allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1)).astype(np.float32)
     for _ in range(t.FADING_ROUNDS):
         evidence = Evidence.of(rest_of(found), found, cell, np.minimum(steps, 1) * free, noise)
         gain = evidence.gain()
@@ -129,7 +129,7 @@ def _spectrum(
     weight = evidence.weight
     power = _transform(evidence.side / np.sqrt(weight + 0.05 * np.mean(weight))) ** 2
     bands, runs, along = octaves(width)[: t.FADING_WIDEST], groups(depth), frequencies(cells) / step
-    rows = groups_along(cells)
+    rows = _half_octaves(cells)
     starts, sizes = [run.start for run in rows], np.array([r.stop - r.start for r in rows])
     pooled = np.array([power[run].mean(0) for run in runs]) @ (bands.T / bands.sum(1))
     pooled = (np.add.reduceat(pooled, starts, axis=1) / sizes[:, None]).swapaxes(1, 2)
@@ -152,7 +152,7 @@ def _spectrum(
     return (across[:, None] * shape(along)[:, None]).astype(np.float32)
 
 
-def groups_along(cells: int) -> list[slice]:
+def _half_octaves(cells: int) -> list[slice]:
     """Runs of terms that are about half an octave wide, without the mean."""
     ends = np.unique(np.geomspace(1, cells, 2 * cells.bit_length()).round().astype(int)).tolist()
     return list(itertools.starmap(slice, itertools.pairwise(ends)))
@@ -171,7 +171,7 @@ def _ridge(
         return (1 + (k * length) ** 2 / order) ** -order
 
     ridges = shape(along, lengths[:, None], orders[:, None])[:, None, None]
-    ground = 1 / (1 + t.GROUND * (along / radii[..., None]) ** 2)
+    ground = 1 / (1 + (along / radii[..., None]) ** 2)
     counts = counts * (along < np.maximum(t.WEDGE * radii, t.NEAR)[..., None])
     power = power + 1e-9
     high, low = np.ones((2, len(lengths), *radii.shape, 1))
@@ -186,7 +186,7 @@ def _ridge(
     model = high * ridges + low * ground
     best = (counts * (np.log(model) + power / model))[:, :, : t.WIDE].sum((1, 2, 3)).argmin()
     error = np.sqrt(2 / ((counts * (ridges[best] / model[best]) ** 2).sum(-1) + 1e-30))
-    contrast = np.maximum(high[best, ..., 0] - t.DOUBT * error, 0) / low[best, ..., 0]
+    contrast = np.maximum(high[best, ..., 0] - error, 0) / low[best, ..., 0]
     return contrast, lambda k: shape(k, lengths[best], orders[best])
 
 

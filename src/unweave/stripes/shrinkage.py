@@ -63,8 +63,8 @@ def _wiener(terms: list[np.ndarray], prior: Prior, drifts: bool, through: float)
     envelope, bands = np.ones(width), octaves(width)[: t.WIDEST_RING if prior.rings else None]
     for j, band in enumerate(bands):
         parts = _combined([idct(each * band) for each in terms])
-        power = blurred((parts[0] ** 2).mean(0), t.NEARBY * 2**j)
-        own = blurred((parts[1:] ** 2).mean((0, 1)), t.NEARBY * 2**j)
+        power = blurred((parts[0] ** 2).mean(0), 2**j)
+        own = blurred((parts[1:] ** 2).mean((0, 1)), 2**j)
         scale = 2**j if through < 2.0**-j else 1 / through
         own *= np.hypot(1, t.LONG_WAVES * scale / np.maximum(prior.lengths, 1))
         own = own * (t.RING_MARGIN if prior.rings else t.MARGIN) / prior.strength**2 + 1e-30
@@ -128,7 +128,7 @@ def _drifts(found: np.ndarray, prior: Prior) -> bool:
     contrast = (power / (parts[:, 1:].mean((1, 2, 3)) + 1e-60))[3:].min()
     *_, middle, wide, widest = power / (bands**2).sum(1)
     rise = (wide * widest) ** 0.5 / (middle + 1e-60)
-    return bool(rise > t.WALK and contrast * rise > prior.drift)
+    return bool(rise > t.WALK and contrast * rise**2 > prior.drift)
 
 
 def _walls(found: np.ndarray, prior: Prior, spread: float) -> np.ndarray:
@@ -149,4 +149,4 @@ def _lattice(offsets: np.ndarray) -> np.ndarray:
     terms = dct(offsets)
     peaks = terms**2 > t.PEAK * ndimage.median_filter(terms**2, 41, mode="mirror")
     peaks[:12] = False
-    return idct(terms * ndimage.binary_dilation(peaks, iterations=2))
+    return idct(terms * ndimage.binary_dilation(peaks, iterations=t.PEAK_REACH))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.boxes import Box, whole_box
+from .._core.boxes import Box, extent, whole_box
 from .._core.scan import Scan
 from .._core.volume import Volume
 from ..blocks import Block
@@ -118,17 +118,32 @@ class View:
 
     def fades(self, stripes: Stripes) -> bool:
         """Whether stripes remain once those of full length are out."""
-        read, straight = self._about(stripes.frame), []
-        for (scan, box), values in zip(read, planes(read, self.channel), strict=True):
-            own = self.slices.unordered(box)
-            values -= (
-                replace(stripes, fades=False, strength=1.0)
-                .layer(scan, Block(own, own))
-                .reshape(values.shape)
-            )
-            tile = Tile.of(self.light.linear(values), (box[1].start, box[2].start))
-            straight.append(_straight(stripes.frame, self.slices, tile)[1])
-        return evidence.remains(straight) * max(stripes.strength, 1) > 1
+        frame, read = stripes.frame, self._about(stripes.frame)
+        before, after = [], []
+        for tile, part in zip(tiles(read, self.channel, self.light), read, strict=True):
+            rest = tile.values - self._layer(replace(stripes, fades=False), *part)
+            before.append(_straight(frame, self.slices, tile)[1])
+            after.append(_straight(frame, self.slices, Tile.of(rest, tile.origin))[1])
+        left = evidence.remains(before, after, isinstance(frame, Rings))
+        return left * max(stripes.strength, 1) ** 0.5 > 1
+
+    def fading_share(self, stripes: Stripes) -> float:
+        """Of the variance of a tile, what the stripes that fade would take."""
+        read = self._about(stripes.frame)[:1]
+        if not read:
+            return 0.0
+        (tile,) = tiles(read, self.channel, self.light)
+        both, whole = (self._layer(replace(stripes, fades=f), *read[0]) for f in (True, False))
+        known = ~np.isnan(tile.values)
+        return (
+            float(np.var((both - whole)[known]) / np.var(tile.values[known])) if known.any() else 0
+        )
+
+    def _layer(self, stripes: Stripes, scan: Scan, box: Box) -> np.ndarray:
+        """In one tile, and in the units of its values."""
+        own = self.slices.unordered(box)
+        layer = replace(stripes, strength=1.0).layer(scan, Block(own, own)) / self.light.scale
+        return layer.reshape(extent(box)[1:]).astype(np.float32)
 
     def _about(self, frame: Frame) -> list[tuple[Scan, Box]]:
         """The tiles that show `frame` best."""
@@ -169,9 +184,12 @@ def sighted(views: dict[int, list[View]], kind: str) -> Sighting | None:
         if best.score > 0.5:
             others = [pair[0] for axis, pair in lines.items() if axis != stack]
             best = replace(best, frame=_with_shift(view.followed(best.frame), others))
-    if kind != "lines" and (best is None or best.score < t.CERTAIN):
-        rings = [view.rings() for view in views[usual] if view.searchable]
-        best = max([*rings, *[best] * (best is not None)], key=lambda s: s.score, default=None)
+    # Rings that go through the slices are lines in those across them.
+    sideways = best is not None and best.frame.order[0] != usual
+    if kind != "lines" and (best is None or best.score < t.CERTAIN or sideways):
+        for rings in (view.rings() for view in views[usual] if view.searchable):
+            if best is None or rings.score > (1 if sideways else best.score):
+                best, sideways = rings, False
     return best
 
 

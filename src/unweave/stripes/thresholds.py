@@ -1,8 +1,48 @@
 """The destriper's tuned numbers.
 
-Unless a note says otherwise, each was set for the best mean gain on the development images of
-``benchmarks/destriping.py``, and the gates so that its clean images pass none.
+Each was set for the best mean gain on the development images of ``benchmarks/destriping.py``. The
+gates were set so that its clean images pass none, and its striped ones as many as can.
 """
+
+# Search
+TILE = 512  # pixels
+DETAIL = 2.0  # the blur that leaves a tile's short waves
+HALF_BAND = 0.7  # what a ray counts for if only its longer waves stand out
+UPRIGHT = 0.15  # the sharpness that an axis may lack, and still be taken for the direction
+REACH = 1 / 12  # of a tile: how far from its middle faint rings are looked for
+USUAL_STACK = 2.0  # how much better lines must show in other slices than those along axis 0
+CERTAIN = 4.0  # the score of lines from which no rings are looked for
+
+# Evidence. A contrast is the power along the stripes over that at a small angle to them.
+SEGMENT = 96  # samples, for stripes that fade
+SHORT_SEGMENT = 32  # and for a specimen's layers
+SHORTEST_RING = 120  # pixels around
+WHOLE_GATE = 2.3  # the contrast of stripes of full length
+EXACT = 6.0  # and the one that no specimen's layers keep over the whole length
+FINE_GATE = 2.0  # of fading stripes, at periods up to about 6 pixels
+COARSE_GATE = 8.0  # and at about 8
+FINE = 0.75  # of the coarser octaves' contrast, which they must also reach
+LATTICE = 0.5  # a contrast below this is a lattice's
+LATTICE_GATE = 2.5  # by which a lattice raises every gate
+OTHER_CHANNELS = 0.7  # of the gate, once one channel has passed it
+REMAINS = 1.5  # the contrast that is left when stripes fade
+TRACE = 0.15  # and its least share of the one before
+SPECIMEN_SHARE = 0.4  # of the variance: fading stripes that would take more are the specimen
+
+# Light
+CLIPPED = 0.002  # an extreme value that this share of the voxels has is saturation
+DARK = 0.005  # of the mean, added before the logarithm
+TAME = 0.05  # how much less a difference counts for being large
+FORETOLD = 6  # segments each way, that foretell one's stripe
+BRIGHTNESS = 5.0, 12.0  # the brightest values over the median,
+GAIN_LEAD = -1.5, 2.0  # and the standard errors by which stripes that multiply must then fit better
+OFFSET_LEAD = 2.5  # the same for a detector's offset
+
+# Defective lines, each against the lines around it
+STUCK = 0.002  # its change along its length
+ERRATIC = 5.0  # that change, or the variation of its departure from its neighbours
+CLEAR = 0.3, 0.55, 0.8  # the share of it that must stand out: if stuck, if alone, and otherwise
+LONE = 6.0  # the size of that departure
 
 # Frames
 PITCH = 0.8  # pixels from one radius to the next
@@ -15,140 +55,55 @@ SLICE_LAGS = 1, 2, 4
 FIRST_FALL = 0.5  # a difference's weight falls as this power of its lag
 SECOND_FALL = 1.5
 ALONG = 2  # a local variance is taken over this many samples each way along, and one across
-FLOOR = 0.03  # the least local variance, over the image's typical one
+FLOOR = 0.015  # the least local variance, over the image's typical one
 
 # Stripes of full length
-ROUNDS = 5
+ROUNDS = 6  # at most
+SETTLED = 0.0003  # of the offsets' variance: a smaller change ends the rounds
 CELLS = 32  # into which their length is cut for the nulls
-NULLS = range(3, 11)  # half waves along that length; a volume takes every other
+NULLS = range(2, 9)  # half waves along that length. A volume takes every other.
 MARGIN = 1.5  # on the image's own power, as the nulls give it
-LONG_WAVES = 6.0  # the nulls miss the power of waves longer than the length over this
-WIDE = 3  # the octave, of periods about 16, from which the stripes' spectrum may not rise
-LEVEL = 0.3  # the prior deviation of that spectrum from one wide octave to the next
-DRIFT = 20.0  # the contrast at which rows are seen to wander
-WALL = 6.0  # a step of this many of the stripes' deviations is the specimen's
-PEAK = 25.0  # and so is a spectral peak of this many times the power around it
+RING_MARGIN = 1.2
+LONG_WAVES = 6.0  # the nulls miss power at periods from about the length over this
+WIDE = 3  # the octave, of periods about 16, from which the stripes' spectrum is nearly level
+LEAN = 1.25  # that octave's prior power, over the last one's
+RISE = 3.0  # and its greatest
+LEVEL = 0.3  # the prior deviation from one wide octave to the next
+WIDEST_RING = 7  # octaves
+ENVELOPE = 40  # radii over which the rings' power is taken to be even
+EVEN = 0.3  # and its least share of their mean
+LONE_POWER = 15.0  # times the image's own power, from which a single narrow stripe goes
+EXCESS = 15.0  # times the power that is expected, beyond which a wide one is the specimen's
+WALK = 1.3  # the rise of the spectrum over the wide octaves that shows rows to drift
+DRIFT = 15.0, 15.0, 2500.0  # their contrast times its square, in the first rounds and the rest
+DRIFT_RISE = 2.0  # the least rise in an octave, once they do
+WALL = 6.0  # a step of this many of the stripes' deviations is the specimen's,
+WALL_CONTRAST = 0.3  # if it is also this share of the image's
+WALL_REACH = 7  # lines each way, for its fringes
+PEAK = 35.0  # times the median power around it: such a spectral peak is a lattice's
+PEAK_REACH = 3  # terms each way
 PHASES = 4  # bins to a voxel, for what oblique stripes have beyond the Nyquist frequency
+FINEST = 1.2  # radians a voxel, from which those bins count
+FINE_FLOOR = 0.1  # as `FLOOR`
 
 # Stripes that fade
-FADING_ROUNDS = 3
+FADING_ROUNDS = 4
+STEPS = 16  # of conjugate gradients in each
 FADING_LAGS = 1, 2, 4, 8
-FADING_CELL = 4  # samples along; twice that for stripes of over `LONG` samples
+FADING_SLICE_LAGS = 1, 2
+FADING_NOISE = 40.0  # times `FLOOR`
+FADING_CELL = 4  # samples along, and twice that for stripes of more than `LONG`
 LONG = 1024
-LENGTHS = 12, 17, 24, 34, 48, 68, 96, 136, 192  # the correlation lengths that are tried
-FADING_GATE = 1.0  # the least contrast of a fine octave
-FADING_GAIN = 1.0
-FADING_RISE = 1.0
-FADING_WIDEST = 5  # octaves
 FADING_HALO = 4, 96, 32  # voxels: through the slices, along and across
-STEPS = 8  # of conjugate gradients
-
-# Defective lines
-STUCK = 0.05  # of its neighbours' change along them
-ERRATIC = 5.0
-LONE = 6.0  # times the deviation of the lines around it
-
-# Light
-DARK = 0.005  # of the mean, added before the logarithm
-CLIPPED = 0.002  # an extreme value that has this share of the voxels is saturation
-MULTIPLIES = 0.0
-
-# Search
-TILE = 512
-REACH = 1 / 12  # of a tile: how far from its middle faint rings are looked for
-WHOLE_GATE = 2.5
-FADING_EVIDENCE = 2.5
-LONE_POWER = 6.0
-WALK = 0.3
-WALL_CONTRAST = 0.3
-GROUND = 1.0
-WEDGE = 0.4
-NEAR = 0.15
-DOUBT = 1.0
-FINE_FLOOR = 0.1
-SETTLED = 0.002
-FINEST = 1.2
-DETAIL = 2.0
-HALF_BAND = 0.7
-UPRIGHT = 0.05
-USUAL_STACK = 2.0
-CERTAIN = 4.0
-TAME = 30
-TAME = 0.05
-FORETOLD = 6
-OFFSET_LEAD = 2.0
-GAIN_LEAD = 1.5
-WALK = 1.8
-SEGMENT = 96
-REMAINS = 1.3
-SHORTEST_RING = 120
-FADING_EVIDENCE = 2.0
-WHOLE_GATE = 2.3
-BRIGHTNESS = 5, 12
-GAIN_LEAD = -1.5, 2
-OFFSET_LEAD = 2.5
-FINE = 0.75
-LATTICE = 0.5
-LATTICE_GATE = 2.5
-REMAINS = 1.5
-WHOLE_GATE = 2.4
-WIDEST_RING = 6
-NEARBY = 1.0
-RING_MARGIN = 1.5
-DRIFT_RISE = 2
-LEAN = 1.0
-RISE = 3
-EXCESS = 10
-ENVELOPE = 40
-EVEN = 0.3
-WALK = 1.3
-DRIFT = 500
-EXACT = 6
-PATCH = 24, 4
-UNIFORM = 0.5
-SPARSE = 0.5
-BUSY = 0.2
-SPARSE = 1.0
-UNIFORM = 0.3
-SHORTEST_ARC = 0.8
-ARC_FALL = 1.0
-FADING_NOISE = 3
-WALL_REACH = 7
-PEAK = 55
-DRIFT = 15, 15, 700
-UPRIGHT = 0.15
-STEPS = 10
-FADING_RISE = 1.4
-GROUND = 2
-NEAR = 0.12
-WEDGE = 0.33
-STRONGEST = 6
-FADING_FALL = 0.25
-FADING_NOISE = 10
-FADING_GAIN = 0.7
-DRIFT = 15, 15, 1000
-WIDEST_RING = 7
-RING_MARGIN = 1.2
-FADING_RISE=0.3,1.4
-SETTLED=0.0003
-LONE_POWER=15
-LEAN=1.25
-EXCESS=15
-FADING_WIDEST=7
-FADING_ROUNDS=4
-STEPS=16
-GROUND=1
-FADING_NOISE=20
-FADING_GAIN=0.8
-LENGTHS=17,24,34,48,68,96,136,192
-LEAST_GROUND=0.5
-COARSE_EVIDENCE=8
-LEAST_GROUND=1.2
-FADING_RISE=0.5,1.4
-FADING_FALL=0.5
-FADING_GAIN=0.7
-SHORT_SEGMENT=32
-FINE_GATE=2.0
-COARSE_GATE=8
-STUCK=0.002
-WHOLE_GATE=2.3
+FADING_WIDEST = 7  # octaves
+LENGTHS = 17, 24, 34, 48, 68, 96, 136, 192  # the correlation lengths that are tried, in voxels
+WEDGE = 0.33  # radians about the ridge, within which the spectrum is fitted,
+NEAR = 0.12  # or else this many radians a voxel
+LEAST_GROUND = 1.2  # the image's own power, over that of independent differences
+FADING_GATE = 1.0  # the least contrast of the ridge, in a fine octave
+FADING_GAIN = 0.7  # on that contrast
+FADING_RISE = 0.5, 1.4  # the limits of its power from one wide octave to the next
+PATCH = 24, 4  # voxels along and across, over which their local power is taken
+UNIFORM = 0.3  # that power's least share of its mean,
+STRONGEST = 6.0  # and its greatest
+SHORTEST_ARC = 0.8  # pixels a sample: nearer the centre, arcs count for less
