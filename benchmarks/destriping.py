@@ -1,7 +1,7 @@
 """How much `destripe` gains on real images, beside each field's own tool, and what it spares.
 
-Run as ``python benchmarks/destriping.py DATA CASES``. DATA holds the folders ``real`` and ``scans``.
-CASES is a Python file with ``KINDS`` and ``corrupt(image, kind, seed)``, which gives the corrupted
+Run as ``python benchmarks/destriping.py DATA CASES``. DATA has the folders ``real`` and ``scans``.
+CASES is a Python file with ``corrupt(image, kind, seed)``, which gives the corrupted
 image, its truth and some facts. ``--peers`` needs pyvsnr, pystripe and Algotom.
 """
 
@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import skimage.color
 import skimage.data
+from scipy import ndimage
 
 import unweave
 
@@ -54,7 +55,7 @@ def gain(spoilt, truth, facts, mended):
 def vsnr(level, length, image, facts):
     from pyvsnr import vsnr2d
 
-    kernel = {"name": "Gabor", "noise_level": level, "sigma": (1, length), "theta": -facts["angle"]}
+    kernel = {"name": "Gabor", "noise_level": level, "sigma": (1, length), "theta": facts["angle"]}
     low, span, fft = image.min(), np.ptp(image), np.fft
     found = vsnr2d(np.float32((image - low) / span), [kernel], algo="numpy", norm=False)
     np.fft = fft  # it puts FFTW in NumPy's place
@@ -79,20 +80,25 @@ def sinogram(size, image, _):
     return remove_all_stripe(np.float32(image), sm_size=size)
 
 
-def rings(level, size, image, _):
+def rings(level, size, image, facts):
+    """Algotom takes the middle for the centre, and keeps only a circle: so give it both."""
     from algotom.post.postprocessing import remove_ring_based_wavelet_fft
 
-    return remove_ring_based_wavelet_fft(np.float32(image), level, size)
+    margin = SIDE // 3
+    move = (SIDE - 1) / 2 - facts["centre"]
+    centred = ndimage.shift(np.pad(image, margin, "reflect"), move, mode="mirror")
+    change = remove_ring_based_wavelet_fft(np.float32(centred), level, size) - centred
+    return image + ndimage.shift(change, -move)[margin:-margin, margin:-margin]
 
 
-VSNR = "VSNR", [partial(vsnr, a, b) for a in (0.1, 1, 10) for b in (40, 1000)]
+VSNR = "VSNR", [partial(vsnr, a, b) for a in (1, 5, 20, 60) for b in (40, 1000)]
 PEERS = {
     "additive": VSNR,
     "gain": ("pystripe", [partial(pystripe, a, b) for a in (4, 16, 64) for b in (2, 3, 4)]),
     "curtains": VSNR,
     "faint": VSNR,
     "afm": ("row levelling", [partial(levelled, by_steps) for by_steps in (False, True)]),
-    "sinogram": ("Algotom", [partial(sinogram, size) for size in (5, 11, 21)]),
+    "sinogram": ("Algotom", [partial(sinogram, size) for size in (3, 5, 11, 21)]),
     "rings": ("Algotom", [partial(rings, a, b) for a in (2, 3, 5) for b in (1, 2)]),
 }
 

@@ -40,12 +40,13 @@ def read_at(volume: Array, places: Sequence[Array]) -> Array:
         for n, at in zip(volume.shape, places, strict=True)
     )
     values = np.pad(volume, [(0, 0) if each else (1, 2) for each in whole], "edge")
-    values, views = np.ascontiguousarray(values), np.broadcast_arrays(*places)
-    for view in views:
-        view.flags.writeable = False
-    out = np.empty(views[0].shape, np.float32)
+    out = np.empty(np.broadcast_shapes(*(at.shape for at in places)), np.float32)
+    values, (z, y, x) = (
+        np.ascontiguousarray(values),
+        (np.broadcast_to(p, out.shape) for p in places),
+    )
     rows = spans(math.prod(out.shape[:2]), 2**16 // out.shape[2])
-    parallel(lambda run: _read(values, *views, whole, run.start, run.stop, out), rows)
+    parallel(lambda run: _read(values, z, y, x, whole, run.start, run.stop, out), rows)
     return out
 
 
@@ -82,7 +83,7 @@ def _read(
     z: np.ndarray,
     y: np.ndarray,
     x: np.ndarray,
-    whole: tuple[bool, bool, bool],
+    whole: tuple[bool, ...],
     first_row: int,
     end_row: int,
     out: np.ndarray,

@@ -12,7 +12,7 @@ from ..stripes.api import destripe
 from .job import JobWidget, Outcome, Work
 from .layers import browsable, limits
 
-_STRIPES = {
+_STRIPES: dict[str, dict[str, Any]] = {
     "automatic": {},
     "lines": {"kind": "lines"},
     "vertical lines": {"direction": (0, 1)},

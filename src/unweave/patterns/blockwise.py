@@ -26,7 +26,7 @@ from ..spectral.loggabor import Band
 from ..spectral.spectrum import LONG, whole_periods
 from ..stripes import fit
 from ..stripes.format1 import blockwise as stored
-from ..stripes.format1.filters import Filters as StoredFilters
+from ..stripes.format1.filters import StreakFilters
 from ..stripes.operator import Removal
 from .describe import FittedPattern
 from .halo import halo_of, shortest
@@ -58,7 +58,7 @@ def lazy_maps(
     size = filters.size(volume.shape, spacing) if parts else volume.shape
     gaps = tuple(np.subtract(size, volume.shape).tolist())
     halos = [halo for halo, _ in needs.values()]
-    linear = {p: each for p, each in streaks.items() if isinstance(each, StoredFilters)}
+    linear = {p: each for p, each in streaks.items() if isinstance(each, StreakFilters)}
     halos += [each.halo(volume) for p, each in streaks.items() if p not in linear]
     layout = _layout(volume, halos, gaps, outputs, bool(streaks))
     if len(layout.blocks) == 1:
@@ -155,7 +155,7 @@ class _BlockMaps:
     far: list[MapRequest]
     """The parts that the coarse copy puts right."""
     whole: list[MapRequest]
-    """The layers of a format-1 model's streaks that run the whole length, which come as profiles."""
+    """A format-1 model's layers of streaks that run the whole length, which come as profiles."""
     removals: dict[MapRequest, Removal]
     """The other models' streaks, as they have been measured in the whole."""
 
@@ -212,7 +212,7 @@ class _BlockMaps:
                 near = scan.part(block.within(block.window))
                 return self.removals[part].layer(near, Block(block.core, block.window))
             streaks = self.filters.templates[index].streaks if part.kind == "layer" else None
-            if isinstance(streaks, StoredFilters):
+            if isinstance(streaks, StreakFilters):
                 return stored.layer(streaks, scan, block, self.shape, given.get(part))
             values = fine.layer(index) if part.kind == "layer" else fine.energy(index)
             if coarse is None or part not in self.far:

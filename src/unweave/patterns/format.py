@@ -16,7 +16,7 @@ from ..spectral.loggabor import Band
 from ..spectral.sphere import sphere
 from ..spectral.transfer import RadialGain, TransferFunction
 from ..stripes.destriper import Destriper
-from ..stripes.format1.filters import Filters
+from ..stripes.format1.filters import StreakFilters
 from .describe import FittedPattern
 
 Entry = dict[str, Any]
@@ -99,7 +99,7 @@ def write(template: FittedPattern, arrays: dict[str, np.ndarray]) -> Entry:
         return {"table": name, "lowest": share.lowest}
 
     def streaks(found: Destriper) -> Entry:
-        if not isinstance(found, Filters):
+        if not isinstance(found, StreakFilters):
             return {"direction": found.direction, "whole": found.whole}
         filters = {"unedge": gain(found.unedge), "share": gain(found.share)}
         return {"direction": found.direction} | filters
@@ -158,7 +158,7 @@ class Reader:
             return Destriper(direction, fibres, bool(entry["whole"]))
         whole = "table" not in entry["share"]
         share = (self._curve if whole else self._weights)(entry["share"])
-        return Filters(direction, fibres, whole, self._curve(entry["unedge"]), share)
+        return StreakFilters(direction, fibres, whole, self._curve(entry["unedge"]), share)
 
 
 def require(condition: bool) -> None:

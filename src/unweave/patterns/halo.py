@@ -8,7 +8,7 @@ import numpy as np
 from ..spectral import halo
 from ..spectral.loggabor import reach
 from ..spectral.transfer import TransferFunction
-from ..stripes.format1.filters import Filters
+from ..stripes.format1.filters import StreakFilters
 from .describe import FittedPattern
 from .power import Power
 
@@ -35,7 +35,7 @@ def halo_of(
     ndim, weights = len(spacing), template.weights
     least, far = _LEAST[ndim], _FAR[ndim] * cell / np.array(spacing)
     if kind == "layer" and template.streaks:
-        if not isinstance(template.streaks, Filters):  # they have a halo of their own
+        if not isinstance(template.streaks, StreakFilters):  # they have a halo of their own
             return np.zeros(ndim), False
         near, share = _EDGES[ndim] * min(spacing) / np.array(spacing), template.streaks.share
         if isinstance(share, TransferFunction):

@@ -1,6 +1,5 @@
 """Take stripes, curtains and rings out of an image."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -17,7 +16,8 @@ from ..screening.screen import Screened, screened
 from . import fit
 from . import thresholds as t
 from .defects import Defects
-from .frames import Frame, Lines, Rings
+from .finding import Finding
+from .frames import StripeFrame, Straight
 from .operator import Removal
 from .removal import Stripes
 from .result import Destriped
@@ -115,7 +115,7 @@ def destripe(
     flawed = [each for found in defects for each in found if each.lone or each.dead.any()]
     striped = frame is not None
     if not (frame := frame or (flawed[0].frame if flawed else None)) or not strength:
-        return Destriped(_unchanged(given), given)
+        return _unchanged(given)
 
     channels = [
         stripes
@@ -123,13 +123,19 @@ def destripe(
         if (stripes := _measured(view, frame, found, gate if striped else None, options))
     ]
     if not channels:
-        return Destriped(_unchanged(given), given)
+        return _unchanged(given)
     (clean,) = blocks.apply(Removal(tuple(channels), volume.screen), volume)
-    return _described(clean, given, channels)
+    if np.ma.isMaskedArray(given.data):
+        clean = np.ma.array(clean, mask=given.data.mask.copy())
+    return Destriped(clean, given, Finding.of(channels, given))
 
 
 def _measured(
-    view: View, frame: Frame, defects: Sequence[Defects], gate: float | None, options: _Options
+    view: View,
+    frame: StripeFrame,
+    defects: Sequence[Defects],
+    gate: float | None,
+    options: _Options,
 ) -> Stripes | None:
     """The stripes of one channel, if it has any.
 
@@ -150,7 +156,7 @@ def _measured(
     stripes = fit.measured(bare, volume, periodic=gate == 0)
     if not (shows and view.fades(stripes)):
         return stripes
-    if gate and view.fading_share(stripes) > t.SPECIMEN_SHARE:  # a weave, or a grain of wood
+    if gate and view.is_specimen(stripes):
         return bare if dead else None
     return replace(stripes, fades=True)
 
@@ -161,32 +167,13 @@ def _screened(volume: Volume, keep_padding: bool) -> Screened:
     return replace(found, screen=replace(found.screen, bulks=(), outliers=0.0))
 
 
-def _unchanged(volume: Volume) -> Any:
-    if not volume.lazy or is_dask(volume.data):
-        return copied(volume.data)
-    import dask.array as da
+def _unchanged(volume: Volume) -> Destriped:
+    data = volume.data
+    if volume.lazy and not is_dask(data):
+        import dask.array as da
 
-    return da.from_array(volume.data)
-
-
-def _described(clean: Any, volume: Volume, channels: Sequence[Stripes]) -> Destriped:
-    frame = channels[0].frame
-    if np.ma.isMaskedArray(volume.data):
-        clean = np.ma.array(clean, mask=volume.data.mask, copy=False)
-    found = Destriped(
-        clean,
-        volume,
-        axis=frame.order[0] if volume.ndim == 3 else None,
-        multiplicative=any(each.light.multiplies for each in channels),
-        dead_lines=sum(int(d.dead.sum()) for each in channels for d in each.defects),
-    )
-    if isinstance(frame, Rings):
-        return replace(found, kind="rings", centre=frame.centre)
-    assert isinstance(frame, Lines)
-    normal = frame.normal[-volume.ndim :] / volume.spacing
-    return replace(
-        found, kind="lines", direction=tuple((normal / math.hypot(*normal) + 0).tolist())
-    )
+        data = da.from_array(data)
+    return Destriped(copied(data), volume, Finding())
 
 
 def _kind(kind: Any, direction: Any, centre: Any, multiplicative: Any) -> Any:
@@ -226,7 +213,7 @@ def _numbers(values: Any, name: str, counts: set[int]) -> np.ndarray:
     return found
 
 
-def _lines(volume: Volume, direction: Any, stacks: Sequence[int]) -> Frame:
+def _lines(volume: Volume, direction: Any, stacks: Sequence[int]) -> StripeFrame:
     """The frame of a given normal, with the first of the `stacks` whose slices show it."""
     normal = _numbers(direction, "direction", {2, volume.ndim})
     normal = np.insert(normal, stacks[0], 0) if len(normal) == 2 else normal
@@ -239,7 +226,7 @@ def _lines(volume: Volume, direction: Any, stacks: Sequence[int]) -> Frame:
     ]
     if not usable:
         raise InputError("stripes of that direction lie flat in the slices: give another axis")
-    return Lines.with_normal(volume.shape, normal[-volume.ndim :].tolist(), usable[0])
+    return Straight.with_normal(volume.shape, normal[-volume.ndim :].tolist(), usable[0])
 
 
 def _centre(centre: Any, view: View) -> np.ndarray:

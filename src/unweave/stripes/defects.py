@@ -1,4 +1,4 @@
-"""Rows and columns of a detector that are dead or erratic, and are filled from those beside them."""
+"""Rows and columns of a detector that are dead or erratic, and their filling."""
 
 from dataclasses import dataclass
 
@@ -8,18 +8,18 @@ from scipy import ndimage
 from .._core.arrays import Array, namespace, to_device, to_host
 from .._core.boxes import Box
 from . import thresholds as t
-from .frames import Frame
+from .frames import StripeFrame
 from .sums import Sums
 
 REACH = 6  # lines: how far a defective one's filling may come from
 _PLACES = 128  # along a line, at which it is looked at
 
 
-def line_sums(frame: Frame, values: Array, window: Box, core: Box) -> Sums | None:
+def line_sums(frame: StripeFrame, values: Array, window: Box, core: Box) -> Sums | None:
     """For the lines of an upright frame, sums over the `core` of `values` that are NaN if unknown.
 
-    They are the count, the steps along, and of the departure from the median of five lines: its
-    sum, the sum of its squares, and the sum of its signs where it stands out.
+    They are of 1, of the step along, and of the departure from the median of five lines: itself,
+    its square, whether it stands out, and its sign where it does.
     """
     xp, step = namespace(values), max(frame.shape[1] // _PLACES, 1)
     rows = np.arange(core[1].start, min(core[1].stop, frame.shape[1] - 1))
@@ -50,14 +50,14 @@ def line_sums(frame: Frame, values: Array, window: Box, core: Box) -> Sums | Non
 class Defects:
     """The defective lines of an upright frame."""
 
-    frame: Frame
+    frame: StripeFrame
     dead: np.ndarray
     """For each slice and line, whether it is to be filled."""
     lone: bool
     """Whether any other has an offset that is far beyond those around it."""
 
     @classmethod
-    def of(cls, frame: Frame, sums: np.ndarray) -> Defects:
+    def of(cls, frame: StripeFrame, sums: np.ndarray) -> Defects:
         """From the whole's `line_sums`."""
         count = sums[0]
         change, mean, square, clear, signs = sums[1:] / np.maximum(count, 1)

@@ -10,7 +10,7 @@ from .._core.volume import Volume
 from ..blocks import Block
 from ..screening.screen import Screen
 from . import fit
-from .frames import Lines
+from .frames import Straight
 from .operator import Removal
 from .removal import Stripes
 from .survey import View
@@ -46,10 +46,10 @@ class Destriper:
         """What a block needs for its part of the `removal`."""
         return np.array(fit.removal_halo(self._frame(volume), volume, not self.whole))
 
-    def _frame(self, volume: Volume) -> Lines:
+    def _frame(self, volume: Volume) -> Straight:
         voxels = np.multiply(self.direction, np.power(volume.spacing, -1.0 if self.fibres else 1.0))
         voxels[np.abs(voxels) * max(volume.shape) < _ASKEW * np.abs(voxels).max()] = 0
         if self.fibres:
-            return Lines.with_axis(volume.shape, voxels.tolist())
+            return Straight.with_axis(volume.shape, voxels.tolist())
         stack = int(np.abs(voxels).argmin()) if volume.ndim == 3 else 0
-        return Lines.with_normal(volume.shape, voxels.tolist(), stack)
+        return Straight.with_normal(volume.shape, voxels.tolist(), stack)

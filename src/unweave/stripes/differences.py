@@ -156,7 +156,7 @@ def _sums(
                 a, b, far = values[z, row], values[z, row, lag:], values[z, row, order * lag :]
                 for x in range(width):
                     value = b[x] - a[x] if order == 1 else half * (a[x] + far[x]) - b[x]
-                    d[x], k[x] = (value, one) if value == value else (zero, zero)  # noqa: PLR0124
+                    d[x], k[x] = (value, one) if value == value else (zero, zero)
             else:
                 d[:] = 0
                 k[:] = 0

@@ -75,7 +75,7 @@ def contrasts(
 
 
 def _sums(part: np.ndarray, waves: range) -> np.ndarray | None:
-    """Along each line that is long enough, plain and under each wave, over the root of its length."""
+    """Along each line of some length, plain and under each wave, over the root of that length."""
     known, values = ~np.isnan(part), np.nan_to_num(part)
     count = np.count_nonzero(values, axis=0)
     used = count >= max(0.4 * count.max(), 12)

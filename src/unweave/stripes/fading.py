@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from .._core.arrays import Array
 from .._core.jit import kernel
@@ -23,7 +24,7 @@ from .profile import swapped
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class CellEquations:
     """The normal equations of a field on cells."""
 
     terms: list[tuple[int, Difference, np.ndarray]]
@@ -33,7 +34,7 @@ class Evidence:
     @classmethod
     def of(
         cls, rest: Array, known: np.ndarray | None, cell: int, trust: np.ndarray, noise: float
-    ) -> Evidence:
+    ) -> CellEquations:
         """From straightened values that have lost the `known` field. Each line has its `trust`."""
         depth, length, width = rest.shape
         edges = np.minimum(np.arange(0, length + cell, cell), length)
@@ -99,13 +100,15 @@ def field(
     # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
     allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1)).astype(np.float32)
     for _ in range(t.FADING_ROUNDS):
-        evidence = Evidence.of(rest_of(found), found, cell, np.minimum(steps, 1) * free, noise)
-        gain = evidence.gain()
-        spectrum = _spectrum(evidence, gain, cell * float(steps.mean()), strength)
+        equations = CellEquations.of(
+            rest_of(found), found, cell, np.minimum(steps, 1) * free, noise
+        )
+        gain = equations.gain()
+        spectrum = _spectrum(equations, gain, cell * float(steps.mean()), strength)
         if spectrum is None:
             break
-        amplitude = _amplitude(found, evidence.weight, cell) * allowed
-        found = _posterior(evidence, gain, spectrum, found, amplitude)
+        amplitude = _amplitude(found, equations.weight, cell) * allowed
+        found = _posterior(equations, gain, spectrum, found, amplitude)
     return found
 
 
@@ -120,14 +123,15 @@ def _amplitude(found: np.ndarray | None, weight: np.ndarray, cell: int) -> np.nd
 
 
 def _spectrum(
-    evidence: Evidence, gain: np.ndarray, step: float, strength: float
+    equations: CellEquations, gain: np.ndarray, step: float, strength: float
 ) -> np.ndarray | None:
     """The prior variance of each term, or None if there is no ridge. A cell is `step` long."""
-    depth, cells, width = evidence.side.shape
+    depth, cells, width = equations.side.shape
     if cells < 8 or width < 16 or not gain.any():
         return None
-    weight = evidence.weight
-    power = _transform(evidence.side / np.sqrt(weight + 0.05 * np.mean(weight))) ** 2
+    weight = equations.weight
+    power = _transform(equations.side / np.sqrt(weight + 0.05 * np.mean(weight))) ** 2
+    peaks = _peaks(power)
     bands, runs, along = octaves(width)[: t.FADING_WIDEST], groups(depth), frequencies(cells) / step
     rows = _half_octaves(cells)
     starts, sizes = [run.start for run in rows], np.array([r.stop - r.start for r in rows])
@@ -149,7 +153,17 @@ def _spectrum(
         # Few waves tell of a wide octave, and so it keeps near the last.
         levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(t.FADING_RISE, levels[:, j - 1]))
     across = np.repeat(levels @ bands, slices, axis=0)
-    return (across[:, None] * shape(along)[:, None]).astype(np.float32)
+    return (across[:, None] * shape(along)[:, None] * ~peaks).astype(np.float32)
+
+
+def _peaks(power: np.ndarray) -> np.ndarray:
+    """The terms about a lattice's peaks, whose `power` is cut to that around them."""
+    logs = np.log(power + 1e-6 * power.mean() + 1e-30)
+    around = np.exp(ndimage.uniform_filter(logs, (1, 3, t.AROUND)) + 1.27)  # χ²'s mean log
+    peaks = ndimage.uniform_filter(power, (1, 3, 3)) > t.FADING_PEAK * around
+    peaks = ndimage.maximum_filter(peaks, (1, 5, 5))
+    np.minimum(power, around, out=power, where=peaks)
+    return np.asarray(peaks)
 
 
 def _half_octaves(cells: int) -> list[slice]:
@@ -191,7 +205,7 @@ def _ridge(
 
 
 def _posterior(
-    evidence: Evidence,
+    equations: CellEquations,
     gain: np.ndarray,
     spectrum: np.ndarray,
     start: np.ndarray | None,
@@ -207,14 +221,14 @@ def _posterior(
         return root * _transform(amplitude * values)
 
     if start is None:
-        terms, residual = np.zeros_like(root), backward(evidence.side)
+        terms, residual = np.zeros_like(root), backward(equations.side)
     else:
         terms = _transform(start / (amplitude + 1e-6)) * root / (spectrum + 1e-4 * spectrum.mean())
-        residual = backward(evidence.side - evidence.times(forward(terms))) - terms
+        residual = backward(equations.side - equations.times(forward(terms))) - terms
     direction = inverse * residual
     size = float(np.vdot(residual, direction))
     for _ in range(t.STEPS):
-        change = backward(evidence.times(forward(direction)))
+        change = backward(equations.times(forward(direction)))
         change += direction
         step = size / (float(np.vdot(direction, change)) + 1e-30)
         terms += step * direction

@@ -19,7 +19,7 @@ from ..blocks.running import gather
 from . import defects
 from . import thresholds as t
 from .defects import Defects
-from .frames import Frame, Lines, Rings
+from .frames import StripeFrame, Rings, Straight
 from .light import Light
 from .octaves import blurred, dct, frequencies, groups, idct
 from .removal import Stripes
@@ -32,16 +32,16 @@ LAYER_COST = (
 _BATCH = 64  # blocks whose sums are held at once
 
 
-def cost(frame: Frame, volume: Volume) -> float:
+def cost(frame: StripeFrame, volume: Volume) -> float:
     """The bytes a voxel that any pass takes."""
     stretch = math.prod(extent(frame.samples)) / volume.voxels
     return 24 + 8 * volume.channels + (28 if frame.upright else 40) * min(max(stretch, 1), 3)
 
 
-def halo(frame: Frame, volume: Volume, reach: Sequence[float]) -> list[float]:
+def halo(frame: StripeFrame, volume: Volume, reach: Sequence[float]) -> list[float]:
     """Along the volume's axes, for a `reach` through the slices, along the stripes and across."""
     through, along, across = reach
-    if isinstance(frame, Lines):
+    if isinstance(frame, Straight):
         reach = through + abs(frame.rise) * along, along, across + abs(frame.slope) * along
     else:
         reach = through, max(along, across), max(along, across)
@@ -49,7 +49,7 @@ def halo(frame: Frame, volume: Volume, reach: Sequence[float]) -> list[float]:
     return (reach + margin)[np.argsort(frame.order)][-volume.ndim :].tolist()
 
 
-def removal_halo(frame: Frame, volume: Volume, fades: bool) -> list[float]:
+def removal_halo(frame: StripeFrame, volume: Volume, fades: bool) -> list[float]:
     """For taking measured stripes out. Those that fade are found there and then."""
     return halo(frame, volume, t.FADING_HALO if fades else (0, 0, 0))
 
@@ -57,7 +57,7 @@ def removal_halo(frame: Frame, volume: Volume, fades: bool) -> list[float]:
 def find_defects(volume: Volume, channel: int, light: Light, stack: int) -> list[Defects]:
     """Among the rows and among the columns of each slice along the axis `stack`."""
     normals = np.delete(np.eye(3), stack, axis=0)[::-1, -volume.ndim :]
-    frames = [Lines.with_normal(volume.shape, normal, stack) for normal in normals]
+    frames = [Straight.with_normal(volume.shape, normal, stack) for normal in normals]
     work = partial(_line_sums, channel, replace(light, clipped=()), frames)
     boxes = [frame.samples[::2] for frame in frames]
     totals = _added(Stencil(work, 40, 2, step="Looking for dead lines"), volume, boxes)
@@ -72,7 +72,7 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
     widest = [max((each.reach for each in family), default=0) for family in equations.families]
     reach = halo(frame, volume, (widest[-1] * (len(widest) > 1), 0, widest[0]))
     rows = drifts and frame.order[1] == 2 and not _oblique(frame)
-    offsets = np.zeros(extent(box))
+    offsets, rings = np.zeros(extent(box)), isinstance(frame, Rings)
     for done in range(t.ROUNDS):
         step = f"Measuring the stripes, pass {done + 1}"
         work = Stencil(partial(_listed, stripes.sums), cost(frame, volume), reach, step=step)
@@ -85,21 +85,18 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         lengths = frame.steps(box[1]) * frame.samples[1].stop * sums[0].any(0)
         # The weights are poor until a drift is out, so at first it needs little evidence.
         drift = t.DRIFT[min(done, 2)] if rows else math.inf
-        prior = Prior(
-            lengths, isinstance(frame, Rings), drift, periodic, max(stripes.strength, 1.0)
-        )
+        prior = Prior(lengths, rings, drift, periodic, max(stripes.strength, 1.0))
         (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
-        stripes = stripes.with_offsets(
-            offsets, kept=(seen - offsets).astype(np.float32), walls=walls
-        )
+        kept = (seen - offsets).astype(np.float32)
+        stripes = replace(stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls)
         if done >= 2 * rows and np.var(offsets - last) <= t.SETTLED * np.var(offsets):
             break
     return _refined(stripes, volume) if _oblique(frame) else stripes
 
 
-def _oblique(frame: Frame) -> bool:
+def _oblique(frame: StripeFrame) -> bool:
     """Whether the stripes cross the voxels at every phase, and often."""
-    if not isinstance(frame, Lines):
+    if not isinstance(frame, Straight):
         return True
     return abs(frame.slope) * frame.shape[1] + abs(frame.shift) * frame.shape[0] > 3
 
@@ -107,18 +104,20 @@ def _oblique(frame: Frame) -> bool:
 def _refined(stripes: Stripes, volume: Volume) -> Stripes:
     """With offsets finer than a voxel, which hold what interpolation loses."""
     frame, offsets = stripes.frame, stripes.offsets
-    assert offsets is not None
+    assert offsets is not None and stripes.walls is not None
+    free = ~stripes.walls.repeat(t.PHASES)
     slices, across = frame.samples[::2]
     box = slices, slice(across.start * t.PHASES, across.stop * t.PHASES)
     fine = np.arange(extent(box)[1]) / t.PHASES
-    stripes = stripes.with_offsets(_cubic(offsets, fine), phases=t.PHASES)
+    offsets = _cubic(offsets, fine)
+    stripes = replace(stripes, offsets=offsets, phases=t.PHASES)
     reach, step = halo(frame, volume, (0, 0, 0)), "Measuring the finest stripes"
     work = Stencil(partial(_listed, stripes.fine_sums), cost(frame, volume), reach, step=step)
     (sums,) = _added(work, volume, [box])
-    assert sums is not None and stripes.offsets is not None
+    assert sums is not None
     weights = ndimage.uniform_filter1d(sums[0], 2 * t.PHASES + 1)
     weights = np.maximum(sums[0], weights) + 0.02 * weights.mean() + 1e-30
-    sums[1:] *= ~stripes.walls.repeat(t.PHASES)
+    sums[1:] *= free
     terms = dct(dct(sums[1:] / weights), 1)
     # The powers are weighed as the bins are, so that short stripes do not swamp the rest.
     power = dct(dct(sums[1:] / np.sqrt(weights)), 1) ** 2
@@ -126,9 +125,7 @@ def _refined(stripes: Stripes, volume: Volume) -> Stripes:
     for run in groups(len(offsets)):
         seen, null = blurred(power[:, run].mean(1), len(fine) / 40)
         terms[0, run] *= short * np.maximum(1 - t.MARGIN * null / (seen + 1e-30), 0)
-    assert stripes.walls is not None
-    free = ~stripes.walls.repeat(t.PHASES)
-    return stripes.with_offsets(stripes.offsets + idct(idct(terms[0], 0)) * free)
+    return replace(stripes, offsets=offsets + idct(idct(terms[0], 0)) * free)
 
 
 def _cubic(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -137,7 +134,7 @@ def _cubic(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _line_sums(
-    channel: int, light: Light, frames: Sequence[Frame], scan: Scan, block: Block
+    channel: int, light: Light, frames: Sequence[StripeFrame], scan: Scan, block: Block
 ) -> list[Sums | None]:
     values = light.linear(scan.data[channel, ...], scan.mask)
     return [

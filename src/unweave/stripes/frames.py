@@ -24,7 +24,7 @@ _THROUGH = 6  # samples by which a radius goes on through the centre
 
 
 @dataclass(frozen=True)
-class Frame(ABC):
+class StripeFrame(ABC):
     """The geometry of one family of stripes in one volume."""
 
     shape: tuple[int, ...]
@@ -82,7 +82,7 @@ class Frame(ABC):
 
 
 @dataclass(frozen=True)
-class Lines(Frame):
+class Straight(StripeFrame):
     """Straight stripes. Voxel ``z, y, x`` is sample ``z + rise·y, y, x + slope·y + shift·z``."""
 
     slope: float = 0.0
@@ -92,7 +92,7 @@ class Lines(Frame):
     """Of lines that leave their slice."""
 
     @classmethod
-    def with_normal(cls, shape: Sequence[int], normal: Sequence[float], stack: int = 0) -> Lines:
+    def with_normal(cls, shape: Sequence[int], normal: Sequence[float], stack: int = 0) -> Straight:
         """Stripes in each slice along the axis `stack`, from their `normal` in voxels."""
         sides, vector = (1, *shape)[-3:], np.array((0, *normal)[-3:], float)
         order = (stack, *sorted({0, 1, 2} - {stack}, key=lambda axis: abs(vector[axis])))
@@ -100,8 +100,8 @@ class Lines(Frame):
         return cls(tuple(sides[axis] for axis in order), order, slope, shift)
 
     @classmethod
-    def with_axis(cls, shape: Sequence[int], axis: Sequence[float]) -> Lines:
-        """Lines through a volume, from their `axis` in voxels."""
+    def with_axis(cls, shape: Sequence[int], axis: Sequence[float]) -> Straight:
+        """Straight through a volume, from their `axis` in voxels."""
         stack, across, main = np.argsort(np.abs(axis), stable=True).tolist()
         order = stack, main, across
         rise, slope = (-axis[other] / axis[main] for other in (stack, across))
@@ -141,7 +141,7 @@ class Lines(Frame):
 
 
 @dataclass(frozen=True)
-class Rings(Frame):
+class Rings(StripeFrame):
     """Circles about one `centre` in every slice. Samples go by angle and by radius."""
 
     centre: tuple[float, float]

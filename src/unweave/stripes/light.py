@@ -104,7 +104,7 @@ def typical(straight: Sequence[np.ndarray]) -> float:
 
 
 def _lead_needed(values: np.ndarray) -> float:
-    """In doubt, stripes multiply. But a wrong gain would ruin what is far brighter than the rest."""
+    """In doubt, stripes multiply. But a wrong gain would ruin cells that outshine the rest."""
     median, top = np.quantile(values, [0.5, 0.999])
     return float(np.interp(top / max(median, 1e-30), t.BRIGHTNESS, t.GAIN_LEAD))
 

@@ -14,7 +14,7 @@ def octaves(length: int) -> np.ndarray:
 def groups(length: int) -> list[slice]:
     """Runs of terms that do not overlap: the mean alone, and then whole octaves."""
     ends = sorted({0, *(-(-length // 2**j) for j in range(length.bit_length() + 1))})
-    return list(map(slice, ends[:-1], ends[1:]))
+    return list(map(slice, ends[:-1], ends[1:], strict=True))
 
 
 def dct(values: np.ndarray, axis: int = -1) -> np.ndarray:

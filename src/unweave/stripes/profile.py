@@ -14,7 +14,7 @@ from .._core.boxes import Box, extent
 from .._core.threadpool import spans
 from . import thresholds as t
 from .differences import Difference, cell_sums, differences
-from .frames import Frame
+from .frames import StripeFrame
 from .sums import Sums
 
 
@@ -22,7 +22,7 @@ from .sums import Sums
 class Equations:
     """The normal equations of a frame's offsets, for differences within slices and between them."""
 
-    frame: Frame
+    frame: StripeFrame
     noise: float
 
     @property

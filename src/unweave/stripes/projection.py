@@ -7,8 +7,8 @@ import numpy as np
 
 from .._core.arrays import Array, namespace
 from ..spectral.field import Field
-from .sums import Sums
 from .lines import Lines
+from .sums import Sums
 
 
 class Projection:

@@ -1,7 +1,7 @@
 """The stripes of one channel, as far as they are known, and their layer in any block."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..blocks import Block
 from . import fading
 from . import thresholds as t
 from .defects import Defects
-from .frames import Frame, Rings, grid, within
+from .frames import StripeFrame, Rings, grid, within
 from .light import Light
 from .profile import Equations
 from .sums import Sums
@@ -26,7 +26,7 @@ class Stripes:
     """Plain data, so that it can be sent to a cluster."""
 
     channel: int
-    frame: Frame
+    frame: StripeFrame
     light: Light
     defects: tuple[Defects, ...] = ()
     offsets: np.ndarray | None = None
@@ -59,7 +59,7 @@ class Stripes:
         return self.equations.sums(frame.straighten(rest, window, samples), own, samples, kept)
 
     def fine_sums(self, scan: Scan, block: Block) -> Sums:
-        """In bins finer than a voxel: the weights, the short waves that are left, and their null."""
+        """In bins finer than a voxel: the weights, the short waves that remain, and a null."""
         frame, window = self.frame, self.frame.box(block.window)
         rest = self._rest(self._mended(scan, block), scan.mask, window)
         xp, inner, core = namespace(rest), frame.box(block.inner), frame.box(block.core)
@@ -154,9 +154,6 @@ class Stripes:
         free = ~self.walls[self._among_all(samples)[1]]
         cells = fading.field(rest_of, cell, frame.steps(across), free, self.light.noise, strength)
         return 0.0 if cells is None else spread(cells)
-
-    def with_offsets(self, offsets: np.ndarray, **others: object) -> Stripes:
-        return replace(self, offsets=offsets.astype(np.float32), **others)  # type: ignore[arg-type]
 
 
 def floating(values: Array) -> Array:

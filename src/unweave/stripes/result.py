@@ -1,17 +1,12 @@
 """An input without its stripes, and what was found."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
-
-from .._core.arrays import Array, is_dask, is_lazy, namespace
+from .._core.arrays import Array, is_dask, is_lazy
 from .._core.volume import Volume
+from .finding import Finding
 from .removal import floating
-
-if TYPE_CHECKING:
-    from .view import StripeView
+from .view import StripeView
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Destriped:
     """What `destripe` gives.
 
@@ -39,23 +34,18 @@ class Destriped:
     <Destriped (512, 512): no stripes were found, and the image is unchanged>
     """
 
-    image: Array
-    _volume: Volume = field(repr=False)
-    kind: Literal["lines", "rings"] | None = None
-    direction: tuple[float, ...] | None = None
-    centre: tuple[float, float] | None = None
-    axis: int | None = None
-    multiplicative: bool = False
-    dead_lines: int = 0
+    def __init__(self, image: Array, volume: Volume, found: Finding) -> None:
+        self.image, self._volume, self._found = image, volume, found
+        self.kind, self.direction, self.centre = found.kind, found.direction, found.centre
+        self.axis, self.multiplicative = found.axis, found.multiplicative
+        self.dead_lines = found.dead_lines
 
     def removed(self) -> Array:
         """The input less `image`, in floating point. It is lazy if they are."""
         return difference(self._volume.data, self.image)
 
     def _view(self) -> StripeView:
-        from .view import StripeView
-
-        return StripeView(self, self._volume, self.image)
+        return StripeView(self._found, self._volume, self.image)
 
     def __repr__(self) -> str:
         return f"<Destriped {self._volume.shape}: {self._view().table.title}>"

@@ -74,7 +74,7 @@ def aligned(groups: Sequence[Sequence[Tile]], angle: float, reach: float) -> flo
 def centre(
     near: Sequence[Tile], wide: Sequence[Tile], aspect: tuple[float, float]
 ) -> tuple[float, float]:
-    """Of rings, from tiles `near` the middle of some slices and `wide` ones about the same place."""
+    """Of rings, from tiles `near` the middle of some slices and `wide` ones about those."""
 
     def score(at: Sequence[float], tiles: Sequence[Tile]) -> float:
         return _sharpness([_projected([tile], at[0], at[1], aspect) for tile in tiles])
@@ -90,11 +90,12 @@ def centre(
 
 def _by_symmetry(tiles: Sequence[Tile]) -> np.ndarray:
     """Anywhere: whole rings are symmetric about their centre, so their autoconvolution peaks."""
-    size = [fast_length(2 * n) for n in tiles[0].values.shape]
+    shape = tiles[0].values.shape
+    size = [fast_length(2 * n) for n in shape]
     terms = sum(fft("rfft2", tile.detail, s=size) ** 2 for tile in tiles)
     overlaps = [
         np.maximum(n - np.abs(np.arange(m) - n + 1), n / 4)
-        for n, m in zip(tiles[0].values.shape, size, strict=True)
+        for n, m in zip(shape, size, strict=True)
     ]
     peaks = fft("irfft2", terms, s=size) / np.sqrt(np.outer(*overlaps), dtype=np.float32)
     return np.array(np.unravel_index(peaks.argmax(), peaks.shape)) / 2
@@ -139,7 +140,8 @@ def _projected(
 ) -> np.ndarray:
     """The sums of the tiles' detail along lines of normal `a, b`, or circles of that centre.
 
-    Circles have the `aspect` of their pixels. Each sum is over the root of its count, so that noise is as large in all.
+    Circles have the `aspect` of their pixels. Each sum is over the root of its count, so that noise
+    is as large in all.
     """
     corners = np.array(
         [

@@ -12,7 +12,7 @@ from .._core.volume import Volume
 from ..blocks import Block
 from . import evidence, search
 from . import thresholds as t
-from .frames import Frame, Lines, Rings
+from .frames import StripeFrame, Rings, Straight
 from .light import Light, fitted
 from .removal import Stripes
 from .search import Tile
@@ -25,7 +25,7 @@ _LEAST = 16  # pixels: a narrower slice is not searched
 class Sighting:
     """A frame that stripes may have, with the tiles of one channel that it was seen in."""
 
-    frame: Frame
+    frame: StripeFrame
     slices: Slices
     tiles: list[Tile]
     score: float
@@ -68,9 +68,9 @@ class View:
         angle = search.aligned([[tile] for tile in self.tiles[:3]], angle, 3 / side)
         return self.judged(self._lines_at(angle))
 
-    def followed(self, frame: Frame) -> Frame:
+    def followed(self, frame: StripeFrame) -> StripeFrame:
         """Straight stripes, with their direction exact over a length that no tile has."""
-        assert isinstance(frame, Lines)
+        assert isinstance(frame, Straight)
         angle = math.atan2(*frame.normal[self.slices.plane])
         along = np.array([0, math.cos(angle), -math.sin(angle)])
         length, span = float(np.abs(along) @ self.slices.shape), float(t.TILE)
@@ -105,7 +105,7 @@ class View:
             tuple(slices.shape.tolist()), order, (float(centre[0]), float(centre[1])), (y, x)
         )
 
-    def judged(self, frame: Frame) -> Sighting:
+    def judged(self, frame: StripeFrame) -> Sighting:
         """How well `frame` fits this channel."""
         found = (
             tiles(self._about(frame), self.channel, self.light)
@@ -127,17 +127,15 @@ class View:
         left = evidence.remains(before, after, isinstance(frame, Rings))
         return left * max(stripes.strength, 1) ** 0.5 > 1
 
-    def fading_share(self, stripes: Stripes) -> float:
-        """Of the variance of a tile, what the stripes that fade would take."""
+    def is_specimen(self, stripes: Stripes) -> bool:
+        """Whether fading stripes are a weave or a grain: much of the image, yet none too exact."""
         read = self._about(stripes.frame)[:1]
-        if not read:
-            return 0.0
-        (tile,) = tiles(read, self.channel, self.light)
+        if not read or np.isnan(values := tiles(read, self.channel, self.light)[0].values).all():
+            return False
         both, whole = (self._layer(replace(stripes, fades=f), *read[0]) for f in (True, False))
-        known = ~np.isnan(tile.values)
-        return (
-            float(np.var((both - whole)[known]) / np.var(tile.values[known])) if known.any() else 0
-        )
+        known = ~np.isnan(values)
+        most = np.var((both - whole)[known]) > t.SPECIMEN_SHARE * np.var(values[known])
+        return bool(most) and self.judged(stripes.frame).score < t.SPECIMEN_SCORE
 
     def _layer(self, stripes: Stripes, scan: Scan, box: Box) -> np.ndarray:
         """In one tile, and in the units of its values."""
@@ -145,14 +143,14 @@ class View:
         layer = replace(stripes, strength=1.0).layer(scan, Block(own, own)) / self.light.scale
         return layer.reshape(extent(box)[1:]).astype(np.float32)
 
-    def _about(self, frame: Frame) -> list[tuple[Scan, Box]]:
+    def _about(self, frame: StripeFrame) -> list[tuple[Scan, Box]]:
         """The tiles that show `frame` best."""
         if not isinstance(frame, Rings) or not self.read:
             return self.read
         levels = dict.fromkeys(self.places[:, 0].tolist())
         return self.slices.read([(z, *frame.centre) for z in levels])
 
-    def light_for(self, frame: Frame, multiplies: bool | None) -> Light:
+    def light_for(self, frame: StripeFrame, multiplies: bool | None) -> Light:
         """Rings come of a reconstruction, and so they add unless the user says otherwise."""
         if isinstance(frame, Rings) and multiplies is None:
             multiplies = False
@@ -162,11 +160,13 @@ class View:
     def _tiles(self, places: Sequence[Sequence[float]], side: int) -> list[Tile]:
         return tiles(self.slices.read(places, side), self.channel, self.light)
 
-    def _lines_at(self, angle: float) -> Lines:
+    def _lines_at(self, angle: float) -> Straight:
         normal = np.zeros(3)
         normal[self.slices.plane] = np.round([math.sin(angle), math.cos(angle)], 12)
         volume = self.slices.volume
-        return Lines.with_normal(volume.shape, normal[-volume.ndim :].tolist(), self.slices.stack)
+        return Straight.with_normal(
+            volume.shape, normal[-volume.ndim :].tolist(), self.slices.stack
+        )
 
 
 def sighted(views: dict[int, list[View]], kind: str) -> Sighting | None:
@@ -193,28 +193,28 @@ def sighted(views: dict[int, list[View]], kind: str) -> Sighting | None:
     return best
 
 
-def _with_shift(frame: Frame, others: Sequence[Sighting]) -> Frame:
+def _with_shift(frame: StripeFrame, others: Sequence[Sighting]) -> StripeFrame:
     """Stripes that also show in slices across them are planes, which may lean."""
-    assert isinstance(frame, Lines)
+    assert isinstance(frame, Straight)
     stack, along, across = frame.order
     for other in others:
-        if other.score > 1 and isinstance(other.frame, Lines) and other.frame.order[0] == along:
+        if other.score > 1 and isinstance(other.frame, Straight) and other.frame.order[0] == along:
             normal = other.frame.normal
             if abs(normal[stack]) < 4 * abs(normal[across]):
                 return replace(frame, shift=float(normal[stack] / normal[across]))
     return frame
 
 
-def _straight(frame: Frame, slices: Slices, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+def _straight(frame: StripeFrame, slices: Slices, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
     """A tile's values and its detail, with the stripes of `frame` down the columns."""
     shape = tile.values.shape
-    own: Frame
+    own: StripeFrame
     if isinstance(frame, Rings):
         y, x = np.subtract(frame.centre, tile.origin).tolist()
         own = Rings((1, *shape), (0, 1, 2), (y, x), frame.aspect)
     else:
-        assert isinstance(frame, Lines)
-        own = Lines.with_normal(shape, frame.normal[slices.plane].tolist())
+        assert isinstance(frame, Straight)
+        own = Straight.with_normal(shape, frame.normal[slices.plane].tolist())
     values, detail = (
         own.straighten(own.ordered(each), whole_box(own.shape), own.samples)[0]
         for each in (tile.values, tile.detail)

@@ -27,7 +27,8 @@ LATTICE_GATE = 2.5  # by which a lattice raises every gate
 OTHER_CHANNELS = 0.7  # of the gate, once one channel has passed it
 REMAINS = 1.5  # the contrast that is left when stripes fade
 TRACE = 0.15  # and its least share of the one before
-SPECIMEN_SHARE = 0.4  # of the variance: fading stripes that would take more are the specimen
+SPECIMEN_SHARE = 0.4  # of the variance: fading stripes that would take more are the specimen,
+SPECIMEN_SCORE = 8.0  # unless they pass a gate by this factor
 
 # Light
 CLIPPED = 0.002  # an extreme value that this share of the voxels has is saturation
@@ -97,6 +98,8 @@ LONG = 1024
 FADING_HALO = 4, 96, 32  # voxels: through the slices, along and across
 FADING_WIDEST = 7  # octaves
 LENGTHS = 17, 24, 34, 48, 68, 96, 136, 192  # the correlation lengths that are tried, in voxels
+FADING_PEAK = 10.0  # times the power around it: such a spectral peak is a lattice's
+AROUND = 41  # terms across
 WEDGE = 0.33  # radians about the ridge, within which the spectrum is fitted,
 NEAR = 0.12  # or else this many radians a voxel
 LEAST_GROUND = 1.2  # the image's own power, over that of independent differences

@@ -51,7 +51,9 @@ class Slices:
     def read(self, places: Any, side: int = t.TILE) -> list[tuple[Scan, Box]]:
         """Squares about those places, with their boxes as ``slice, y, x``."""
         size = np.minimum(self.shape, (1, side, side)).tolist()
-        boxes = [around(np.floor(p) + (0.5, 0, 0), size, self.shape.tolist()) for p in places]
+        boxes = [
+            around(np.floor(p) + np.array([0.5, 0, 0]), size, self.shape.tolist()) for p in places
+        ]
         wanted = list(map(self.unordered, boxes))
         scans = in_boxes(_on_host, self.volume, wanted, "Looking for stripes")
         return [pair for pair in zip(scans, boxes, strict=True) if not pair[0].empty]

@@ -1,20 +1,18 @@
 """A destriped image as a table, a picture and a page."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._core.arrays import Array
 from .._core.volume import Volume
 from ..report import page, wording
 from ..report.comparison import compared
 from ..report.gallery import Gallery
-
-if TYPE_CHECKING:
-    from .result import Destriped
+from .finding import Finding
 
 
 class StripeView(NamedTuple):
-    found: Destriped
+    found: Finding
     volume: Volume
     image: Array
 
@@ -24,7 +22,7 @@ class StripeView(NamedTuple):
         found, axes = self.found, "zyx"[-self.volume.ndim :]
         if found.kind is None:
             return page.Table("no stripes were found, and the image is unchanged", ["kind"], [])
-        cells = {"kind": found.kind}
+        cells: dict[str, str] = {"kind": found.kind}
         if found.axis is not None:
             cells["slices along"], plane = axes[found.axis], axes.replace(axes[found.axis], "")
         else:

@@ -21,14 +21,14 @@ from ..._ops.trend import detrended
 from ...blocks import Block, Layout, Output, Pending, Reduced
 from ...blocks.probes import Probes
 from ...spectral.transfer import RadialGain
-from .filters import ROUNDS, Filters, edge_part, shared
-from .edges import edges, steepness
-from ..sums import Sums
 from ..lines import Lines
+from ..sums import Sums
+from .edges import edges, steepness
+from .filters import ROUNDS, StreakFilters, edge_part, shared
 
 
 def profile(
-    streaks: Filters, volume: Volume, probes: Probes, layout: Layout, steps: tuple[int, ...]
+    streaks: StreakFilters, volume: Volume, probes: Probes, layout: Layout, steps: tuple[int, ...]
 ) -> Pending:
     """The profile of the layer of `streaks` that run the whole length."""
     lines = Lines(volume.shape, volume.spacing, streaks.direction, streaks.fibres)
@@ -53,7 +53,11 @@ def profile(
 
 
 def layer(
-    streaks: Filters, scan: Scan, block: Block, shape: tuple[int, ...], profile: np.ndarray | None
+    streaks: StreakFilters,
+    scan: Scan,
+    block: Block,
+    shape: tuple[int, ...],
+    profile: np.ndarray | None,
 ) -> Array:
     """The layer in the core of a block, from its `profile` if it has one."""
     xp = namespace(scan.data)
@@ -73,7 +77,7 @@ def layer(
 class _Rounds:
     """The steps of a round, each on one block. `last` is the profile from the round before."""
 
-    streaks: Filters
+    streaks: StreakFilters
     lines: Lines
     level: np.ndarray
     """About the volume's mean, as a trend."""

@@ -14,16 +14,16 @@ from ...spectral.field import Field, prepare
 from ...spectral.spectrum import Spectrum, restore
 from ...spectral.transfer import RadialGain, TransferFunction
 from ..destriper import Destriper
-from .edges import edges
 from ..lines import Lines
 from ..projection import Projection
+from .edges import edges
 
 ROUNDS = 2
 _EXTENSIONS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Filters(Destriper):
+class StreakFilters(Destriper):
     """Two filters in a row.
 
     Wide streaks are hidden under the image's own long waves, most of which come from its edges. So
