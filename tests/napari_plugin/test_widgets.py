@@ -150,3 +150,22 @@ def test_work_runs_in_another_thread_and_can_be_stopped(viewer, monkeypatch):
     finish(widget)
     assert (widget.status.text(), len(viewer.layers)) == ("Stopped", 1)
     assert len(threads) == 1 and threads[0] is not threading.main_thread()
+
+
+def test_destripe_adds_a_clean_layer_and_the_stripes(viewer):
+    import skimage.data
+
+    clean = skimage.data.coins()
+    image = clean + np.random.default_rng(0).normal(0, 10, clean.shape[1])
+    source = viewer.add_image(image, name="scan", scale=(2, 2), colormap="green")
+    widget = docked(viewer, "Destripe")
+    widget.button.click()
+    finish(widget)
+    found = viewer.layers["destriped copy of scan"]
+    assert np.std(found.data - clean) < 4 and tuple(found.scale) == (2, 2)
+    assert found.contrast_limits == source.contrast_limits and found.colormap.name == "green"
+    np.testing.assert_allclose(viewer.layers["stripes of scan"].data, image - found.data)
+    source.data = clean
+    widget.button.click()
+    finish(widget)
+    assert len(viewer.layers) == 3 and "no stripes" in widget.status.text()

@@ -41,10 +41,8 @@ def read_at(volume: Array, places: Sequence[Array]) -> Array:
     )
     values = np.pad(volume, [(0, 0) if each else (1, 2) for each in whole], "edge")
     out = np.empty(np.broadcast_shapes(*(at.shape for at in places)), np.float32)
-    values, (z, y, x) = (
-        np.ascontiguousarray(values),
-        (np.broadcast_to(p, out.shape) for p in places),
-    )
+    z, y, x = (np.broadcast_to(at, out.shape) for at in places)
+    values = np.ascontiguousarray(values)
     rows = spans(math.prod(out.shape[:2]), 2**16 // out.shape[2])
     parallel(lambda run: _read(values, z, y, x, whole, run.start, run.stop, out), rows)
     return out

@@ -17,7 +17,7 @@ from . import fit
 from . import thresholds as t
 from .defects import Defects
 from .finding import Finding
-from .frames import StripeFrame, Straight
+from .frames import Straight, StripeFrame
 from .operator import Removal
 from .removal import Stripes
 from .result import Destriped

@@ -18,8 +18,8 @@ _PLACES = 128  # along a line, at which it is looked at
 def line_sums(frame: StripeFrame, values: Array, window: Box, core: Box) -> Sums | None:
     """For the lines of an upright frame, sums over the `core` of `values` that are NaN if unknown.
 
-    They are of 1, of the step along, and of the departure from the median of five lines: itself,
-    its square, whether it stands out, and its sign where it does.
+    They are of 1, of whether there is a step along, of its size, and of the departure from the
+    median of five lines: itself, its square, whether it stands out, and its sign where it does.
     """
     xp, step = namespace(values), max(frame.shape[1] // _PLACES, 1)
     rows = np.arange(core[1].start, min(core[1].stop, frame.shape[1] - 1))
@@ -38,7 +38,8 @@ def line_sums(frame: StripeFrame, values: Array, window: Box, core: Box) -> Sums
     apart, change = here - xp.minimum(xp.maximum(here, low), high), xp.abs(after - here)
     known = ~xp.isnan(apart + change)
     clear = xp.astype(xp.abs(apart) > 2 * (high - low), xp.float32)
-    maps = xp.ones_like(here), change, apart, apart**2, clear, clear * xp.sign(apart)
+    moves = xp.astype(change > 0, xp.float32)
+    maps = xp.ones_like(here), moves, change, apart, apart**2, clear, clear * xp.sign(apart)
     sums = np.array([to_host(xp.sum(xp.where(known, each, 0.0), axis=1)) for each in maps])
     z, _, x = (
         slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True)
@@ -60,7 +61,7 @@ class Defects:
     def of(cls, frame: StripeFrame, sums: np.ndarray) -> Defects:
         """From the whole's `line_sums`."""
         count = sums[0]
-        change, mean, square, clear, signs = sums[1:] / np.maximum(count, 1)
+        moves, change, mean, square, clear, signs = sums[1:] / np.maximum(count, 1)
 
         def around(values: np.ndarray, rank: int) -> np.ndarray:
             return ndimage.percentile_filter(values, rank, (1, 21), mode="mirror")
@@ -70,7 +71,7 @@ class Defects:
         # A specimen's thin line is blurred over its neighbours, or else broken.
         beside = ndimage.maximum_filter(size, footprint=[[1, 0, 1]], mode="mirror")
         sharp = clear > np.where(size > 2 * beside, t.CLEAR[1], t.CLEAR[2])
-        stuck = (change < t.STUCK * near) & (clear > t.CLEAR[0])
+        stuck = (moves < t.STUCK * around(moves, 40)) & (clear > t.CLEAR[0])
         erratic = (change > t.ERRATIC * around(change, 80)) & sharp & (near > 0)
         outlying = (size > t.LONE * around(size, 80)) & sharp & (near > 0)
         enough = count >= max(0.5 * count.max(), 24)

@@ -145,13 +145,14 @@ def _spectrum(
     centres = gains @ bands.T / bands.sum(1)
     # Over what the image alone would give, were its differences independent.
     pooled /= centres[..., None] / weight[weight > 0].mean()
-    contrast, shape = _ridge(pooled, counts, radii, np.add.reduceat(along, starts) / sizes)
-    if contrast[:, : t.WIDE].max() * strength < t.FADING_GATE:
+    ridge, ground, shape = _ridge(pooled, counts, radii, np.add.reduceat(along, starts) / sizes)
+    if (ridge / ground)[:, : t.WIDE].max() * strength < t.FADING_GATE:
         return None
-    levels = t.FADING_GAIN * strength * contrast / centres
+    levels = ridge / centres
     for j in range(t.WIDE, len(bands)):
         # Few waves tell of a wide octave, and so it keeps near the last.
         levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(t.FADING_RISE, levels[:, j - 1]))
+    levels *= t.FADING_GAIN * strength / ground
     across = np.repeat(levels @ bands, slices, axis=0)
     return (across[:, None] * shape(along)[:, None] * ~peaks).astype(np.float32)
 
@@ -174,8 +175,8 @@ def _half_octaves(cells: int) -> list[slice]:
 
 def _ridge(
     power: np.ndarray, counts: np.ndarray, radii: np.ndarray, along: np.ndarray
-) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """The ridge's contrast in each band, and its shape along the stripes, which all share.
+) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """The ridge's power and the image's in each band, and the shape that all bands' ridges share.
 
     Only frequencies near the ridge count, where the image's own spectrum is nearly level.
     """
@@ -200,8 +201,8 @@ def _ridge(
     model = high * ridges + low * ground
     best = (counts * (np.log(model) + power / model))[:, :, : t.WIDE].sum((1, 2, 3)).argmin()
     error = np.sqrt(2 / ((counts * (ridges[best] / model[best]) ** 2).sum(-1) + 1e-30))
-    contrast = np.maximum(high[best, ..., 0] - error, 0) / low[best, ..., 0]
-    return contrast, lambda k: shape(k, lengths[best], orders[best])
+    ridge = np.maximum(high[best, ..., 0] - error, 0)
+    return ridge, low[best, ..., 0], lambda k: shape(k, lengths[best], orders[best])
 
 
 def _posterior(

@@ -19,7 +19,7 @@ from ..blocks.running import gather
 from . import defects
 from . import thresholds as t
 from .defects import Defects
-from .frames import StripeFrame, Rings, Straight
+from .frames import Rings, Straight, StripeFrame
 from .light import Light
 from .octaves import blurred, dct, frequencies, groups, idct
 from .removal import Stripes
@@ -45,7 +45,7 @@ def halo(frame: StripeFrame, volume: Volume, reach: Sequence[float]) -> list[flo
         reach = through + abs(frame.rise) * along, along, across + abs(frame.slope) * along
     else:
         reach = through, max(along, across), max(along, across)
-    margin = defects.REACH * np.array([not frame.upright, 1, 1])
+    margin = defects.REACH * np.array([isinstance(frame, Straight) and bool(frame.rise), 1, 1])
     return (reach + margin)[np.argsort(frame.order)][-volume.ndim :].tolist()
 
 

@@ -15,7 +15,7 @@ from ..blocks import Block
 from . import fading
 from . import thresholds as t
 from .defects import Defects
-from .frames import StripeFrame, Rings, grid, within
+from .frames import Rings, StripeFrame, grid, within
 from .light import Light
 from .profile import Equations
 from .sums import Sums

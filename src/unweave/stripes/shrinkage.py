@@ -49,8 +49,8 @@ def shrunk(
         if not (run.start or drifts):
             walls = _walls(own[0][:, 0], prior, spread * len(out) ** 0.5)
             own[0] -= np.cumsum(np.diff(own[0], prepend=own[0][..., :1]) * walls, -1)
-            if not prior.periodic:
-                own[0][0, 0] -= _lattice(own[0][0, 0])
+            for row in own[0][int(prior.periodic) :, 0]:
+                row -= _lattice(row)
         out[run] = _wiener([dct(each) for each in own], prior, drifts, run.start / len(out))
     out = idct(out, 0)
     return out - np.average(out.mean(0), weights=prior.lengths), walls

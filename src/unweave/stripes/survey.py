@@ -12,7 +12,7 @@ from .._core.volume import Volume
 from ..blocks import Block
 from . import evidence, search
 from . import thresholds as t
-from .frames import StripeFrame, Rings, Straight
+from .frames import Rings, Straight, StripeFrame
 from .light import Light, fitted
 from .removal import Stripes
 from .search import Tile

@@ -40,8 +40,8 @@ GAIN_LEAD = -1.5, 2.0  # and the standard errors by which stripes that multiply 
 OFFSET_LEAD = 2.5  # the same for a detector's offset
 
 # Defective lines, each against the lines around it
-STUCK = 0.002  # its change along its length
-ERRATIC = 5.0  # that change, or the variation of its departure from its neighbours
+STUCK = 0.05  # how often it changes along its length
+ERRATIC = 5.0  # the size of those changes, or the variation of its departure from its neighbours
 CLEAR = 0.3, 0.55, 0.8  # the share of it that must stand out: if stuck, if alone, and otherwise
 LONE = 6.0  # the size of that departure
 
@@ -104,8 +104,8 @@ WEDGE = 0.33  # radians about the ridge, within which the spectrum is fitted,
 NEAR = 0.12  # or else this many radians a voxel
 LEAST_GROUND = 1.2  # the image's own power, over that of independent differences
 FADING_GATE = 1.0  # the least contrast of the ridge, in a fine octave
-FADING_GAIN = 0.7  # on that contrast
-FADING_RISE = 0.5, 1.4  # the limits of its power from one wide octave to the next
+FADING_GAIN = 0.8  # on that contrast
+FADING_RISE = 0.85, 1.4  # the limits of its power from one wide octave to the next
 PATCH = 24, 4  # voxels along and across, over which their local power is taken
 UNIFORM = 0.3  # that power's least share of its mean,
 STRONGEST = 6.0  # and its greatest
