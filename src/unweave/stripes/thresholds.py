@@ -90,12 +90,12 @@ FINE_FLOOR = 0.1  # as `FLOOR`
 # Stripes that fade
 FADING_ROUNDS = 4
 STEPS = 16  # of conjugate gradients in each
-FADING_LAGS = 1, 2, 4, 8
+FADING_LAGS = 1, 2, 4, 8, 16
 FADING_SLICE_LAGS = 1, 2
 FADING_NOISE = 40.0  # times `FLOOR`
 FADING_CELL = 4  # samples along, and twice that for stripes of more than `LONG`
 LONG = 1024
-FADING_HALO = 4, 96, 32  # voxels: through the slices, along and across
+FADING_HALO = 4, 96, 48  # voxels: through the slices, along and across
 FADING_WIDEST = 7  # octaves
 LENGTHS = 17, 24, 34, 48, 68, 96, 136, 192  # the correlation lengths that are tried, in voxels
 FADING_PEAK = 10.0  # times the power around it: such a spectral peak is a lattice's
