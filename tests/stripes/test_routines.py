@@ -67,7 +67,8 @@ def test_differences_are_weighted_by_their_local_variance(difference, blind):
 def test_the_offsets_are_the_weighted_least_squares_solution():
     values, frame = noise(1, 40, 23) + 3 * noise(23), Straight.with_normal((40, 23), (0, 1))
     equations = Equations(frame, 1.0)
-    found = equations.solve(equations.sums(values, None, frame.samples, None).maps)[0][0, 0]
+    sums = equations.sums(values, None, frame.samples, np.zeros((1, 23), np.float32), blind=True)
+    found = equations.solve(sums.maps)[0][0, 0]
     rows, sides = [], []
     for each in equations.families[0]:
         weights, sums = cell_sums(values, None, each, np.array([0, 40]), 1.0, blind=True)[:, 0, 0]

@@ -114,6 +114,8 @@ def destripe(
     ]
     flawed = [each for found in defects for each in found if each.lone or each.dead.any()]
     striped = frame is not None
+    if gate and isinstance(frame, Straight) and abs(frame.slope) < t.WITH_DEFECTS:
+        frame = next((each.frame for each in flawed if each.frame.order == frame.order), frame)
     if not (frame := frame or (flawed[0].frame if flawed else None)) or not strength:
         return _unchanged(given)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._ops.fourier import fast_length
+from .._ops.fourier import fast_length, fft
 from .._ops.points import scattered
 from . import thresholds as t
 from .octaves import dct, idct, octaves
@@ -20,7 +20,7 @@ _SEGMENTS = 24  # more add little but time
 _LEAST = 16  # samples each way
 
 
-def score(straight: Sequence[np.ndarray], rings: bool = False) -> float:
+def score(straight: Sequence[np.ndarray], rings: bool, oblique: bool) -> float:
     """Above 1 if there are stripes in these straightened tiles, of full length or fading."""
     # Mirror symmetry would cancel other waves than these.
     whole = contrasts(straight, None, range(8, 40, 8) if rings else range(4, 14, 2))
@@ -31,8 +31,21 @@ def score(straight: Sequence[np.ndarray], rings: bool = False) -> float:
     exact = whole[:3] * (whole[:3] > np.minimum(short[:3], t.EXACT)) / t.WHOLE_GATE
     fine = fading[:2] * (fading[:2] > t.FINE * fading[2:].mean()) / t.FINE_GATE
     coarse = fading[2] * (fading[2] > t.FINE * max(fading[3], short[2])) / t.COARSE_GATE
-    # A lattice has peaks beside the ridge too, where they outweigh it.
-    return float(max(*exact, *fine, coarse) / (t.LATTICE_GATE if short.min() < t.LATTICE else 1))
+    return float(max(*exact, max(*fine, coarse) / (t.OBLIQUE_GATE if oblique else 1)))
+
+
+def is_lattice(detail: np.ndarray, normal: np.ndarray | None) -> bool:
+    """Whether a few waves have much of a tile's power, beside the ray of the stripes' `normal`."""
+    size = [fast_length(n) for n in detail.shape]
+    power = np.abs(fft("rfft2", detail, s=size)) ** 2
+    if normal is not None:
+        y, x = np.ix_(np.fft.fftfreq(size[0]), np.fft.rfftfreq(size[1]))
+        away = np.abs(y * normal[1] - x * normal[0]) / np.hypot(*normal)
+        power = power[away > 0.1 * np.hypot(y, x) + 2 / min(size)]
+    count = power.size // 200
+    if count < 8:
+        return False
+    return bool(np.partition(power.ravel(), -count)[-count:].sum() > t.LATTICE * power.sum())
 
 
 def remains(before: Sequence[np.ndarray], after: Sequence[np.ndarray], rings: bool) -> float:

@@ -46,9 +46,7 @@ class CellEquations:
         for axis, family in families:
             values = swapped(rest) if family and not axis else rest
             for difference in family:
-                sums = cell_sums(
-                    values, None, difference, edges, noise * t.FADING_NOISE, blind=known is None
-                )
+                sums = cell_sums(values, None, difference, edges, noise, blind=known is None)
                 both = np.zeros((2, *side.shape), np.float32)
                 both.swapaxes(axis + 1, 3)[..., : sums.shape[-1]] = sums
                 both *= trust.astype(np.float32)
@@ -90,13 +88,15 @@ def field(
     free: np.ndarray,
     noise: float,
     strength: float,
+    *,
+    arcs: bool,
 ) -> np.ndarray | None:
     """The stripes on their cells, or None if there are none.
 
     `rest_of` gives the straightened values less such a field. `steps` are those of the frame.
     Only the lines that are `free` get any.
     """
-    found = None
+    found, noise = None, noise * (t.ARC_NOISE if arcs else t.FADING_NOISE)
     # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
     allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1)).astype(np.float32)
     for _ in range(t.FADING_ROUNDS):
@@ -107,7 +107,8 @@ def field(
         spectrum = _spectrum(equations, gain, cell * float(steps.mean()), strength)
         if spectrum is None:
             break
-        amplitude = _amplitude(found, equations.weight, cell) * allowed
+        # Arcs are even, and a local amplitude would only follow the specimen's edges.
+        amplitude = _amplitude(None if arcs else found, equations.weight, cell) * allowed
         found = _posterior(equations, gain, spectrum, found, amplitude)
     return found
 

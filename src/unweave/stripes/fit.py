@@ -73,16 +73,22 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
     reach = halo(frame, volume, (widest[-1] * (len(widest) > 1), 0, widest[0]))
     rows = drifts and frame.order[1] == 2 and not _oblique(frame)
     offsets, rings = np.zeros(extent(box)), isinstance(frame, Rings)
-    for done in range(t.ROUNDS):
-        step = f"Measuring the stripes, pass {done + 1}"
-        work = Stencil(partial(_listed, stripes.sums), cost(frame, volume), reach, step=step)
+
+    def solved(known: Stripes, number: int) -> tuple[list[np.ndarray], np.ndarray]:
+        step = f"Measuring the stripes, pass {number}"
+        work = Stencil(partial(_listed, known.sums), cost(frame, volume), reach, step=step)
         (sums,) = _added(work, volume, [box])
         assert sums is not None
-        estimates = equations.solve(sums)
+        return equations.solve(sums), sums[0].any(0)
+
+    # The first pass only tells the next what to keep out of its nulls.
+    stripes = replace(stripes, kept=solved(stripes, 1)[0][0][0])
+    for done in range(t.ROUNDS):
+        estimates, covered = solved(stripes, done + 2)
         for each in estimates:
             each[0] += offsets
         seen = estimates[0][0].copy()
-        lengths = frame.steps(box[1]) * frame.samples[1].stop * sums[0].any(0)
+        lengths = frame.steps(box[1]) * frame.samples[1].stop * covered
         # The weights are poor until a drift is out, so at first it needs little evidence.
         drift = t.DRIFT[min(done, 2)] if rows else math.inf
         prior = Prior(lengths, rings, drift, periodic, max(stripes.strength, 1.0))

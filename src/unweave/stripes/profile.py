@@ -35,26 +35,27 @@ class Equations:
     def nulls(self) -> range:
         return t.NULLS[:: 2 if extent(self.frame.samples)[0] > 3 else 1]
 
-    def sums(self, values: Array, own: Array | None, samples: Box, kept: np.ndarray | None) -> Sums:
+    def sums(
+        self, values: Array, own: Array | None, samples: Box, kept: np.ndarray, *, blind: bool
+    ) -> Sums:
         """What some straightened `values` add: for each family its weights, and then its sides.
 
         They have lost the stripes that are known. `kept` is what the last round saw in those
-        samples but did not take, which would leak into the nulls. It is None in the first round.
+        samples but did not take, which would leak into the nulls.
         """
         edges, waves = self._cells(samples[1])
         maps = []
         for number, family in enumerate(self.families):
             if number:
                 values, own = swapped(values), None if own is None else swapped(own)
-                kept = None if kept is None else kept.T
+                kept = kept.T
             depth, _, width = values.shape
             weights = np.zeros((len(family), depth, width), np.float32)
             sides = np.zeros((len(waves), depth, width), np.float32)
             for weight, difference in zip(weights, family, strict=True):
-                cells = cell_sums(values, own, difference, edges, self.noise, blind=kept is None)
+                cells = cell_sums(values, own, difference, edges, self.noise, blind=blind)
                 counts, totals = (waves @ cells).swapaxes(1, 2)
-                mean = totals[0] / (counts[0] + 1e-30) if kept is None else difference.of(kept)
-                totals[1:] -= counts[1:] * mean
+                totals[1:] -= counts[1:] * difference.of(kept)
                 weight[:, : counts.shape[2]] = counts[0]
                 difference.add_transposed(totals, sides)
             maps += [each.swapaxes(1, 2) if number else each for each in (weights, sides)]

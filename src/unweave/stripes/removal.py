@@ -55,8 +55,10 @@ class Stripes:
         if block.core != block.window:
             own = within(frame.voxels(samples, rest), frame.box(block.core))
             own = namespace(own).broadcast_to(own, extent(samples))
-        kept = None if self.kept is None else self.kept[self._among_all(samples)]
-        return self.equations.sums(frame.straighten(rest, window, samples), own, samples, kept)
+        kept = np.zeros(extent(samples[::2]), np.float32)
+        kept = kept if self.kept is None else self.kept[self._among_all(samples)]
+        straight = frame.straighten(rest, window, samples)
+        return self.equations.sums(straight, own, samples, kept, blind=self.offsets is None)
 
     def fine_sums(self, scan: Scan, block: Block) -> Sums:
         """In bins finer than a voxel: the weights, the short waves that remain, and a null."""
@@ -152,7 +154,8 @@ class Stripes:
         strength = max(self.strength, 1.0) ** 2
         assert self.walls is not None
         free = ~self.walls[self._among_all(samples)[1]]
-        cells = fading.field(rest_of, cell, frame.steps(across), free, self.light.noise, strength)
+        steps, arcs = frame.steps(across), isinstance(frame, Rings)
+        cells = fading.field(rest_of, cell, steps, free, self.light.noise, strength, arcs=arcs)
         return 0.0 if cells is None else spread(cells)
 
 

@@ -128,7 +128,7 @@ def _drifts(found: np.ndarray, prior: Prior) -> bool:
     contrast = (power / (parts[:, 1:].mean((1, 2, 3)) + 1e-60))[3:].min()
     *_, middle, wide, widest = power / (bands**2).sum(1)
     rise = (wide * widest) ** 0.5 / (middle + 1e-60)
-    return bool(rise > t.WALK and contrast * rise**2 > prior.drift)
+    return bool(rise > t.WALK and contrast * min(rise, t.STEEPEST) ** 2 > prior.drift)
 
 
 def _walls(found: np.ndarray, prior: Prior, spread: float) -> np.ndarray:

@@ -23,11 +23,9 @@ _LEAST = 16  # pixels: a narrower slice is not searched
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """A frame that stripes may have, with the tiles of one channel that it was seen in."""
+    """A frame that stripes may have."""
 
     frame: StripeFrame
-    slices: Slices
-    tiles: list[Tile]
     score: float
     """Above 1 where there are stripes."""
 
@@ -92,7 +90,7 @@ class View:
         if max(self.slices.shape[1:]) > 1.2 * t.TILE:
             wide = self._tiles([(z, *middle[1:]) for z in levels[:2]], 2 * t.TILE)
         if not near or not wide:
-            return Sighting(self.ring_frame(middle[1:] - 0.5), self.slices, [], 0.0)
+            return Sighting(self.ring_frame(middle[1:] - 0.5), 0.0)
         aspect = self.ring_frame((0, 0)).aspect
         return self.judged(self.ring_frame(search.centre(near, wide, aspect)))
 
@@ -113,8 +111,13 @@ class View:
             else self.tiles
         )
         straight = [_straight(frame, self.slices, tile)[1] for tile in found]
-        score = evidence.score(straight, isinstance(frame, Rings)) if found else 0.0
-        return Sighting(frame, self.slices, found, score)
+        if not found:
+            return Sighting(frame, 0.0)
+        lines = frame if isinstance(frame, Straight) else None
+        score = evidence.score(straight, not lines, bool(lines and abs(lines.slope) > t.OBLIQUE))
+        if evidence.is_lattice(found[0].detail, lines.normal[self.slices.plane] if lines else None):
+            score /= t.LATTICE_GATE
+        return Sighting(frame, score)
 
     def fades(self, stripes: Stripes) -> bool:
         """Whether stripes remain once those of full length are out."""
