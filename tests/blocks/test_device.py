@@ -18,6 +18,7 @@ def streaked(shape, fading):
     lines = rng.normal(size=shape[1:]) * np.ones(shape)
     if fading:
         lines[shape[0] // 2 :] = rng.normal(size=shape[1:])
+    lines += rng.normal(0, 0.2, shape)  # without noise, rounding alone would set the weights
     return (halves(shape).swapaxes(-1, -2) + lines).astype(np.float32)
 
 

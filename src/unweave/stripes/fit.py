@@ -78,7 +78,7 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         step = f"Measuring the stripes, pass {number}"
         work = Stencil(partial(_listed, known.sums), cost(frame, volume), reach, step=step)
         (sums,) = _added(work, volume, [box])
-        assert sums is not None
+        sums = _pooled(sums, frame)
         return equations.solve(sums), sums[0].any(0)
 
     # The first pass only tells the next what to keep out of its nulls.
@@ -98,6 +98,12 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         if done >= 2 * rows and np.var(offsets - last) <= t.SETTLED * np.var(offsets):
             break
     return _refined(stripes, volume) if _oblique(frame) else stripes
+
+
+def _pooled(sums: np.ndarray | None, frame: StripeFrame) -> np.ndarray:
+    """Each slice meets only some of the planes that lean, and so it gets the sums of all."""
+    assert sums is not None
+    return sums.mean(1, keepdims=True).repeat(sums.shape[1], 1) if frame.planar else sums
 
 
 def _oblique(frame: StripeFrame) -> bool:
@@ -120,7 +126,7 @@ def _refined(stripes: Stripes, volume: Volume) -> Stripes:
     reach, step = halo(frame, volume, (0, 0, 0)), "Measuring the finest stripes"
     work = Stencil(partial(_listed, stripes.fine_sums), cost(frame, volume), reach, step=step)
     (sums,) = _added(work, volume, [box])
-    assert sums is not None
+    sums = _pooled(sums, frame)
     weights = ndimage.uniform_filter1d(sums[0], 2 * t.PHASES + 1)
     weights = np.maximum(sums[0], weights) + 0.02 * weights.mean() + 1e-30
     sums[1:] *= free

@@ -52,6 +52,11 @@ class StripeFrame(ABC):
         """Whether its samples are the voxels."""
         return False
 
+    @property
+    def planar(self) -> bool:
+        """Whether its stripes are known to be the same in all slices."""
+        return False
+
     @cached_property
     def samples(self) -> Box:
         """Those of the whole volume."""
@@ -120,6 +125,10 @@ class Straight(StripeFrame):
     @property
     def upright(self) -> bool:
         return not (self.slope or self.shift or self.rise)
+
+    @property
+    def planar(self) -> bool:
+        return bool(self.shift)
 
     def cover(self, box: Box) -> Box:
         z, y, x = np.ix_(*([run.start, run.stop - 1] for run in box))

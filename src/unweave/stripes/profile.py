@@ -29,7 +29,11 @@ class Equations:
     def families(self) -> list[list[Difference]]:
         depth, _, width = extent(self.frame.samples)
         within = differences(width, t.FIRST_LAGS, t.SECOND_LAGS)
-        return [within, differences(depth, t.SLICE_LAGS)] if depth > 3 else [within]
+        return (
+            [within, differences(depth, t.SLICE_LAGS)]
+            if depth > 3 and not self.frame.planar
+            else [within]
+        )
 
     @property
     def nulls(self) -> range:
@@ -104,5 +108,6 @@ def _solve(family: list[Difference], weights: np.ndarray, sides: np.ndarray) -> 
         bands[0] += 1e-6 * (bands[0] + bands[0].mean()) + 1e-20  # no difference sees the mean
         right = sides[:, run].reshape(len(sides), -1).T
         solved = solveh_banded(bands.reshape(len(bands), -1), right, lower=True, check_finite=False)
-        found[:, run] = solved.T.reshape(len(sides), -1, width)
+        solved = solved.T.reshape(len(sides), -1, width)
+        found[:, run] = solved - solved.mean(2, keepdims=True)  # the mean is rounding alone
     return found
