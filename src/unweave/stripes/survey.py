@@ -115,7 +115,7 @@ class View:
             return Sighting(frame, 0.0)
         lines = frame if isinstance(frame, Straight) else None
         score = evidence.score(straight, not lines, bool(lines and abs(lines.slope) > t.OBLIQUE))
-        if evidence.is_lattice(found[0].detail, lines.normal[self.slices.plane] if lines else None):
+        if self._on_lattice(frame, found[0]):
             score /= t.LATTICE_GATE
         return Sighting(frame, score)
 
@@ -131,7 +131,12 @@ class View:
         return left * max(stripes.strength, 1) ** 0.5 > 1
 
     def is_specimen(self, stripes: Stripes) -> bool:
-        """Whether fading stripes are a weave or a grain: much of the image, yet none too exact."""
+        """Whether fading stripes cannot be told from a lattice, or are a weave or a grain.
+
+        Those are much of the image, and yet none too exact.
+        """
+        if self._on_lattice(stripes.frame, self.tiles[0]):
+            return True
         read = self._about(stripes.frame)[:1]
         if not read or np.isnan(values := tiles(read, self.channel, self.light)[0].values).all():
             return False
@@ -139,6 +144,10 @@ class View:
         known = ~np.isnan(values)
         most = np.var((both - whole)[known]) > t.SPECIMEN_SHARE * np.var(values[known])
         return bool(most) and self.judged(stripes.frame).score < t.SPECIMEN_SCORE
+
+    def _on_lattice(self, frame: StripeFrame, tile: Tile) -> bool:
+        normal = frame.normal[self.slices.plane] if isinstance(frame, Straight) else None
+        return evidence.is_lattice(tile.detail, normal)
 
     def _layer(self, stripes: Stripes, scan: Scan, box: Box) -> np.ndarray:
         """In one tile, and in the units of its values."""
