@@ -1,9 +1,13 @@
-"""How much `without()` gains on real images with streaks added at a PSNR of 17 dB.
+"""How much `destripe` gains on real images, beside each field's own tool, and what it spares.
 
-Run as ``python benchmarks/destriping.py DATA``, where DATA holds the folder ``scans``.
+Run as ``python benchmarks/destriping.py DATA CASES``. DATA has the folders ``real`` and ``scans``.
+CASES is a Python file with ``corrupt(image, kind, seed)``, which gives the corrupted
+image, its truth and some facts. ``--peers`` needs pyvsnr, pystripe and Algotom.
 """
 
 import argparse
+import runpy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,123 +17,121 @@ from scipy import ndimage
 
 import unweave
 
-PSNR = 17.0
-PHOTOS = [
-    "camera",
-    "astronaut",
-    "coins",
-    "moon",
-    "cell",
-    "grass",
-    "gravel",
-    "chelsea",
-    "coffee",
-    "immunohistochemistry",
-]
-VOLUMES = ["cement_128x128x128.tif", "NT_128x128x128.tif", "100_fiberform.tif"]
+SIDE = 256
+DEVELOPMENT = """real/fibres/actin.tif real/phases/alloy.png real/phases/leaf.png
+real/phases/sandstone-000.png real/textures/coating-a.png real/textures/myelin-3.png
+real/textures/neurons-00.png real/textures/steel-0007.png real/textures/steel-0220.png
+real/textures/superalloy-a.png real/unlabelled/bse.png real/unlabelled/concrete.png scans/carbon.png
+real/textures/crystal-grain.png camera coins moon grass astronaut cell"""
+HELD_OUT = """real/fibres/collagen.tif real/fibres/sarcomeres.tif real/phases/particles.png
+real/phases/sandstone-200.png real/phases/sandstone-400.png real/textures/coating-b.png
+real/textures/crystal-grains3.png real/textures/myelin-6.png real/textures/neurons-06.png
+real/textures/steel-0075.png real/textures/steel-0312.png real/textures/steel-0477.png
+real/textures/superalloy-b.png real/unlabelled/shale.png scans/nerve_im_scale.png
+gravel chelsea coffee immunohistochemistry hubble_deep_field"""
+STRUCTURED = """real/fibres/wood.tif real/phases/leaf-fringes.png real/textures/lattice.png
+real/unlabelled/cfrp.png real/unlabelled/capillary.png page text brick retina"""
 
 
-def images(data):
-    for name in PHOTOS:
-        photo = getattr(skimage.data, name)()
-        yield name, skimage.color.rgb2gray(photo) if photo.ndim == 3 else photo
-    for name in ("nerve_im_scale.png", "carbon.png"):
-        yield name, unweave.read(data / "scans" / name).data
+def images(data, names):
+    for name in names.split():
+        image = unweave.read(data / name).data if "/" in name else getattr(skimage.data, name)()
+        yield Path(name).stem, skimage.color.rgb2gray(image) if image.ndim == 3 else image
 
 
-def volumes(data):
-    for name in VOLUMES:
-        yield name, unweave.read(data / "scans" / name).data
-    brain = unweave.read(data / "scans" / "icbm152_t1.nii.gz").data
-    yield "icbm152_t1.nii.gz", brain[40:140, 50:180, 40:160]
+def crops(data, names):
+    for name, image in images(data, names):
+        for share in (2, 5):
+            y, x = ((n - SIDE) // share for n in image.shape)
+            yield name, image[y : y + SIDE, x : x + SIDE]
 
 
-def streaks(shape, frame, sigmas, rng):
-    """Noise blurred by `sigmas` along the axes of `frame`. An infinite one makes it constant."""
-    centred = np.indices(shape).reshape(len(shape), -1).T - np.divide(shape, 2)
-    along = [(centred @ axis, s) for axis, s in zip(frame, sigmas, strict=True) if s < np.inf]
-    steps = [max(1, s / 3) for _, s in along]
-    at = [(u - u.min()) / step + 8 for (u, _), step in zip(along, steps, strict=True)]
-    noise = rng.normal(size=[int(u.max()) + 10 for u in at])
-    noise = ndimage.gaussian_filter(noise, [s / d for (_, s), d in zip(along, steps, strict=True)])
-    return ndimage.map_coordinates(noise, at, order=1).reshape(shape)
+def gain(spoilt, truth, facts, mended):
+    """The fall in the error's variance, in dB, without dead columns."""
+    before, after = (np.delete(a - truth, facts.get("dead", []), 1) for a in (spoilt, mended))
+    return 10 * np.log10(before.var() / after.var())
 
 
-def make(kind, shape, rng, frame=None):
-    """The streaks, and the kind and direction that their pattern should have."""
-    if frame is None:
-        frame = np.linalg.qr(rng.normal(size=(len(shape), len(shape))))[0]
-    width, length = rng.choice([0.01, 0.7, 1.5]), max(shape)
-    sigmas = {
-        "whole": (width, np.inf),
-        "fading": (width, rng.uniform(0.06, 0.25) * length),
-        "decaying": (width, np.inf),
-        "3D planes": (width, np.inf, np.inf),
-        "3D lines": (np.inf, width, width),
-        "3D fading lines": (rng.uniform(0.15, 0.4) * length, width, width),
-    }[kind]
-    added = streaks(shape, frame, sigmas, rng)
-    if kind == "decaying":  # every streak dies away with depth, as under an ion beam
-        depth = np.tensordot(frame[1], np.indices(shape), 1)
-        added *= np.exp(-(depth - depth.min()) / (rng.uniform(0.3, 0.7) * length))
-    return (added - added.mean()) / added.std(), "fibres" if sigmas[0] > 2 else "planes", frame[0]
+def vsnr(level, length, image, facts):
+    from pyvsnr import vsnr2d
+
+    kernel = {"name": "Gabor", "noise_level": level, "sigma": (1, length), "theta": facts["angle"]}
+    low, span, fft = image.min(), np.ptp(image), np.fft
+    found = vsnr2d(np.float32((image - low) / span), [kernel], algo="numpy", norm=False)
+    np.fft = fft  # it puts FFTW in NumPy's place
+    return found.reshape(image.shape) * span + low
 
 
-def gain(clean, spoilt, mended):
-    return 10 * np.log10(np.mean((spoilt - clean) ** 2) / np.mean((mended - clean) ** 2))
+def pystripe(sigma, level, image, _):
+    from pystripe.core import filter_streaks
+
+    scale = 30000 / image.max()
+    return filter_streaks(np.maximum(image, 0) * scale, [sigma, sigma], level) / scale
 
 
-def destripe(image, kind, direction):
-    """`image` without its strongest pattern of that kind within 10° of that direction."""
-    found = unweave.decompose(image)
-    for pattern in found.patterns:
-        same = pattern.kind != "grains" and (pattern.kind == "fibres") == (kind == "fibres")
-        if same and abs(np.dot(pattern.direction, direction)) > np.cos(np.radians(10)):
-            return found.without(pattern)
-    return image
+def levelled(by_steps, image, _):
+    steps = np.cumsum(np.median(np.diff(image, axis=0, prepend=image[:1]), axis=1))
+    return image - (steps if by_steps else np.median(image, axis=1))[:, None]
 
 
-def spoil(source, kind, rng, frame=None):
-    clean = (source - source.min()) / np.ptp(source).astype(float)
-    added, *pattern = make(kind, clean.shape, rng, frame)
-    return clean, clean + 10 ** (-PSNR / 20) * added, pattern
+def sinogram(size, image, _):
+    from algotom.prep.removal import remove_all_stripe
+
+    return remove_all_stripe(np.float32(image), sm_size=size)
+
+
+def rings(level, size, image, facts):
+    """Algotom takes the middle for the centre, and keeps only a circle: so give it both."""
+    from algotom.post.postprocessing import remove_ring_based_wavelet_fft
+
+    margin = SIDE // 3
+    move = (SIDE - 1) / 2 - facts["centre"]
+    centred = ndimage.shift(np.pad(image, margin, "reflect"), move, mode="mirror")
+    change = remove_ring_based_wavelet_fft(np.float32(centred), level, size) - centred
+    return image + ndimage.shift(change, -move)[margin:-margin, margin:-margin]
+
+
+VSNR = "VSNR", [partial(vsnr, a, b) for a in (1, 5, 20, 60) for b in (40, 1000)]
+PEERS = {
+    "additive": VSNR,
+    "gain": ("pystripe", [partial(pystripe, a, b) for a in (4, 16, 64) for b in (2, 3, 4)]),
+    "curtains": VSNR,
+    "faint": VSNR,
+    "afm": ("row levelling", [partial(levelled, by_steps) for by_steps in (False, True)]),
+    "sinogram": ("Algotom", [partial(sinogram, size) for size in (3, 5, 11, 21)]),
+    "rings": ("Algotom", [partial(rings, a, b) for a in (2, 3, 5) for b in (1, 2)]),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("cases")
+    parser.add_argument("--development", action="store_true", help="the images it was tuned on")
+    parser.add_argument("--peers", action="store_true", help="each at its best setting for a kind")
     parser.add_argument("--seed", type=int, default=1000)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--each", action="store_true", help="print every image's gain")
     options = parser.parse_args()
-    rng = np.random.default_rng(options.seed)
+    corrupt = runpy.run_path(options.cases)["corrupt"]
+    names = DEVELOPMENT if options.development else HELD_OUT
+    sources = list(crops(options.data, names))
 
-    def line(name, gains):
-        print(
-            f"{name:34} mean {np.mean(gains):5.1f} dB, least {min(gains):5.1f} dB, of {len(gains)}"
-        )
-        if options.each:
-            print("   ", np.round(gains, 1).tolist())
+    for kind, (peer, settings) in PEERS.items():
+        cases = [corrupt(crop, kind, options.seed + i) for i, (_, crop) in enumerate(sources)]
+        gains = np.array([gain(*case, unweave.destripe(case[0]).image) for case in cases])
+        line = f"{kind:9} mean {gains.mean():5.1f} dB, least {gains.min():4.1f}"
+        line += f" ({sources[gains.argmin()][0]}), {(gains < 0).sum()} of {len(gains)} worse"
+        if options.peers:
+            means = [np.mean([gain(*c, tool(c[0], c[2])) for c in cases]) for tool in settings]
+            line += f"; {peer} {max(means):.1f}"
+        print(line, flush=True)
 
-    for kind in ("whole", "fading", "decaying", "3D planes", "3D lines", "3D fading lines"):
-        gains = []
-        for _, source in (volumes if "3D" in kind else images)(options.data):
-            for _ in range(options.repeats):
-                clean, spoilt, pattern = spoil(source, kind, rng)
-                gains.append(gain(clean, spoilt, destripe(spoilt, *pattern)))
-        line(kind, gains)
-
-    from algotom.prep import removal
-
-    vertical = [
-        spoil(source, "whole", rng, np.eye(2)[::-1])
-        for _, source in images(options.data)
-        for _ in range(options.repeats)
-    ]
-    line("vertical: unweave", [gain(c, s, destripe(s, *pattern)) for c, s, pattern in vertical])
-    for name in ("based_wavelet_fft", "based_sorting", "based_normalization", "based_fft"):
-        peer = getattr(removal, f"remove_stripe_{name}")
-        line(f"vertical: algotom {name[6:]}", [gain(c, s, peer(s.copy())) for c, s, _ in vertical])
+    clean = [*sources, *images(options.data, f"{names} {STRUCTURED}")]
+    results = [(name, image, unweave.destripe(image)) for name, image in clean]
+    print(f"{sum(not r.kind for *_, r in results)} of {len(clean)} clean images are left alone")
+    for name, image, result in results:
+        if result.kind:
+            change = result.removed().std() / image.std()
+            print(f"  {name} {image.shape}: {result.kind}, {change:.1%} of its deviation")
 
 
 if __name__ == "__main__":

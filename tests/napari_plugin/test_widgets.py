@@ -175,3 +175,22 @@ def test_directions_are_shown_as_colours_and_as_vectors_in_physical_space(viewer
     down, right = (vectors.data[:, 1] * vectors.scale).T
     assert len(down) > 20 and tuple(vectors.scale) == tuple(layer.scale)
     np.testing.assert_allclose(down, -right, rtol=0.1)
+
+
+def test_destripe_adds_a_clean_layer_and_the_stripes(viewer):
+    import skimage.data
+
+    clean = skimage.data.coins()
+    image = clean + np.random.default_rng(0).normal(0, 10, clean.shape[1])
+    source = viewer.add_image(image, name="scan", scale=(2, 2), colormap="green")
+    widget = docked(viewer, "Destripe")
+    widget.button.click()
+    finish(widget)
+    found = viewer.layers["destriped copy of scan"]
+    assert np.std(found.data - clean) < 4 and tuple(found.scale) == (2, 2)
+    assert found.contrast_limits == source.contrast_limits and found.colormap.name == "green"
+    np.testing.assert_allclose(viewer.layers["stripes of scan"].data, image - found.data)
+    source.data = clean
+    widget.button.click()
+    finish(widget)
+    assert len(viewer.layers) == 3 and "no stripes" in widget.status.text()

@@ -12,6 +12,9 @@ contributions:
     - id: unweave.orient
       title: Find the direction of fibres and sheets in a layer
       python_name: unweave.napari.orient:OrientWidget
+    - id: unweave.destripe
+      title: Take stripes or rings out of a layer
+      python_name: unweave.napari.destripe:DestripeWidget
   widgets:
     - command: unweave.decompose
       display_name: Decompose
@@ -19,3 +22,5 @@ contributions:
       display_name: Segment
     - command: unweave.orient
       display_name: Orient
+    - command: unweave.destripe
+      display_name: Destripe

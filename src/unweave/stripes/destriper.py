@@ -1,101 +1,55 @@
-"""The layer of streaks: thin, straight, and of every width, so that they overlap all else."""
+"""Stripes of a known direction, as a pattern model keeps them. Each scan has its own measured."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.arrays import Array, namespace
-from .._ops.fourier import cosine_radii, cosine_transform, fast_length
-from .._ops.grid import blank, corner
-from .._ops.inpaint import extend, inpaint
-from ..spectral.field import Field
-from ..spectral.spectrum import Spectrum
-from ..spectral.transfer import RadialGain, TransferFunction
-from .edges import edges
-from .lines import Lines
-from .projection import Projection
+from .._core.arrays import Array
+from .._core.scan import Scan
+from .._core.volume import Volume
+from ..blocks import Block
+from ..screening.screen import Screen
+from . import fit
+from .frames import Straight
+from .operator import Removal
+from .removal import Stripes
+from .survey import View
 
-ROUNDS = 2
-_EXTENSIONS = 4
+_ASKEW = 0.03  # voxels over the whole length: stripes that stray less are upright
 
 
 @dataclass(frozen=True, eq=False)
 class Destriper:
-    """Two filters in a row.
-
-    Wide streaks are hidden under the image's own long waves, most of which come from its edges. So
-    the edges go first, by the share `unedge`. Of what is left, the layer takes `share`: of the
-    profile along `direction` if the streaks run the whole length, and else of the spectrum.
-    """
+    """Straight stripes that add to the image, as a pattern's layer does."""
 
     direction: tuple[float, ...]
+    """In physical space: the axis of `fibres`, or else the normal."""
     fibres: bool
-    unedge: RadialGain
-    share: RadialGain | TransferFunction
+    whole: bool
+    """Whether they run the whole length. If not, they may also fade."""
 
-    @property
-    def whole(self) -> bool:
-        """Whether they run the whole length."""
-        return isinstance(self.share, RadialGain)
+    def removal(self, volume: Volume) -> Removal:
+        """The stripes of `volume`. This takes several passes over it."""
+        frame, channels = self._frame(volume), []
+        for view in View.each(volume, frame.order[0]):
+            light = replace(view.light_for(frame, multiplies=False), clipped=())
+            stripes = Stripes(view.channel, frame, light, fades=not self.whole)
+            channels.append(fit.measured(stripes, volume, periodic=False, drifts=False))
+        return Removal(tuple(channels), Screen())
 
-    def layer(self, field: Field) -> Array:
-        """The streaks of `field`."""
-        along = Projection(field, self.direction, self.fibres) if self.whole else None
-        return alternate(field, along, lambda _: self.share, lambda *_: self.unedge)[0]
+    def layer(self, scan: Scan) -> Array:
+        """The stripes of a scan that is in memory, with channels first."""
+        volume = Volume.holding(scan)
+        return self.removal(volume).layer(scan, Block(volume.box, volume.box))
 
+    def halo(self, volume: Volume) -> np.ndarray:
+        """What a block needs for its part of the `removal`."""
+        return np.array(fit.removal_halo(self._frame(volume), volume, not self.whole))
 
-def alternate(
-    field: Field,
-    along: Projection | None,
-    share_of: Callable[[Array], RadialGain | TransferFunction],
-    unedge_of: Callable[[Array, Array], RadialGain],
-) -> tuple[Array, RadialGain, RadialGain | TransferFunction]:
-    """Estimate by turns the streaks and the edges under them. Gives the layer and its filters.
-
-    `share_of` gets the image less its edges, and `unedge_of` the image less its streaks with those.
-    """
-    rest, share = field.values, share_of(field.values)
-    for _ in range(ROUNDS):
-        rest = field.values - take(rest, field, share, along)
-        outlines = edges(rest, field.mask)
-        unedge = unedge_of(rest, outlines)
-        rest = field.values - edge_part(outlines, field.spacing, unedge)
-        share = share_of(rest)
-    return take(rest, field, share, along), unedge, share
-
-
-def take(
-    values: Array, field: Field, share: RadialGain | TransferFunction, along: Projection | None
-) -> Array:
-    """The `share` of the profile of `values` seen `along` the streaks, or of their spectrum."""
-    if isinstance(share, TransferFunction):
-        return _carried_on(values, field, share)
-    assert along is not None
-    return along.spread(shared(along.mean(values), along.lines, share))
-
-
-def shared(profile: np.ndarray, lines: Lines, share: RadialGain) -> np.ndarray:
-    """The streaks' `share` of a profile."""
-    return cosine_transform(cosine_transform(profile) * share(lines.radii()), inverse=True)
-
-
-def _carried_on(values: Array, field: Field, share: TransferFunction) -> Array:
-    """Filter `values`, carrying the streaks on past the borders so that they keep their ends."""
-    size = [n if n == 1 else fast_length(n + n // 4) for n in field.shape]
-    inner, layer = corner(field.shape), blank("zeros", (values.shape[0], *size), "float32", values)
-    xp = namespace(values)
-    for _ in range(_EXTENSIONS):
-        rest = values - layer[inner]
-        if field.mask is not None:
-            weight = xp.astype(field.mask, xp.float32)
-            rest *= weight
-            inpaint(rest, weight)
-        whole = replace(field, values=extend(rest, size, field.spacing) + layer)
-        layer = share.times(Spectrum.of(whole, reach=None)).inverse()
-    return layer[inner]
-
-
-def edge_part(outlines: Array, spacing: Sequence[float], share: RadialGain) -> Array:
-    """That `share` of an image's `edges`, as an image."""
-    return cosine_transform(outlines * share(cosine_radii(outlines, spacing)), inverse=True)
+    def _frame(self, volume: Volume) -> Straight:
+        voxels = np.multiply(self.direction, np.power(volume.spacing, -1.0 if self.fibres else 1.0))
+        voxels[np.abs(voxels) * max(volume.shape) < _ASKEW * np.abs(voxels).max()] = 0
+        if self.fibres:
+            return Straight.with_axis(volume.shape, voxels.tolist())
+        stack = int(np.abs(voxels).argmin()) if volume.ndim == 3 else 0
+        return Straight.with_normal(volume.shape, voxels.tolist(), stack)

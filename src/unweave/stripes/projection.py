@@ -7,7 +7,8 @@ import numpy as np
 
 from .._core.arrays import Array, namespace
 from ..spectral.field import Field
-from .lines import Lines, Sums
+from .lines import Lines
+from .sums import Sums
 
 
 class Projection:

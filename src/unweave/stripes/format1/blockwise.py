@@ -10,31 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from .. import blocks
-from .._core.arrays import Array, namespace, to_device, to_host
-from .._core.scan import Scan
-from .._core.volume import Volume
-from .._ops.fourier import cosine_transform, laplacian, solve_poisson
-from .._ops.inpaint import inpaint
-from .._ops.resample import block_mean, upsample
-from .._ops.trend import detrended
-from ..blocks import Block, Layout, Output, Pending, Reduced
-from ..blocks.probes import Probes
-from ..spectral.field import prepare
-from ..spectral.spectrum import restore
-from ..spectral.transfer import RadialGain
-from .destriper import ROUNDS, Destriper, edge_part, shared
+from ... import blocks
+from ..._core.arrays import Array, namespace, to_device, to_host
+from ..._core.scan import Scan
+from ..._core.volume import Volume
+from ..._ops.fourier import cosine_transform, laplacian, solve_poisson
+from ..._ops.inpaint import inpaint
+from ..._ops.resample import block_mean, upsample
+from ..._ops.trend import detrended
+from ...blocks import Block, Layout, Output, Pending, Reduced
+from ...blocks.probes import Probes
+from ...spectral.transfer import RadialGain
+from ..lines import Lines
+from ..sums import Sums
 from .edges import edges, steepness
-from .lines import Lines, Sums
-
-
-def cost(channels: int) -> float:
-    """The bytes a voxel that such a layer takes beyond what any map does."""
-    return 16 + 16 * channels
+from .filters import ROUNDS, StreakFilters, edge_part, shared
 
 
 def profile(
-    streaks: Destriper, volume: Volume, probes: Probes, layout: Layout, steps: tuple[int, ...]
+    streaks: StreakFilters, volume: Volume, probes: Probes, layout: Layout, steps: tuple[int, ...]
 ) -> Pending:
     """The profile of the layer of `streaks` that run the whole length."""
     lines = Lines(volume.shape, volume.spacing, streaks.direction, streaks.fibres)
@@ -59,7 +53,11 @@ def profile(
 
 
 def layer(
-    streaks: Destriper, scan: Scan, block: Block, shape: tuple[int, ...], profile: np.ndarray | None
+    streaks: StreakFilters,
+    scan: Scan,
+    block: Block,
+    shape: tuple[int, ...],
+    profile: np.ndarray | None,
 ) -> Array:
     """The layer in the core of a block, from its `profile` if it has one."""
     xp = namespace(scan.data)
@@ -72,15 +70,14 @@ def layer(
     core = (..., *replace(block, wrap=(0,) * scan.ndim).inner)
     if near.empty:
         return xp.zeros_like(near.data[core], dtype=xp.float32)
-    field = prepare(near, degree=0)
-    return xp.asarray(restore(streaks.layer(field), field)[core], copy=True)
+    return xp.asarray(streaks.layer(near)[core], copy=True)
 
 
 @dataclass(frozen=True, eq=False)
 class _Rounds:
     """The steps of a round, each on one block. `last` is the profile from the round before."""
 
-    streaks: Destriper
+    streaks: StreakFilters
     lines: Lines
     level: np.ndarray
     """About the volume's mean, as a trend."""

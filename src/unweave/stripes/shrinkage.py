@@ -1,0 +1,152 @@
+"""How much of the offsets is stripes: an empirical Wiener filter, octave by octave.
+
+The image's own power comes from the nulls, and varies from place to place. The stripes' power is
+one number for each octave, across the stripes and through the slices. So stripes that go through
+the slices are pooled over them, and those that differ in each are not.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from . import thresholds as t
+from .octaves import blurred, dct, groups, idct, octaves
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is known of the stripes beforehand."""
+
+    lengths: np.ndarray
+    """Of each, in voxels. It is 0 for one that is not seen."""
+    rings: bool
+    drift: float
+    """The evidence from which their offsets are taken to wander and jump, as a scan's rows do."""
+    periodic: bool
+    """Whether a periodic wave may be among them."""
+    strength: float = 1.0
+    """Above 1, less of the offsets is put down to the image."""
+
+
+def shrunk(
+    estimates: list[np.ndarray], prior: Prior, spread: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The stripes' offsets, by slice, from one or two `estimates` that each have their nulls.
+
+    The second comes from differences between slices, and so lacks what all slices share. `spread`
+    is the image's deviation. With the offsets come the lines that the specimen's walls take up.
+    """
+    terms = [dct(each.astype(float), 1) for each in estimates]
+    out = np.zeros(terms[0].shape[1:])
+    walls = np.zeros(out.shape[1], bool)
+    if not prior.lengths.any():
+        return out, walls
+    for run in groups(len(out)):
+        own = [each[:, run] for each in terms[: 2 if run.start else 1]]
+        drifts = prior.drift < math.inf and _drifts(own[0], prior)
+        if not (run.start or drifts):
+            walls = _walls(own[0][:, 0], prior, spread * len(out) ** 0.5)
+            own[0] -= np.cumsum(np.diff(own[0], prepend=own[0][..., :1]) * walls, -1)
+            for row in own[0][int(prior.periodic) :, 0]:
+                row -= _lattice(row)
+        out[run] = _wiener([dct(each) for each in own], prior, drifts, run.start / len(out))
+    out = idct(out, 0)
+    return out - np.average(out.mean(0), weights=prior.lengths), walls
+
+
+def _wiener(terms: list[np.ndarray], prior: Prior, drifts: bool, through: float) -> np.ndarray:
+    """For rows of terms that have about the frequency `through` the slices, over Nyquist's."""
+    width, out, density = terms[0].shape[-1], 0.0, 0.0
+    seen, count = prior.lengths > 0, terms[0].shape[1]
+    envelope, bands = np.ones(width), octaves(width)[: t.WIDEST_RING if prior.rings else None]
+    for j, band in enumerate(bands):
+        parts = _combined([idct(each * band) for each in terms])
+        power = blurred((parts[0] ** 2).mean(0), 2**j)
+        own = blurred((parts[1:] ** 2).mean((0, 1)), 2**j)
+        scale = 2**j if through < 2.0**-j else 1 / through
+        own *= np.hypot(1, t.LONG_WAVES * scale / np.maximum(prior.lengths, 1))
+        own = own * (t.RING_MARGIN if prior.rings else t.MARGIN) / prior.strength**2 + 1e-30
+        if prior.rings and j < t.WIDE:
+            envelope = _envelope(power, own, seen)
+        stripes, error = _level((power / envelope)[seen], (own / envelope)[seen])
+        size = np.mean(band**2)
+        measured, error = stripes / size, error / (size * (band.mean() * count) ** 0.5)
+        if j >= t.WIDE and drifts:
+            measured = max(measured, t.DRIFT_RISE * density)
+        elif j >= t.WIDE:  # few waves tell of this octave, and so it leans on the last
+            doubt = (t.LEVEL * density) ** 2
+            lean = density * (t.LEAN if j == t.WIDE else 1)
+            blend = (measured * doubt + lean * error**2) / (doubt + error**2 + 1e-60)
+            measured = min(blend, density * (t.RISE if j == t.WIDE else 1))
+        density = max(measured, 0.0)
+        stripes = density * size * envelope
+        if j < t.WIDE + prior.rings or drifts:  # a lone strong stripe
+            stripes = np.maximum(stripes, power - t.LONE_POWER * own)
+        out = out + parts[0] * stripes / np.maximum(stripes + own, power / t.EXCESS)
+    return np.asarray(out)
+
+
+def _envelope(power: np.ndarray, own: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """How the rings' power goes with the radius. It has a mean of about 1."""
+    level = max(_level(power[seen], own[seen])[0], float(np.median(own[seen])) / 4)
+    weights = seen * (level / (level + own)) ** 2 + 1e-6
+    local = blurred(weights * power, t.ENVELOPE) - blurred(weights * own, t.ENVELOPE)
+    return np.maximum(local / blurred(weights, t.ENVELOPE), 0) / level + t.EVEN
+
+
+def _level(power: np.ndarray, own: np.ndarray) -> tuple[float, float]:
+    """The stripes' power by maximum likelihood, and its error if all places were independent."""
+    level = float(np.median(power))
+    for _ in range(2):
+        weights = ((level + own.min()) / (level + own)) ** 2
+        error = (level + own.min()) * (2 / weights.sum()) ** 0.5
+        found = float(np.average(power - own, weights=weights))
+        level = max(found, 0.0)
+    return found, float(error)
+
+
+def _combined(parts: list[np.ndarray]) -> np.ndarray:
+    """The mixture of two estimates that leaves least in their nulls."""
+    if len(parts) == 1:
+        return parts[0]
+    first, change = parts[0], parts[1] - parts[0]
+    share = -np.vdot(first[1:], change[1:]) / (np.vdot(change[1:], change[1:]) + 1e-60)
+    return first + np.clip(share, 0, 1) * change
+
+
+def _drifts(found: np.ndarray, prior: Prior) -> bool:
+    """Whether the offsets are a random walk: far above the nulls, and rising towards long waves."""
+    bands = octaves(found.shape[-1])[1:6]
+    if len(bands) < 5:
+        return False
+    powers = np.linalg.qr(np.vander(np.linspace(-1, 1, found.shape[-1]), 4))[0]
+    terms = dct(found - found @ powers @ powers.T)  # a tilt or a bow tells nothing
+    parts = np.array([idct(terms * band)[..., prior.lengths > 0] for band in bands]) ** 2
+    power = parts[:, 0].mean((1, 2))
+    contrast = (power / (parts[:, 1:].mean((1, 2, 3)) + 1e-60))[3:].min()
+    *_, middle, wide, widest = power / (bands**2).sum(1)
+    rise = (wide * widest) ** 0.5 / (middle + 1e-60)
+    return bool(rise > t.WALK and contrast * min(rise, t.STEEPEST) ** 2 > prior.drift)
+
+
+def _walls(found: np.ndarray, prior: Prior, spread: float) -> np.ndarray:
+    """The lines about a container's wall or an interface: a step that no stripe would make."""
+    offsets, seen = found[0], prior.lengths > 0
+    usual = 1.5 * np.median(np.abs(offsets - ndimage.gaussian_filter1d(offsets, 4))[seen])
+    level = ndimage.median_filter(offsets, 13, mode="nearest")
+    jumps = np.abs(ndimage.correlate1d(level, [-1, 0, 0, 0, 0, 0, 1], mode="nearest"))
+    if prior.rings:  # away from the axis, a strong thin ring is a tube
+        outer = np.cumsum(prior.lengths) > 0.04 * prior.lengths.sum()
+        jumps = np.maximum(jumps, np.abs(offsets - level)) * outer
+    walls = jumps > max(t.WALL * usual, t.WALL_CONTRAST * spread)
+    return np.asarray(ndimage.binary_dilation(walls, iterations=t.WALL_REACH))
+
+
+def _lattice(offsets: np.ndarray) -> np.ndarray:
+    """The waves that stand far above the spectrum around them."""
+    terms = dct(offsets)
+    peaks = terms**2 > t.PEAK * ndimage.median_filter(terms**2, 41, mode="mirror")
+    peaks[:12] = False
+    return idct(terms * ndimage.binary_dilation(peaks, iterations=t.PEAK_REACH))
