@@ -2,7 +2,8 @@
 
 Run as ``python benchmarks/destriping.py DATA CASES``. DATA has the folders ``real`` and ``scans``.
 CASES is a Python file with ``corrupt(image, kind, seed)``, which gives the corrupted
-image, its truth and some facts. ``--peers`` needs pyvsnr, pystripe and Algotom.
+image, its truth and some facts. ``--peers`` needs pyvsnr, Algotom and pystripe, which pins
+old libraries: install it with ``pip install --no-deps pystripe dcimg tqdm``.
 """
 
 import argparse

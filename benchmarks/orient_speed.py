@@ -16,6 +16,7 @@ import numpy as np
 import structure_tensor as package
 from large import command
 from scipy import ndimage
+from structure_tensor.multiprocessing import parallel_structure_tensor_analysis
 
 import unweave
 
@@ -41,7 +42,7 @@ def plain(image):
 
 def in_parallel(image):
     devices = ["cpu"] * os.process_cpu_count()
-    return package.parallel_structure_tensor_analysis(image, 1.0, 4.0, devices=devices)
+    return parallel_structure_tensor_analysis(image, 1.0, 4.0, devices=devices)
 
 
 def seconds(function, image):

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.arrays import is_numpy
 from .._core.checks import number, whole
+from .._core.threadpool import serial_blas
 from .._core.volume import Volume
 from ..errors import InputError
 from ..screening.screen import Screen, screened
@@ -21,6 +22,7 @@ from .tones import PrincipalChannels
 _HUGE = 1e308
 
 
+@serial_blas
 def segment(
     image: Any,
     n_classes: int | None = None,

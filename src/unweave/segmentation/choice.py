@@ -56,7 +56,7 @@ class _Evidence:
 
     @cached_property
     def _tones(self) -> tuple[bool, float]:
-        """Whether two regions are too varied to be a phase each, and the variance of all's means."""
+        """Whether two regions are too varied to be one phase, and the variance of the means."""
         cells, labels = self.cells, self._found.labels
         means, variances = tone_moments(cells.maps, cells.extractor.palette, labels)
         shares = cells.shares(labels)

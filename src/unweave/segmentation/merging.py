@@ -81,7 +81,7 @@ def merge(
             risk = np.maximum(risk, _largest(pairs[:, 0], expit(odds), count)[labels])
             rivals = [count - 1] * bool(odds.max() > -t.CLOSE_ODDS)
             break
-        specks = shares < (t.SPECK / n_classes if n_classes and pinned is None else 0)
+        specks = shares < (t.SPECK / n_classes if n_classes and settled and pinned is None else 0)
         most = count - fewest - int(specks.sum())
         if most <= 0:  # specks must not use up the classes that are asked for
             heard, most = specks[pairs[:, 0]], count - fewest

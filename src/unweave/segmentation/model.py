@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import blocks
 from .._core.arrays import Array, is_lazy
+from .._core.threadpool import serial_blas
 from .._core.volume import Volume
 from ..screening.screen import screened
 from .calibration import calibrated, spacing_of
@@ -174,6 +175,7 @@ class Segmentation:
         return self._view().cell()
 
 
+@serial_blas
 def label(
     model: SegmentationModel, volume: Prepared, seeds: Seeds | None, match_gain: bool
 ) -> Segmentation:

@@ -8,6 +8,7 @@ import numpy as np
 from .._core.arrays import Array, fits_float32, namespace, to_device
 from .._core.boxes import Box
 from .._core.scan import Scan
+from .._core.threadpool import serial_blas
 from .._ops.grid import along, blank, by_slabs
 from .._ops.points import thinned
 from .._ops.resample import interpolate
@@ -149,6 +150,7 @@ class Prepared(Screened):
         return replace(self, preparation=replace(self.preparation, flicker=None, shading=None))
 
 
+@serial_blas
 def prepared(
     volume: Screened, trims: bool, flattens: bool, seeds: Seeds | None = None
 ) -> tuple[Prepared, Overview | None]:

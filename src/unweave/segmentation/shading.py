@@ -12,7 +12,6 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from .._core.arrays import Array
-from .._core.threadpool import serial_blas
 from .._ops.grid import contract
 from . import thresholds as t
 from .overview import Overview
@@ -113,7 +112,6 @@ class _Places:
         return first
 
 
-@serial_blas
 def fit(overview: Overview) -> Shading | None:
     """None if no shading shows."""
     inside = np.isfinite(overview.grey)
