@@ -45,8 +45,8 @@ def cuts(sampled: ToneSample, members: np.ndarray) -> list[Cut]:
 def _mixed(sampled: ToneSample, members: np.ndarray) -> float:
     """The proof that a single peak is two phases which shade into one another.
 
-    One phase with noise, however smooth, is symmetric, has a normal kurtosis, and is as steep where
-    it is dark as where it is bright.
+    One phase with noise, however smooth, is symmetric, has a normal kurtosis, and is as steep at
+    one level as at another.
     """
     first, slopes = sampled.values[members, 0].astype(float), sampled.slopes[members]
     low, middle, high = np.quantile(first, [0.16, 0.5, 0.84])
@@ -56,11 +56,14 @@ def _mixed(sampled: ToneSample, members: np.ndarray) -> float:
     near = np.abs(first - middle) < 3.5 * spread
     scores = (first[near] - first[near].mean()) / first[near].std()
     steepness = np.log(slopes[near] + 1e-3 * slopes.mean() + 1e-12)[np.argsort(scores)]
-    dark, _, bright = (part.mean() for part in np.array_split(steepness, 3))
+    sixths = [part.mean() for part in np.array_split(steepness, 6)]
+    lopsided = abs(sum(sixths[:2]) - sum(sixths[-2:])) / 2
+    # Strong denoising flattens both extremes, so then only their difference tells.
+    uneven = np.ptp(sixths) if sampled.noise < t.QUIET * spread else lopsided
     departure = max(
         abs(np.mean(scores**3)) / (t.SKEWNESS + error),
         (3 - np.mean(scores**4)) / (t.KURTOSIS + 2 * error),
-        abs(bright - dark) / (t.STEEPER + 2 * error),
+        uneven / (t.STEEPER + 2 * error),
     )
     if len(members) == len(sampled.values):
         return min(departure, spread / (t.BROAD_ALONE * sampled.noise + 1e-9))
@@ -90,16 +93,12 @@ class _Line:
     def _cut(self, proof: float, side: np.ndarray, kind: Literal["valley", "tail"]) -> Cut:
         share = side.mean()
         gap = self.axis[side].mean() - self.axis[~side].mean() if 0 < share < 1 else 0
-        return Cut(
-            proof * bool(gap),
-            self.share * share * (1 - share) * (gap * self.range) ** 2,
-            side,
-            kind,
-        )
+        size = self.share * share * (1 - share) * (gap * self.range) ** 2
+        return Cut(proof * bool(gap), size, side, kind)
 
     def valleys(self) -> Iterator[Cut]:
         """A cut beside each lesser peak of the histogram, in which flat voxels count most."""
-        step = t.BLUR / 3
+        step, total = t.BLUR / 3, len(self.everyone)
         bins = np.rint((self.axis - self.axis.min()) / step).astype(int) + 12
         density = gaussian_filter1d(np.bincount(bins, self.weights, bins.max() + 13), 3)
         peaks = 1 + np.flatnonzero((density[:-2] < density[1:-1]) & (density[1:-1] >= density[2:]))
@@ -109,10 +108,7 @@ class _Line:
             saddles = [_saddle(density, peak, other) for other in higher]
             way = int(np.argmax(density[saddles]))
             near = abs(bins - peak) <= min(abs(saddles[way] - peak), 12)
-            depth, share = (
-                1 - density[saddles[way]] / density[peak],
-                near.sum() / len(self.everyone),
-            )
+            depth, share = 1 - density[saddles[way]] / density[peak], near.sum() / total
             seen = math.inf if depth > t.EMPTY else share * self.sampled.independent
             proof = min(
                 depth / t.DEEP,
@@ -143,8 +139,10 @@ class _Line:
                 continue
             fewest = min(max(t.FEWEST, round(t.RAREST_TAIL * len(self.everyone))), len(beyond) // 2)
             length = np.partition(beyond, -fewest)[-fewest]
-            if length > 0.7 * reach:
+            if length > 0.5 * reach:
                 far = beyond > min(reach, 0.8 * length)
+                if sign < 0 and self.sampled.is_fringed(self.members[far]):
+                    reach *= t.FRINGED_REACH
                 own = self._own_place(far, np.median(self.values[far]), level)
                 yield self._cut(
                     min(length / reach, own),

@@ -132,10 +132,7 @@ def between(sampled: ToneSample, thresholds: np.ndarray) -> np.ndarray:
 def has_hollow_voids(sampled: ToneSample, levels: np.ndarray, thresholds: np.ndarray) -> bool:
     """Whether the darkest phase is rare, and mostly faces the bright fringe of phase contrast."""
     dark = sampled.values[:, 0] < thresholds[0] if len(levels) > 2 else np.zeros(1, bool)
-    if not 0 < dark.mean() < t.RARE:
-        return False
-    brightest = np.quantile(sampled.around[..., 0].max(axis=0), 0.97)
-    return bool(np.mean(sampled.around[:, dark, 0].max(axis=0) > brightest) > t.FRINGED)
+    return bool(0 < dark.mean() < t.RARE and sampled.is_fringed(dark))
 
 
 def _halves(sampled: ToneSample, group: _Group, cut: Cut) -> list[_Group]:
@@ -172,8 +169,9 @@ def _plateau(sampled: ToneSample, one: np.ndarray, other: np.ndarray) -> float:
     flat = np.mean(slopes < 0.1 * np.quantile(slopes, 0.9))
     widths = (sampled.flat_quantile(end[end < 1 / 3], 0.68, end < 1 / 3) for end in ends)
     width = math.hypot(*widths) / math.sqrt(2)
+    wide = gap / (t.WIDE * sampled.noise + 1e-9)
     share = len(slopes) / len(middle) * (flat - t.FLAT_EDGES)
-    return float(min(share / t.PLATEAU, t.SHARP / max(width, 1e-6)))
+    return float(min(share / t.PLATEAU, t.SHARP / max(width, 1e-6), wide))
 
 
 def _level(sampled: ToneSample, members: np.ndarray) -> np.ndarray:

@@ -70,6 +70,11 @@ class ToneSample:
             around=np.concatenate([self.around, around], axis=1),
         )
 
+    def is_fringed(self, members: np.ndarray) -> bool:
+        """Whether many of those dark `members` face the bright fringe of phase contrast."""
+        brightest = self.around[..., 0].max(axis=0)
+        return bool(np.mean(brightest[members] > np.quantile(brightest, 0.97)) > t.FRINGED)
+
     def flat_quantile(self, values: np.ndarray, shares: Any, members: np.ndarray) -> Any:
         """Of one value for each of those `members`, of which the flat ones count most."""
         return np.quantile(values, shares, weights=self.flatness[members], method="inverted_cdf")
