@@ -82,10 +82,6 @@ def scanned(ideal, fringe=0, deviation=0.05):
     return image + fringe * (image - gaussian_filter(image, 2)) + deviation * noise()
 
 
-def fringed():
-    return scanned(~blobs(X.shape, 0.1, 3), 10), (0.1, 0.9)
-
-
 def clay():
     grains, patches = ~blobs(X.shape, 0.3, 6), blobs(X.shape, 0.15, 10, 1)
     relief = gaussian_filter(noise(seed=2), 2)
@@ -104,7 +100,7 @@ def outlined():
 LEVELS = {
     "cuts._Line.valleys": (no_cuts, lambda: phases(0.2, 0.3, 0.5), 0.01),
     "cuts._Line.tails": (no_cuts, pinholes, 0.01),
-    "cuts._Line._own_place": (lambda *_: 9, fringed, 0.01),
+    "cuts._Line._own_place": (lambda *_: 9, outlined, 0.02),
     "cuts._Line._as_flat": (lambda *_: 0, lambda: phases(0.2, 0.3, 0.5, size=16), 0.02),
     "cuts._mixed": (lambda *_: 0, lambda: phases(0.3, 0.7, size=4), 0.05),
     "levels._plateau": (lambda *_: 0, clay, 0.05),

@@ -30,7 +30,7 @@ def test_the_weights_were_fitted_on_these_features():
 
 def test_smooth_veins_in_a_speckled_ground_are_one_class():
     veins = np.abs(noise(60, 3)) < 0.45
-    image = np.where(veins, 0, np.exp(0.3 * noise(1)) - 1) + 0.05 * noise(0.5, 1)
+    image = np.where(veins, 0, 0.3 * noise(1)) + 0.05 * noise(0.5, 1)
     result = unweave.segment(image)
     assert result.by == "texture"
     assert mean_iou(result.labels, 1 + veins) > 0.7

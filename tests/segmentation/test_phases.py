@@ -152,3 +152,11 @@ def test_a_rare_phase_comes_before_the_halves_of_a_large_one():
     image = ndimage.gaussian_filter(image, 0.7)
     for count in (None, 3):
         assert np.mean((unweave.segment(image, count).labels == 3) == grains) > 0.9995
+
+
+def test_rare_pores_are_not_taken_for_the_fringe_of_their_own_fringe():
+    pores = blobs((256, 256), 0.02, 3)
+    image = ndimage.gaussian_filter(1.0 * ~pores, 0.9)
+    image += 10 * (image - ndimage.gaussian_filter(image, 2))
+    result = unweave.segment(image + np.random.default_rng(0).normal(0, 0.05, image.shape))
+    assert np.mean(result.labels == 2 - pores) > 0.99

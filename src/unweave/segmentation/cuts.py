@@ -144,6 +144,8 @@ class _Line:
                 if sign < 0 and self.sampled.is_fringed(self.members[far]):
                     reach *= t.FRINGED_REACH
                 own = self._own_place(far, np.median(self.values[far]), level)
+                if self.share == 1 and length > -np.partition(beyond, fewest)[fewest]:
+                    own = math.inf  # a fringe is the shorter of two tails
                 yield self._cut(
                     min(length / reach, own),
                     beyond > max(length, np.median(beyond[far])) / 2,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from .._core.arrays import Array, namespace, to_device, to_host
 from .._core.boxes import Box
@@ -64,19 +64,19 @@ class Defects:
         moves, change, mean, square, clear, signs = sums[1:] / np.maximum(count, 1)
 
         def around(values: np.ndarray, rank: int) -> np.ndarray:
-            return ndimage.percentile_filter(values, rank, (1, 21), mode="mirror")
+            return scipy.ndimage.percentile_filter(values, rank, (1, 21), mode="mirror")
 
         near, wobble = around(change, 40), np.sqrt(np.maximum(square - mean**2, 0))
         usual, size = around(wobble, 80), np.sqrt(square)
         # A specimen's thin line is blurred over its neighbours, or else broken.
-        beside = ndimage.maximum_filter(size, footprint=[[1, 0, 1]], mode="mirror")
+        beside = scipy.ndimage.maximum_filter(size, footprint=[[1, 0, 1]], mode="mirror")
         sharp = clear > np.where(size > 2 * beside, t.CLEAR[1], t.CLEAR[2])
         stuck = (moves < t.STUCK * around(moves, 40)) & (clear > t.CLEAR[0])
         erratic = (change > t.ERRATIC * around(change, 80)) & sharp & (near > 0)
         outlying = (size > t.LONE * around(size, 80)) & sharp & (near > 0)
         enough = count >= max(0.5 * count.max(), 24)
         dead = enough & (stuck | erratic | outlying & (wobble > t.ERRATIC * usual))
-        wide = ndimage.binary_opening(dead, np.ones((1, REACH - 1), bool))
+        wide = scipy.ndimage.binary_opening(dead, np.ones((1, REACH - 1), bool))
         dead &= ~wide & (dead.mean(1, keepdims=True) < 0.1)
         dead[:, [0, -1]] &= stuck[:, [0, -1]]  # with one neighbour, little else can be told
         return cls(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from .._core.arrays import Array
 from .._core.jit import kernel
@@ -161,9 +161,9 @@ def _spectrum(
 def _peaks(power: np.ndarray) -> np.ndarray:
     """The terms about a lattice's peaks, whose `power` is cut to that around them."""
     logs = np.log(power + 1e-6 * power.mean() + 1e-30)
-    around = np.exp(ndimage.uniform_filter(logs, (1, 3, t.AROUND)) + 1.27)  # χ²'s mean log
-    peaks = ndimage.uniform_filter(power, (1, 3, 3)) > t.FADING_PEAK * around
-    peaks = ndimage.maximum_filter(peaks, (1, 5, 5))
+    around = np.exp(scipy.ndimage.uniform_filter(logs, (1, 3, t.AROUND)) + 1.27)  # χ²'s mean log
+    peaks = scipy.ndimage.uniform_filter(power, (1, 3, 3)) > t.FADING_PEAK * around
+    peaks = scipy.ndimage.maximum_filter(peaks, (1, 5, 5))
     np.minimum(power, around, out=power, where=peaks)
     return np.asarray(peaks)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from .. import blocks
 from .._core.boxes import Box, extent
@@ -127,7 +127,7 @@ def _refined(stripes: Stripes, volume: Volume) -> Stripes:
     work = Stencil(partial(_listed, stripes.fine_sums), cost(frame, volume), reach, step=step)
     (sums,) = _added(work, volume, [box])
     sums = _pooled(sums, frame)
-    weights = ndimage.uniform_filter1d(sums[0], 2 * t.PHASES + 1)
+    weights = scipy.ndimage.uniform_filter1d(sums[0], 2 * t.PHASES + 1)
     weights = np.maximum(sums[0], weights) + 0.02 * weights.mean() + 1e-30
     sums[1:] *= free
     terms = dct(dct(sums[1:] / weights), 1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from .._core.jit import kernel
 from .._ops.fourier import fast_length, fft
@@ -45,9 +45,9 @@ def direction(tiles: Sequence[Tile]) -> float:
     radii = np.linspace(side / 24, 0.48 * side, 160)
     rows, columns = (np.rint(np.outer(f(angles), radii)).astype(int) for f in (np.sin, np.cos))
     rays = np.log(np.asarray(power)[rows, columns] + 1e-6).reshape(len(angles), 4, -1).mean(2)
-    rays -= ndimage.median_filter(rays[::4], (len(angles) // 48 | 1, 1), mode="wrap").repeat(4, 0)[
-        : len(rays)
-    ]
+    rays -= scipy.ndimage.median_filter(rays[::4], (len(angles) // 48 | 1, 1), mode="wrap").repeat(
+        4, 0
+    )[: len(rays)]
     score = np.maximum(rays.mean(1), t.HALF_BAND * rays[:, :2].mean(1))
     return float(angles[score.argmax()])
 
@@ -154,7 +154,7 @@ def _projected(
     sums = np.zeros((2, int(np.ptp(ends) * _BINS) + 3), np.float32)
     for tile in tiles:
         _project(tile.detail, *tile.origin, a, b, *(aspect or (0.0, 0.0)), float(ends.min()), sums)
-    counts = ndimage.uniform_filter1d(sums[1], 4 * _BINS)
+    counts = scipy.ndimage.uniform_filter1d(sums[1], 4 * _BINS)
     return sums[0] / np.sqrt(np.abs(counts) + 1)
 
 

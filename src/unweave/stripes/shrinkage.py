@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from . import thresholds as t
 from .octaves import blurred, dct, groups, idct, octaves
@@ -134,19 +134,20 @@ def _drifts(found: np.ndarray, prior: Prior) -> bool:
 def _walls(found: np.ndarray, prior: Prior, spread: float) -> np.ndarray:
     """The lines about a container's wall or an interface: a step that no stripe would make."""
     offsets, seen = found[0], prior.lengths > 0
-    usual = 1.5 * np.median(np.abs(offsets - ndimage.gaussian_filter1d(offsets, 4))[seen])
-    level = ndimage.median_filter(offsets, 13, mode="nearest")
-    jumps = np.abs(ndimage.correlate1d(level, [-1, 0, 0, 0, 0, 0, 1], mode="nearest"))
+    usual = 1.5 * np.median(np.abs(offsets - scipy.ndimage.gaussian_filter1d(offsets, 4))[seen])
+    level = scipy.ndimage.median_filter(offsets, 13, mode="nearest")
+    jumps = np.abs(scipy.ndimage.correlate1d(level, [-1, 0, 0, 0, 0, 0, 1], mode="nearest"))
     if prior.rings:  # away from the axis, a strong thin ring is a tube
         outer = np.cumsum(prior.lengths) > 0.04 * prior.lengths.sum()
         jumps = np.maximum(jumps, np.abs(offsets - level)) * outer
     walls = jumps > max(t.WALL * usual, t.WALL_CONTRAST * spread)
-    return np.asarray(ndimage.binary_dilation(walls, iterations=t.WALL_REACH))
+    return np.asarray(scipy.ndimage.binary_dilation(walls, iterations=t.WALL_REACH))
 
 
 def _lattice(offsets: np.ndarray) -> np.ndarray:
-    """The waves that stand far above the spectrum around them."""
+    """The waves that stand far above the spectrum on both sides, and so are no mere shoulder."""
     terms = dct(offsets)
-    peaks = terms**2 > t.PEAK * ndimage.median_filter(terms**2, 41, mode="mirror")
+    sides = [scipy.ndimage.median_filter(terms**2, 21, mode="mirror", origin=k) for k in (-10, 10)]
+    peaks = terms**2 > t.PEAK * np.maximum(*sides)
     peaks[:12] = False
-    return idct(terms * ndimage.binary_dilation(peaks, iterations=t.PEAK_REACH))
+    return idct(terms * scipy.ndimage.binary_dilation(peaks, iterations=t.PEAK_REACH))
