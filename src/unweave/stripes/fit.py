@@ -91,7 +91,8 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         lengths = frame.steps(box[1]) * frame.samples[1].stop * covered
         # The weights are poor until a drift is out, so at first it needs little evidence.
         drift = t.DRIFT[min(done, 2)] if rows else math.inf
-        prior = Prior(lengths, rings, drift, periodic, max(stripes.strength, 1.0))
+        known = stripes.walls if done > 1 else None  # or a doubtful wall comes and goes by turns
+        prior = Prior(lengths, rings, drift, periodic, max(stripes.strength, 1.0), known)
         (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
         kept = (seen - offsets).astype(np.float32)
         stripes = replace(stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls)

@@ -28,6 +28,8 @@ class Prior:
     """Whether a periodic wave may be among them."""
     strength: float = 1.0
     """Above 1, less of the offsets is put down to the image."""
+    walls: np.ndarray | None = None
+    """The only lines that may be a wall's."""
 
 
 def shrunk(
@@ -48,6 +50,7 @@ def shrunk(
         drifts = prior.drift < math.inf and _drifts(own[0], prior)
         if not (run.start or drifts):
             walls = _walls(own[0][:, 0], prior, spread * len(out) ** 0.5)
+            walls = walls if prior.walls is None else walls & prior.walls
             own[0] -= np.cumsum(np.diff(own[0], prepend=own[0][..., :1]) * walls, -1)
             for row in own[0][int(prior.periodic) :, 0]:
                 row -= _lattice(row)
@@ -147,7 +150,7 @@ def _walls(found: np.ndarray, prior: Prior, spread: float) -> np.ndarray:
 def _lattice(offsets: np.ndarray) -> np.ndarray:
     """The waves that stand far above the spectrum on both sides, and so are no mere shoulder."""
     terms = dct(offsets)
-    sides = [scipy.ndimage.median_filter(terms**2, 21, mode="mirror", origin=k) for k in (-10, 10)]
-    peaks = terms**2 > t.PEAK * np.maximum(*sides)
+    around = scipy.ndimage.median_filter(np.pad(terms**2, 10, "reflect"), 21, mode="mirror")
+    peaks = terms**2 > t.PEAK * np.maximum(around[:-20], around[20:])
     peaks[:12] = False
     return idct(terms * scipy.ndimage.binary_dilation(peaks, iterations=t.PEAK_REACH))
