@@ -151,6 +151,7 @@ def _lattice(offsets: np.ndarray) -> np.ndarray:
     """The waves that stand far above the spectrum on both sides, and so are no mere shoulder."""
     terms = dct(offsets)
     around = scipy.ndimage.median_filter(np.pad(terms**2, 10, "reflect"), 21, mode="mirror")
-    peaks = terms**2 > t.PEAK * np.maximum(around[:-20], around[20:])
-    peaks[:12] = False
-    return idct(terms * scipy.ndimage.binary_dilation(peaks, iterations=t.PEAK_REACH))
+    heights = terms**2 / (t.PEAK * np.maximum(around[:-20], around[20:]) + 1e-60)
+    shares = np.clip(2 * (heights - 1), 0, 1)  # by degrees, so that rounding cannot tip a peak
+    shares[:12] = 0
+    return idct(terms * scipy.ndimage.maximum_filter1d(shares, 2 * t.PEAK_REACH + 1))
