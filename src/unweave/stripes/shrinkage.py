@@ -152,6 +152,6 @@ def _lattice(offsets: np.ndarray) -> np.ndarray:
     terms = dct(offsets)
     around = scipy.ndimage.median_filter(np.pad(terms**2, 10, "reflect"), 21, mode="mirror")
     heights = terms**2 / (t.PEAK * np.maximum(around[:-20], around[20:]) + 1e-60)
-    shares = np.clip(2 * (heights - 1), 0, 1)  # by degrees, so that rounding cannot tip a peak
+    shares = np.clip(20 * heights - 19, 0, 1)  # by degrees, so that rounding cannot tip a peak
     shares[:12] = 0
     return idct(terms * scipy.ndimage.maximum_filter1d(shares, 2 * t.PEAK_REACH + 1))
