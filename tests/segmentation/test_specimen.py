@@ -208,3 +208,11 @@ def test_a_phase_between_the_probes_of_a_large_scan_is_found(monkeypatch):
     result = unweave.segment(da.from_array(image, 300), by="phase")
     assert result.n_classes == 3
     assert result.classes[2].voxels == pytest.approx(900, rel=0.1)
+
+
+def test_a_close_up_of_one_rough_fibre_is_no_specimen():
+    y, x = np.indices((100, 100)) - 50
+    fibre = (np.abs(y) < 16) & (np.abs(x) < 38)
+    assert (
+        unweave.segment(scanned(50 + fibre * (100 + 60 * blobs((100, 100), 0.3, 2)))).specimen == 1
+    )

@@ -144,6 +144,7 @@ def fit(overview: Overview) -> Shading | None:
     # A ramp that is laid over a real step makes far pairs agree, but spoils near ones.
     after = [pairs.agreement(weights, slope, width).mean() for pairs in (near, far)]
     slight = (far.terms @ weights).std() < t.SLIGHT * overview.grey[inside].std()
+    slight &= inside.sum() > t.FEWEST_FOR_SLIGHT
     if np.any(np.divide(after, before) < (t.SLIGHT_GAINS if slight else t.GAINS)):
         return None
     pairs = places.pairs(1 / 4, 6 * _PAIRS)

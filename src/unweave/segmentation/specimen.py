@@ -129,7 +129,8 @@ def _body(
     skin = body & (depth < radius / 4)
     if solid[skin].mean() < t.SURFACE * solid[body].mean():
         return None  # it thins out by degrees, as under a gradient of porosity
-    compact = sizes.max() > t.ONE_PIECE * solid.sum() or _is_round(depth, spacing)
+    one_body = sizes.max() > t.ONE_PIECE * solid.sum() and depth.max() > t.THINNEST
+    compact = one_body or _is_round(depth, spacing)
     apart = room[~body].max() > t.WIDER_AIR * np.quantile(room[body], 0.98)
     contrast = np.median(grey[solid]) - np.median(grey[outermost])
     core = known & (depth > 5 + spacing.min())
@@ -144,10 +145,16 @@ def _margins(solid: np.ndarray, axis: int, width: int) -> tuple[int, int]:
 
 
 def _has_parts(overview: Overview, core: np.ndarray, contrast: float) -> bool:
-    """Whether there is something to segment within: a plain object on a ground is two phases."""
+    """Whether it is a material, with many pores or grains. An object on a ground is a phase."""
     if core.sum() < 100:
         return False
     grey = np.where(core, overview.grey, 0)
     ground = masked_gaussian(grey, core, 0.05 * max(grey.shape))
     spread = np.quantile(overview.spreads[core], 0.25)
-    return bool(np.mean(np.abs(grey - ground)[core] > max(0.15 * contrast, 2.5 * spread)) > 5e-4)
+    odd = core & (np.abs(grey - ground) > max(0.15 * contrast, 2.5 * spread))
+    if odd.ndim == 3:  # pores that join up in a volume are apart in a slice of it
+        sections = (np.moveaxis(odd, axis, 0) for axis in range(3))
+        planes = [stack[stack.sum(axis=(1, 2)).argmax()] for stack in sections]
+    else:
+        planes = [odd]
+    return max(ndimage.label(plane)[1] for plane in planes) >= t.FEWEST_PARTS

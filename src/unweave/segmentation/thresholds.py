@@ -35,6 +35,7 @@ RESTING, RIM_CONFIDENCE = 0.35, 0.3  # of the span of a phase's neighbours: its 
 FRINGED, WIDEST_VOID = 0.4, 32  # the share of a void's edge with a bright fringe, and voxels
 LEVELLED, MOST_NOISE = 1.25, 0.93  # grainy noise grows less from 2 voxels apart to 4, and is less
 COARSEST_STEP = 0.1  # of the rounding that counts as noise
+CLIPPED, CLIPPED_REACH = 0.03, 0.8  # values clipped at an end, and the tail that outnumbers them
 DOUBT = 0.6  # the confidence under which a voxel at a boundary may belong to the other side
 SHARED_NOISE, VOLUME_DENOISING = 0.6, 0.75  # the weights of noise two voxels apart, and in 3D
 RIM_SLOPE = 0.2  # of the step between levels: the least slope to either side of a rim
@@ -92,6 +93,8 @@ OUTERMOST = 0.03  # the share of the scan, farthest from its centre, that must b
 UNEVEN_AIR, ROUGH_AIR = 0.6, 1.5  # of the solid's contrast, and of its local deviation
 BALL = 0.2  # of the specimen's width: the radius of the ball that cannot enter an open pore
 LEAST_SPECIMEN, LEAST_AIR = 0.05, 0.003  # of the scan
+FEWEST_PARTS = 8  # in a slice of it
+THINNEST = 40  # voxels from its surface to its middle, unless it is round: less is a grain or fibre
 ONE_PIECE, ROUND = 0.7, 0.85  # of the solid, and of a section that its largest disc covers
 SURFACE = 0.85  # of the solid share of the whole, that must be reached just under the outline
 WIDER_AIR = 3  # times the widest pores
@@ -107,6 +110,7 @@ SLIGHT, SLIGHT_GAINS = (
     0.15,
     (1.01, 1.08),
 )  # a field so small beside the image's deviation needs less
+FEWEST_FOR_SLIGHT = 30000  # nodes: in fewer, such a field is chance
 JUMP, SURE_JUMP = 0.02, 6  # of the contrast, and in standard errors
 BLURRED_JUMPS = 0.25  # the correlation of successive moves from which they are structure
 ALL_MOVE = 0.15  # of the bright phases' move, that the dark ones must make at a lone jump

@@ -83,7 +83,15 @@ class ToneSample:
     def flatness(self) -> np.ndarray:
         """How much each voxel counts in a histogram."""
         typical = max(np.median(self.slopes), (t.FLAT_NOISE * self.noise) ** 2, 1e-6)
-        return (1 + self.slopes / typical) ** -1.5
+        clipped = _piled_up(self.values[:, 0]) | _piled_up(-self.values[:, 0])
+        return (1 + self.slopes / typical) ** -1.5 * np.where(clipped, 1e-3, 1)
+
+
+def _piled_up(line: np.ndarray) -> np.ndarray:
+    """The voxels at the lowest value, if they are a tail that was clipped there and no phase."""
+    depth = line - np.quantile(line, 0.0005)
+    pile = depth < t.CLIPPED
+    return pile & (pile.sum() < np.count_nonzero(~pile & (depth < t.CLIPPED_REACH)))
 
 
 def grey_step(values: np.ndarray) -> float:
