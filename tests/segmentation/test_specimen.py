@@ -43,7 +43,8 @@ def assert_specimen(result, truth, agreement=0.97):
 
 
 @pytest.mark.parametrize(
-    ("shape", "axis"), [(PLANE, None), ((9, 150, 160), 0), ((90, 40, 96), 1), ((80, 84, 88), None)]
+    ("shape", "axis"),
+    [(PLANE, None), ((9, 150, 160), 0), ((90, 40, 96), 1), ((132, 134, 136), None)],
 )
 def test_air_is_masked_and_open_pores_stay(shape, axis):
     ideal, truth = core(shape, axis)

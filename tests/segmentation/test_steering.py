@@ -61,12 +61,15 @@ def test_bad_thresholds(options, message):
 def test_merged_classes_stay_merged_in_the_model(scan, lazy, tmp_path):
     result = unweave.segment(da.from_array(scan[0]) if lazy else scan[0])
     merged = result.merged({1: [1], 700: [2, 3]})
-    assert np.array_equal(merged.labels, np.where(np.asarray(result.labels) > 1, 700, 1))
+    assert np.array_equal(
+        np.asarray(merged.labels), np.where(np.asarray(result.labels) > 1, 700, 1)
+    )
     assert isinstance(merged.labels, type(result.labels))
     assert merged.thresholds == result.thresholds[:1]
     assert [c.fraction for c in merged.classes] == pytest.approx((0.2, 0.8), abs=0.01)
     merged.model.save(tmp_path / "model")
-    assert np.array_equal(unweave.load(tmp_path / "model").apply(scan[0]).labels, merged.labels)
+    applied = unweave.load(tmp_path / "model").apply(scan[0])
+    assert np.array_equal(applied.labels, np.asarray(merged.labels))
     assert merged.merged({2: [1, 700]}).model.apply(scan[0]).classes[0].fraction == 1
     assert "Histogram" in merged._view().report("scan", "unweave", [])
 

@@ -91,7 +91,8 @@ def _piled_up(line: np.ndarray) -> np.ndarray:
     """The voxels at the lowest value, if they are a tail that was clipped there and no phase."""
     depth = line - np.quantile(line, 0.0005)
     pile = depth < t.CLIPPED
-    return pile & (pile.sum() < np.count_nonzero(~pile & (depth < t.CLIPPED_REACH)))
+    tail = np.count_nonzero(~pile & (depth < t.CLIPPED_REACH))
+    return pile & (pile.sum() < tail < len(line) / 2)  # more is the bulk, beside a far phase
 
 
 def grey_step(values: np.ndarray) -> float:
