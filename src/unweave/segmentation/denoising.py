@@ -11,7 +11,6 @@ from . import levels
 from . import thresholds as t
 from .noise import noise_level
 from .scene import Scene
-from .tiles import Tiles
 from .tone_sample import ToneSample, grey_step, is_noise
 from .tones import sample
 
@@ -69,12 +68,12 @@ class Cleaned:
         """
         tones, mask, tiles = scene.data, scene.mask, scene.tiles
         # The noise of a reconstruction is shared by neighbours, and shows better two voxels apart.
-        noises = [
-            max(noise_level(one, mask, 1, tiles), t.SHARED_NOISE * noise_level(one, mask, 2, tiles))
-            for one in tones
-        ]
+        beside, apart = ([noise_level(one, mask, lag, tiles) for one in tones] for lag in (1, 2))
+        noises = [max(a, t.SHARED_NOISE * b) for a, b in zip(beside, apart, strict=True)]
         solid = min(tones.shape[1:]) > 2 and tones.ndim == 4
-        strength = strength or (1.0 if solid else _shortfall(tones[0], mask, tiles, noises[0]))
+        if not (strength or solid):
+            strength = _shortfall(noises[0], apart[0], noise_level(tones[0], mask, 4, tiles))
+        strength = strength or 1.0
         weight = strength * (t.VOLUME_DENOISING if solid else 1)
         denoiser = Denoiser(np.array(noises), weight, spacing, scale)
         clean = denoiser.of(tones, mask)
@@ -90,12 +89,11 @@ class Cleaned:
         return float(self.denoiser.noises[0])
 
 
-def _shortfall(tone: np.ndarray, mask: np.ndarray | None, tiles: Tiles, noise: float) -> float:
-    """By how much grainy noise exceeds the estimate `noise`.
+def _shortfall(noise: float, near: float, far: float) -> float:
+    """By how much grainy noise exceeds the estimate `noise`, from those 2 and 4 voxels apart.
 
     Differences grow with distance until the noise is no longer shared. If they stop growing before
     they reach the image's own deviation, all that they show is noise.
     """
-    near, far = (noise_level(tone, mask, lag, tiles) for lag in (2, 4))
     levelled = 0 < far < t.LEVELLED * near and near < t.MOST_NOISE
     return max(near / noise, 1.0) if levelled else 1.0

@@ -72,8 +72,12 @@ class ToneSample:
 
     def is_fringed(self, members: np.ndarray) -> bool:
         """Whether many of those dark `members` face the bright fringe of phase contrast."""
+        return bool(self._faces_bright[members].mean() > t.FRINGED)
+
+    @cached_property
+    def _faces_bright(self) -> np.ndarray:
         brightest = self.around[..., 0].max(axis=0)
-        return bool(np.mean(brightest[members] > np.quantile(brightest, 0.97)) > t.FRINGED)
+        return brightest > np.quantile(brightest, 0.97)
 
     def flat_quantile(self, values: np.ndarray, shares: Any, members: np.ndarray) -> Any:
         """Of one value for each of those `members`, of which the flat ones count most."""
