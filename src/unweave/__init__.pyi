@@ -19,6 +19,7 @@ from .patterns.api import decompose as decompose
 from .patterns.model import Decomposition as Decomposition
 from .patterns.model import PatternModel as PatternModel
 from .patterns.result import Pattern as Pattern
+from .segmentation.api import Sketch as Sketch
 from .segmentation.api import segment as segment
 from .segmentation.model import Segmentation as Segmentation
 from .segmentation.model import SegmentationModel as SegmentationModel

@@ -4,22 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
-
 from .._core.arrays import is_numpy
-from .._core.checks import number, whole
 from .._core.threadpool import serial_blas
 from .._core.volume import Volume
-from ..errors import InputError
-from ..screening.screen import Screen, screened
-from . import choice, fit
-from .features import CELLS_PER_SCALE, COHESION
+from ..screening.screen import screened
+from . import choice, fit, options
+from .features import COHESION
 from .model import Segmentation, SegmentationModel, label, result_of
-from .prepared import prepared
-from .seeds import MOST_CLASSES, Seeds
-from .tones import PrincipalChannels
-
-_HUGE = 1e308
+from .prepared import Prepared, prepared
+from .scribbles.canvas import Canvas
+from .scribbles.training import trained
+from .seeds import Seeds
 
 
 @serial_blas
@@ -54,6 +49,7 @@ def segment(
         be twice as wide. With ``by="phase"``, the width of a blur that is applied first.
     seeds
         Scribbles: a number from 1 for each class, and 0 elsewhere. The labels keep those numbers.
+        The classes are then learnt from them, be they thin, repeated or large, unless `by` is given.
     thresholds
         The grey values between phases, as `Segmentation.thresholds` gives them, if they are not to
         be found. They apply after denoising, and after any shading is removed.
@@ -82,86 +78,113 @@ def segment(
     >>> result.by, result.n_classes
     ('texture', 2)
     """
-    n_classes = None if n_classes is None else whole(n_classes, "n_classes", 1, MOST_CLASSES)
-    if by not in ("auto", "texture", "phase"):
-        raise InputError(f"by must be 'auto', 'texture' or 'phase', not {by!r}")
+    n_classes = options.checked_count(n_classes, by)
     whole_input = Volume.of(image, spacing=spacing, mask=mask, channel_axis=channel_axis)
-    greys = None if thresholds is None else _checked_thresholds(thresholds, n_classes, by, seeds)
+    greys = (
+        None if thresholds is None else options.checked_thresholds(thresholds, n_classes, by, seeds)
+    )
     by = by if greys is None else "phase"
-    scale = None if scale is None else _checked_scale(scale, whole_input, by)
+    scale = options.checked_scale(scale, whole_input, by)
     screen = screened(whole_input, keep_padding)
     drawn = None if seeds is None else Seeds.of(seeds, image, screen)
-    if drawn and n_classes not in (None, len(drawn.numbers)):
-        raise InputError(
-            f"the seeds name {len(drawn.numbers)} classes, not {n_classes}: give only them"
-        )
+    if drawn:
+        options.require_named(drawn.numbers, n_classes)
     if by != "phase":
         screen.screen.require_cohesion(COHESION, ", or segment by phase")
     volume, overview = prepared(screen, not keep_padding, not keep_shading, drawn)
 
     scene, channels = fit.read_sample(volume, None if by == "phase" else scale, drawn)
-    others = None if scene.box or not overview else channels.of(overview.values(), None).T
-    wanted = n_classes if greys is None else _as_tones(greys, channels, volume.screen)
-    blur = scale if scale and by == "phase" else 0.0
-    phases = partial(fit.fit_phases, scene, volume, blur, wanted, others)
-    if by == "phase" or (by == "auto" and not fit.can_show_textures(scene)):
-        chosen = choice.of_phases(phases(), wanted is None and not drawn)
-    else:
-        cells = fit.describe_textures(scene, volume, scale, n_classes)
-        if by == "auto":
-            chosen = choice.between(cells, phases, n_classes, drawn)
-        else:
-            finer = None if scale else partial(fit.describe_finely, scene, volume)
-            chosen = choice.of_textures(cells, finer, n_classes, drawn)
-            del finer
-        del cells
-    used, known, calls = chosen
-    if n_classes and known.n_classes < n_classes:
-        raise InputError(
-            f"the image is too small or too plain for {n_classes} classes: ask for fewer"
-        )
-
-    numbers = drawn.numbers if drawn else np.arange(1, known.n_classes + 1, dtype=np.uint8)
-    tones, done = channels.for_values_times(volume.screen.scale), volume.preparation
-    geometry = volume.spacing, volume.calibrated, volume.unit
-    model = SegmentationModel(
-        numbers, *geometry, tones, known, done.trims, done.flattens, None, calls
+    if drawn and by == "auto" and fit.can_show_textures(scene):
+        return _scribbled(Canvas.of(volume, scene, channels, scale), drawn)
+    used, known, calls = choice.of_sample(
+        scene, channels, volume, overview, n_classes, by, scale, greys, drawn
     )
+    model = SegmentationModel.of(volume, channels, known, drawn.numbers if drawn else None, calls)
     if scene.box and is_numpy(volume.data):
         maps = fit.label_fitted(model, used, drawn, volume.shape)
         return result_of(maps, model, volume, 1.0, fit.histogram(used, channels, volume.screen))
-    del scene, phases, chosen, used  # their memory is for the blocks
+    del scene, used  # their memory is for the blocks
     return label(model, volume, drawn, match_gain=False)
 
 
-def resume(model: SegmentationModel, image: Any, seeds: Any, keep_padding: bool) -> Segmentation:
-    """What `segment` gave for an image that it fitted `model` to, without fitting again."""
-    volume = screened(Volume.of(image), keep_padding)
-    drawn = None if seeds is None else Seeds.of(seeds, image, volume)
-    return label(model, prepared(volume, model.trims, model.flattens)[0], drawn, match_gain=False)
+class Sketch:
+    """An image whose features are kept, so that more seeds give new labels at once.
 
+    The arguments are those of `segment`. The image must not be changed while it is in use.
 
-def _checked_thresholds(values: Any, n_classes: int | None, by: str, seeds: Any) -> np.ndarray:
-    if by == "texture" or seeds is not None:
-        raise InputError("thresholds part grey levels: leave them out with textures or seeds")
-    listed = np.ravel(np.asarray(values, object))
-    greys = np.array([number(value, "a threshold", -_HUGE, _HUGE) for value in listed])
-    if not 0 < len(greys) < MOST_CLASSES or (np.diff(greys) <= 0).any():
-        raise InputError(f"give 1 to {MOST_CLASSES - 1} thresholds, each above the one before")
-    if n_classes not in (None, len(greys) + 1):
-        raise InputError(
-            f"the thresholds make {len(greys) + 1} classes, not {n_classes}: give only them"
+    Examples
+    --------
+    >>> sketch, seeds = unweave.Sketch(data.coins()), np.zeros(data.coins().shape, np.uint8)
+    >>> seeds[50, 140:170], seeds[90, 20:300] = 1, 2
+    >>> row, column = sketch.segment(seeds).next_strokes()[0]
+    >>> seeds[290, 20:300] = 2
+    >>> sketch.segment(seeds).n_classes
+    2
+    """
+
+    def __init__(
+        self,
+        image: Any,
+        scale: float | None = None,
+        *,
+        spacing: Sequence[float] | float | None = None,
+        mask: Any | None = None,
+        channel_axis: int | None = None,
+        keep_padding: bool = False,
+        keep_shading: bool = False,
+    ) -> None:
+        layout: dict[str, Any] = {"spacing": spacing, "mask": mask, "channel_axis": channel_axis}
+        whole_input = Volume.of(image, **layout)
+        self._image, self._scale = image, options.checked_scale(scale, whole_input, "auto")
+        self._screen = screened(whole_input, keep_padding)
+        self._screen.screen.require_cohesion(COHESION, ", or segment by phase")
+        self._trims, self._flattens = not keep_padding, not keep_shading
+        self._afresh = partial(
+            segment,
+            image,
+            scale=scale,
+            keep_padding=keep_padding,
+            keep_shading=keep_shading,
+            **layout,
         )
-    return greys
+        self._volumes: dict[bool, Prepared] = {}
+        self._canvas: Canvas | None = None
+
+    @serial_blas
+    def segment(self, seeds: Any) -> Segmentation:
+        """What `unweave.segment` gives for the image with these `seeds`."""
+        drawn = Seeds.of(seeds, self._image, self._screen)
+        volume = self._prepared(self._trims)
+        volume = self._prepared(False) if volume.preparation.cuts_off(drawn) else volume
+        if not (self._canvas and self._canvas.volume is volume and self._canvas.is_whole):
+            self._canvas = None  # a sample's tiles follow the seeds
+            scene, channels = fit.read_sample(volume, self._scale, drawn)
+            if not fit.can_show_textures(scene):
+                return self._afresh(seeds=seeds)
+            self._canvas = Canvas.of(volume, scene, channels, self._scale)
+        return _scribbled(self._canvas, drawn)
+
+    def _prepared(self, trims: bool) -> Prepared:
+        if trims not in self._volumes:
+            self._volumes[trims] = prepared(self._screen, trims, self._flattens)[0]
+        return self._volumes[trims]
 
 
-def _as_tones(greys: np.ndarray, channels: PrincipalChannels, screen: Screen) -> np.ndarray:
-    if len(channels.axes) > 1 or np.ptp(channels.axes) > 1e-3 * np.abs(channels.axes).max():
-        raise InputError("thresholds need a grey image: pick one channel, or give seeds")
-    return channels.tone_of((greys - screen.offset) / screen.scale)
+@serial_blas
+def resume(
+    model: SegmentationModel, image: Any, seeds: Any, keep_padding: bool, match_gain: bool = False
+) -> Segmentation:
+    """The result of an image that `model` was fitted on, in which the `seeds` keep their labels."""
+    screen = screened(Volume.of(image), keep_padding)
+    drawn = None if seeds is None else Seeds.of(seeds, image, screen, fewest=0)
+    return label(model, prepared(screen, model.trims, model.flattens, drawn)[0], drawn, match_gain)
 
 
-def _checked_scale(scale: Any, volume: Volume, by: str) -> float:
-    spacing = volume.spacing
-    least = 0 if by == "phase" else CELLS_PER_SCALE * min(spacing)
-    return number(scale, "scale", least, float(np.multiply(volume.shape, spacing).max()))
+def _scribbled(canvas: Canvas, seeds: Seeds) -> Segmentation:
+    volume, drawn = canvas.volume, canvas.drawn(seeds)
+    known = trained([drawn], canvas.extractor, len(seeds.numbers))
+    model = SegmentationModel.of(volume, canvas.channels, known, seeds.numbers)
+    if canvas.is_whole and is_numpy(volume.data):
+        return result_of(canvas.labelled(known, seeds.numbers, drawn), model, volume, 1.0, None)
+    del canvas, drawn  # their memory is for the blocks
+    return label(model, volume, seeds, match_gain=False)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.volume import Volume
+from .._ops.smooth import masked_gaussian
 from ..errors import InputError
 from ..screening.screen import Screened
 from . import features
@@ -14,10 +15,15 @@ from . import thresholds as t
 from .denoising import Cleaned
 from .format import StoredClasses
 from .histogram import Histogram
-from .labellers import ByPhase, ByTexture, Labeller
+from .labellers import ByPhase, Labeller
 from .phases import Phases
 from .scene import Scene, room_for
+from .scribbles import voxel_features
+from .scribbles.classifier import Scribbled
+from .scribbles.labeller import ByScribbles
 from .textures import Textures
+from .tones import PrincipalChannels, sample
+from .two_passes import ByTexture
 
 _SAMPLE = 2**21, 2**24  # the fewest and the most voxels that gain and noise are measured on
 
@@ -33,6 +39,12 @@ def calibrated(model: StoredClasses, volume: Screened, match_gain: bool) -> Cali
     model = replace(model, tones=model.tones.for_values_times(1 / volume.screen.scale))
     if isinstance(known, Phases):
         return _by_phase(model, known, volume, steps, match_gain)
+    volume.screen.require_cohesion(features.COHESION)
+    if isinstance(known, Scribbled):
+        tones, gain = exposed(model.tones, known, volume, steps) if match_gain else (model.tones, 1)
+        return Calibration(
+            ByScribbles(model.own_numbers, tones, steps, known.scorer(steps)), float(gain)
+        )
     return Calibration(*_by_texture(model, known, volume, steps, match_gain))
 
 
@@ -46,7 +58,7 @@ def _by_phase(
     """For this scan's noise and gain."""
     scene = Scene.of(volume, _SAMPLE[0], 128).cropped()
     own, gain, offset = model.tones.matched(scene.values())
-    scene = replace(scene, data=own.of(scene.data, scene.mask))
+    scene = scene.in_tones(own)
     cleaned = Cleaned.of(scene, steps, known.scale, known.strength)
     zero = -model.tones.axes @ model.tones.origin
     line = known.calibration(cleaned, (gain, offset), zero) if match_gain else None
@@ -69,8 +81,7 @@ def _by_texture(
     match_gain: bool,
 ) -> tuple[Labeller, float]:
     """The labeller for this scan's gain, and that gain."""
-    volume.screen.require_cohesion(features.COHESION)
-    labeller = ByTexture(model.own_numbers, model.tones, known, steps)
+    labeller = ByTexture(model.own_numbers, model.tones, steps, known)
     if not match_gain:
         return labeller, 1.0
     grid = features.grid_for(volume.shape, steps, known.extractor.scale)
@@ -87,20 +98,46 @@ def _by_texture(
     return replace(labeller, tones=own.corrected(*line)), gain / line[0]
 
 
+def exposed(
+    tones: PrincipalChannels, known: Scribbled, volume: Volume, steps: tuple[float, ...]
+) -> tuple[PrincipalChannels, float]:
+    """The map that gives the scribbled classes of this scan their own tones, and its gain."""
+    scene = Scene.of(volume, _SAMPLE[0], 32).cropped()
+    own, gain, offset = tones.matched(scene.values())
+    first = PrincipalChannels(own.origin, own.axes[:1]).of(scene.data, scene.mask)[0]
+    sigma = voxel_features.SIGMAS[0] * min(known.extractor.spacing) / np.array(steps)
+    lights = sample(masked_gaussian(first, scene.mask, sigma)[None], scene.mask, tiles=scene.tiles)
+    line = known.exposure.line(gain * lights[:, 0].astype(float) + offset[0])
+    if line is None:
+        return tones, 1.0
+    # The same gain and offset in every channel, where that can move the first tone at all
+    white = tones.axes.sum(axis=1)
+    black = (line[0] - 1) * -(tones.axes @ tones.origin)
+    along = white / white[0] if abs(white[0]) > 0.1 * np.abs(white).max() else np.eye(len(white))[0]
+    return tones.corrected(line[0], (line[1] + black[0]) * along - black), 1 / line[0]
+
+
 def spacing_of(model: StoredClasses, volume: Volume) -> tuple[float, ...]:
     """The scan's voxel size in the model's unit: the model's own if it is that, or unknown."""
-    wanted = len(model.spacing), len(model.tones.origin)
-    if (len(volume.shape), volume.channels) != wanted:
+    scale = None if isinstance(model.classifier, Phases) else model.scale
+    return spacing_beside(model, len(model.tones.origin), scale, volume)
+
+
+def spacing_beside(
+    home: StoredClasses | Volume, channels: int, scale: float | None, volume: Volume
+) -> tuple[float, ...]:
+    """The same for a model that is fitted at `home`, with textures of that `scale` if any."""
+    if (volume.ndim, volume.channels) != (len(home.spacing), channels):
         raise InputError(
-            f"the model is for {wanted[0]}D images with {wanted[1]} channel(s), but this is "
-            f"{len(volume.shape)}D with {volume.channels}: fit a model on an image like it"
+            f"the model is for {len(home.spacing)}D images with {channels} channel(s), but this is "
+            f"{volume.ndim}D with {volume.channels}: fit a model on an image like it"
         )
-    steps = np.array(volume.in_terms_of(model.spacing, model.calibrated, model.unit).spacing)
-    if np.allclose(steps, model.spacing, rtol=0.03, atol=0):
-        return model.spacing
-    if model.by == "texture" and not 1 / 64 < steps.min() / (model.scale or 1) * 4 <= 1.5:
+    steps = np.array(volume.in_terms_of(home.spacing, home.calibrated, home.unit).spacing)
+    if np.allclose(steps, home.spacing, rtol=0.03, atol=0):
+        return home.spacing
+    if scale and not 1 / 64 < steps.min() / scale * 4 <= 1.5:
         raise InputError(
-            f"the model's textures were fitted on voxels of {min(model.spacing):g}, and do not "
+            f"the model's textures were fitted on voxels of {min(home.spacing):g}, and do not "
             f"show in voxels of {steps.min():g}: check the spacing and its unit, or fit anew"
         )
     return tuple(steps.tolist())

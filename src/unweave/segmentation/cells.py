@@ -12,6 +12,7 @@ from .._core.arrays import Array, is_numpy, namespace, to_device
 from .._core.jit import kernel
 from .._core.threadpool import parallel, spans
 from .._ops.grid import as_volume, cut
+from .._ops.resample import interpolate
 from .._ops.smooth import gaussian
 
 
@@ -98,6 +99,13 @@ class Grid:
     def positions(self, axis: int, part: slice) -> np.ndarray:
         """Where a run of voxels lies along `axis`, in cells."""
         return (np.arange(part.start, part.stop) + 0.5) / self.cell[axis] - 0.5
+
+    def upsampled(self, maps: Array, rows: slice) -> Array:
+        """`maps` of cells, interpolated at the voxels in `rows` of the first axis."""
+        down = np.clip(self.positions(0, rows), 0, self.shape[0] - 1)
+        near = slice(int(down[0]), math.ceil(down[-1]) + 1)
+        across = [self.positions(axis, slice(0, n)) for axis, n in enumerate(self.voxels)][1:]
+        return interpolate(cut(maps, -len(self.cell), near), [down - near.start, *across])
 
 
 def spread_out(maps: Array, known: np.ndarray) -> Array:

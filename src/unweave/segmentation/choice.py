@@ -5,12 +5,14 @@ Each rests on a proof, which is the evidence over what it takes. So 1 is the lim
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._ops.labels import label_sums
+from ..errors import InputError
+from ..screening.screen import Screened
 from . import fit, regions
 from . import thresholds as t
 from .crf import relabel
@@ -18,9 +20,13 @@ from .features import ENERGY, MEAN, TONE
 from .fit import PhaseFit, TextureFit
 from .format import CloseCall
 from .merging import Merged, merge
+from .options import as_tones
+from .overview import Overview
 from .phases import Phases
+from .scene import Scene
 from .seeds import Seeds
 from .textures import Textures, tone_moments
+from .tones import PrincipalChannels
 
 
 class Choice(NamedTuple):
@@ -97,6 +103,37 @@ class _Evidence:
         return float(max(self.odds / t.SURE_TEXTURE, same_mix, min(found, unexplained)))
 
 
+def of_sample(
+    scene: Scene,
+    channels: PrincipalChannels,
+    volume: Screened,
+    overview: Overview | None,
+    n_classes: int | None,
+    by: str,
+    scale: float | None,
+    greys: np.ndarray | None = None,
+    seeds: Seeds | None = None,
+) -> Choice:
+    """The phases or the textures of a `scene` from `volume`, with the options of `segment`."""
+    others = None if scene.box or not overview else channels.of(overview.values(), None).T
+    wanted = n_classes if greys is None else as_tones(greys, channels, volume.screen)
+    blur = scale if scale and by == "phase" else 0.0
+    phases = partial(fit.fit_phases, scene, volume, blur, wanted, others)
+    if by == "phase" or (by == "auto" and not fit.can_show_textures(scene)):
+        chosen = of_phases(phases(), wanted is None and not seeds)
+    elif by == "auto":
+        chosen = between(fit.describe_textures(scene, volume, scale, n_classes), phases, n_classes)
+    else:
+        cells = fit.describe_textures(scene, volume, scale, n_classes)
+        finer = None if scale else partial(fit.describe_finely, scene, volume)
+        chosen = of_textures(cells, finer, n_classes, seeds)
+    if n_classes and chosen.classifier.n_classes < n_classes:
+        raise InputError(
+            f"the image is too small or too plain for {n_classes} classes: ask for fewer"
+        )
+    return chosen
+
+
 def of_phases(levels: PhaseFit, found: bool) -> Choice:
     """Their number is a close call only if it was `found`."""
     rivals = levels.cleaned.peaks.rivals if found else ()
@@ -121,16 +158,9 @@ def of_textures(
     return Choice(cells, _without_specks(cells, tries, n_classes or 1))
 
 
-def between(
-    cells: TextureFit, phases: Callable[[], PhaseFit], n_classes: int | None, seeds: Seeds | None
-) -> Choice:
+def between(cells: TextureFit, phases: Callable[[], PhaseFit], n_classes: int | None) -> Choice:
     """The textures of `cells`, or else the `phases`."""
     evidence = _Evidence(cells, n_classes)
-    if seeds:
-        levels = phases()
-        if fit.seeds_name_textures(cells, levels, evidence.odds > t.LIKELY_TEXTURE):
-            return Choice(cells, fit.grown_textures(cells, seeds))
-        return of_phases(levels, False)
     if evidence.odds > t.CLOSE * t.SURE_TEXTURE:
         return _textures(evidence)
     proof = evidence.over(levels := phases())

@@ -1,6 +1,7 @@
 """A linear discriminant on cells, and the mean field that makes regions of its scores."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -18,22 +19,41 @@ PIN = 12.0
 _ROWS = 6000  # enough for a covariance
 
 
+class Linear(NamedTuple):
+    """A row of weights for each score, less an offset."""
+
+    weights: np.ndarray
+    offsets: np.ndarray
+
+    def __call__(self, columns: Array) -> Array:
+        return to_device(self.weights, columns) @ columns - to_device(self.offsets, columns)
+
+
 @dataclass(frozen=True, eq=False)
 class Discriminant:
-    """Gaussians with one covariance, in the features blurred by a cell."""
+    """Gaussians with one covariance."""
 
     means: np.ndarray
     covariance: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, labels: np.ndarray, spread: np.ndarray) -> Discriminant:
-        """From the `rows` that have a label. `spread` is each feature's variance in the image."""
+    def fit(
+        cls,
+        rows: np.ndarray,
+        labels: np.ndarray,
+        spread: np.ndarray,
+        ridge: np.ndarray | float | None = None,
+    ) -> Discriminant:
+        """From the `rows` that have a label. `spread` is each feature's variance in the image.
+
+        The share `ridge` of that is added to the covariance. By default it suits blurred cells.
+        """
         labels = labels.ravel()
         sums, counts = group_sums(rows, labels, labels.max() + 1)
         means = sums / np.maximum(counts, 1)[:, None]
         chosen = thinned(np.flatnonzero(labels >= 0), _ROWS)
         rest = rows[chosen] - means.astype(np.float32)[labels[chosen]]
-        ridge = t.RIDGE + len(spread) / len(chosen) / 4
+        ridge = t.RIDGE + len(spread) / len(chosen) / 4 if ridge is None else ridge
         return cls(means, rest.T @ rest / len(rest) + np.diag(ridge * spread))
 
     def only(self, features: np.ndarray, drifting: np.ndarray) -> Discriminant:
@@ -44,11 +64,14 @@ class Discriminant:
 
     def scores(self, rows: Array) -> Array:
         """The log likelihood of each row, a column here, in each Gaussian, but for a constant."""
+        return self.linear()(rows.T)
+
+    def linear(self) -> Linear:
+        """What gives the `scores`."""
         centre = self.means.mean(axis=0)
         weights = scipy.linalg.solve(self.covariance, (self.means - centre).T, assume_a="pos").T
         offsets = (weights * (self.means + centre)).sum(axis=1, keepdims=True) / 2
-        weights, offsets = (to_device(a.astype(np.float32), rows) for a in (weights, offsets))
-        return weights @ rows.T - offsets
+        return Linear(weights.astype(np.float32), offsets.astype(np.float32))
 
 
 def evidence(scores: Array) -> Array:

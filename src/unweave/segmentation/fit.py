@@ -10,26 +10,26 @@ import numpy as np
 from .._core import memory
 from .._core.progress import report
 from .._core.volume import Volume
-from .._ops.kmeans import closest
 from ..errors import InputError
 from ..screening.screen import Screen
 from . import features, seeded
 from . import scale as scales
-from . import thresholds as t
 from .cells import renumbered
 from .denoising import Cleaned
 from .format import StoredClasses
 from .histogram import Histogram
-from .labellers import ByTexture, Labelling, finished
+from .labellers import Labelling, finished
 from .phases import Phases
 from .scene import Scene, room_for
 from .seeds import Seeds
 from .superpixels import oversegment
 from .textures import Textures
 from .tones import PrincipalChannels
+from .two_passes import ByTexture
 
 _SAMPLE = 2**24  # voxels
 _WHOLE = 1.1  # a scan of up to so many samples is fitted on whole
+_SHARED_BY = 4  # scans at most: each of more than that still has this share of the sample
 _TILES = 12
 _CELL = 2500  # bytes that the fit holds for each cell
 _CELLS = 55000  # the most that a scale which is not given leaves
@@ -44,15 +44,21 @@ def cost(channels: int) -> float:
 def read_sample(
     volume: Volume, scale: float | None, seeds: Seeds | None
 ) -> tuple[Scene, PrincipalChannels]:
-    """What is fitted on, in its own principal channels. Its size follows from the input alone."""
+    """What is fitted on, in its own principal channels."""
+    scene = read_scene(volume, scale, seeds)
+    channels = PrincipalChannels.fit(scene.cropped().values())
+    return scene.in_tones(channels), channels
+
+
+def read_scene(volume: Volume, scale: float | None, seeds: Seeds | None, scans: int = 1) -> Scene:
+    """The sample of one of that many `scans`. Its size follows from the input alone."""
     grid = features.grid_for(volume.shape, volume.spacing, scale or 0.0)
-    wanted = max(_SAMPLE, room_for(grid, _TILES))
+    wanted = max(_SAMPLE // min(scans, _SHARED_BY), room_for(grid, _TILES))
     voxels = volume.voxels if volume.voxels <= _WHOLE * wanted else wanted
     cells = voxels / math.prod(grid.cell) if scale else min(_CELLS, voxels / 16)
-    memory.require(cost(volume.channels) * voxels + _CELL * cells, "to fit the classes")
-    scene = Scene.of(volume, voxels, _TILES, seeds)
-    channels = PrincipalChannels.fit(scene.cropped().values())
-    return replace(scene, data=channels.of(scene.data, scene.mask)), channels
+    each = cost(volume.channels) + (0 if seeds is None else 12 * min(volume.channels, 6))
+    memory.require(each * voxels + _CELL * cells, "to fit the classes")
+    return Scene.of(volume, voxels, _TILES, seeds)
 
 
 def can_show_textures(scene: Scene) -> bool:
@@ -81,7 +87,7 @@ def describe_textures(
     scene: Scene, volume: Volume, scale: float | None, n_classes: int | None
 ) -> TextureFit:
     """Choose the scale, learn the features, and cut the scene into superpixels."""
-    scene, extractor, maps = _described(scene, volume, scale)
+    scene, extractor, maps = described(scene, volume, scale)
     return TextureFit(scene, extractor, maps, oversegment(maps, n_classes or 1))
 
 
@@ -95,30 +101,18 @@ def describe_finely(scene: Scene, volume: Volume) -> TextureFit:
     memory.require(
         cost(volume.channels) * math.prod(scene.shape) + _CELL * cells, "to fit the classes"
     )
-    scene, extractor, maps = _described(scene, volume, scale)
+    scene, extractor, maps = described(scene, volume, scale)
     return TextureFit(scene, extractor, maps, np.zeros(maps.grid.shape, int))
 
 
-def _described(
+def described(
     scene: Scene, volume: Volume, scale: float | None
 ) -> tuple[Scene, features.FeatureExtractor, features.FeatureMaps]:
+    """The scene cut to whole cells, the features that are learnt from it, and their maps."""
     tight, spacing = scene.cropped(), volume.spacing
     scale, detail = scales.choose(tight.data[0], tight.mask, spacing, scale)
     scene = scene.on_cells(features.grid_for(volume.shape, spacing, scale))
     return scene, *features.learn(scene.data, scene.mask, spacing, scale, detail, scene.tiles)
-
-
-def seeds_name_textures(cells: TextureFit, levels: PhaseFit, regions: bool) -> bool:
-    """Whether superpixels tell the seeds apart better than grey levels do."""
-    drawn, on_cells = levels.scene.seeds, cells.scene.seeds
-    assert drawn is not None and on_cells is not None
-    nearest = closest(levels.cleaned.tones[:, drawn > 0], levels.phases.levels)
-    by_level = seeded.agreement(nearest, drawn[drawn > 0] - 1)
-    where = tuple(i // c for i, c in zip(on_cells.nonzero(), cells.maps.grid.cell, strict=True))
-    by_texture = seeded.agreement(cells.superpixels[where] + 1, on_cells[on_cells > 0] - 1)
-    if regions:
-        return by_level < by_texture + t.REGIONS_BONUS
-    return by_level < min(by_texture - t.NO_REGIONS_COST, t.LEVELS_SUFFICE)
 
 
 def grown_textures(cells: TextureFit, seeds: Seeds) -> Textures:
@@ -194,6 +188,6 @@ def label_fitted(
         found = fit.phases.classify(fit.cleaned.tones, scene.mask)
     else:
         assert isinstance(known, Textures)
-        labeller = ByTexture(model.numbers, model.tones, known, model.spacing, totals=totals)
+        labeller = ByTexture(model.numbers, model.tones, model.spacing, known, totals=totals)
         found = labeller.classify_described(fit.maps, scene.seeds)
     return finished(*found, model.numbers, scene.mask, scene.seeds, scene.box or (), shape)

@@ -16,8 +16,13 @@ from ..spectral.loggabor import Band
 from .crf import Discriminant
 from .features import FeatureExtractor
 from .phases import Phases
+from .prepared import Prepared
+from .scribbles.classifier import Scribbled, ToneMixture
+from .scribbles.exposure import Exposure
 from .textures import Textures
 from .tones import PrincipalChannels
+
+type Classifier = Textures | Phases | Scribbled
 
 
 class CloseCall(NamedTuple):
@@ -39,7 +44,7 @@ class StoredClasses(Storable):
     calibrated: bool
     unit: str | None
     tones: PrincipalChannels = field(repr=False)
-    classifier: Textures | Phases = field(repr=False)
+    classifier: Classifier = field(repr=False)
     trims: bool = field(default=False, repr=False)
     """Whether a scan is cut to its specimen."""
     flattens: bool = field(default=False, repr=False)
@@ -47,6 +52,25 @@ class StoredClasses(Storable):
     joined: np.ndarray | None = field(default=None, repr=False)
     """The label of each of the classifier's classes, if some share one."""
     close_calls: tuple[CloseCall, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        volume: Prepared,
+        channels: PrincipalChannels,
+        classifier: Classifier,
+        numbers: np.ndarray | None = None,
+        close_calls: tuple[CloseCall, ...] = (),
+    ) -> Self:
+        """What was fitted on `volume`. Unless seeds gave `numbers`, the classes count from 1."""
+        numbers = (
+            np.arange(1, classifier.n_classes + 1, dtype=np.uint8) if numbers is None else numbers
+        )
+        tones, done = channels.for_values_times(volume.screen.scale), volume.preparation
+        geometry = volume.spacing, volume.calibrated, volume.unit
+        return cls(
+            numbers, *geometry, tones, classifier, done.trims, done.flattens, None, close_calls
+        )
 
     @property
     def own_numbers(self) -> np.ndarray:
@@ -56,7 +80,10 @@ class StoredClasses(Storable):
     @property
     def by(self) -> str:
         """Either "texture" or "phase"."""
-        return "texture" if isinstance(self.classifier, Textures) else "phase"
+        known = self.classifier
+        if isinstance(known, Scribbled):
+            return known.by
+        return "texture" if isinstance(known, Textures) else "phase"
 
     @property
     def n_classes(self) -> int:
@@ -66,7 +93,7 @@ class StoredClasses(Storable):
     def scale(self) -> float | None:
         """The longest wavelength of the textures, or the width of the phases' blur if any."""
         known = self.classifier
-        return known.extractor.scale if isinstance(known, Textures) else known.scale or None
+        return known.scale or None if isinstance(known, Phases) else known.extractor.scale
 
     def to_stored(self) -> Stored:
         known = self.classifier
@@ -93,26 +120,31 @@ class StoredClasses(Storable):
         extractor = known.extractor
         for name, bands in (("bands", extractor.bands), ("colour_bands", extractor.colour_bands)):
             fields[name] = [[b.wavelength, b.direction, b.octaves, b.angular_sigma] for b in bands]
+        fields["steps"] = extractor.steps
+        if isinstance(known, Scribbled):
+            wholes, parts, owners = known.broad, known.mixture.parts, known.mixture.owners
+            fields["cohesion"] = known.cohesion
+            arrays |= {"quantiles": known.exposure.quantiles, "shares": known.exposure.shares}
+        else:
+            wholes, parts, owners = known.wholes, known.parts, known.owners
+            fields["fine"], arrays["trust"] = known.fine, known.trust
         arrays |= {
             "codebooks": np.stack(extractor.codebooks),
             "palette": extractor.palette,
             "floors": extractor.floors,
-            "class_means": known.wholes.means,
-            "class_covariance": known.wholes.covariance,
-            "part_means": known.parts.means,
-            "part_covariance": known.parts.covariance,
-            "owners": known.owners,
-            "trust": known.trust,
+            "class_means": wholes.means,
+            "class_covariance": wholes.covariance,
+            "part_means": parts.means,
+            "part_covariance": parts.covariance,
+            "owners": owners,
         }
-        return Stored(
-            self.KIND, self.VERSION, fields | {"steps": extractor.steps, "fine": known.fine}, arrays
-        )
+        return Stored(self.KIND, self.VERSION, fields, arrays)
 
     @classmethod
     def _restore(cls, fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         spacing, numbers = tuple(map(float, fields["spacing"])), arrays["numbers"]
-        textured = fields["by"] == "texture"
-        known = _textures(fields, arrays, spacing) if textured else _phases(fields, arrays)
+        on_cells = fields["by"] == "texture" or "cohesion" in fields
+        known = _on_cells(fields, arrays, spacing) if on_cells else _phases(fields, arrays)
         joined = arrays.get("joined")
         own = numbers if joined is None else joined
         if len(spacing) not in (2, 3) or len(own) != known.n_classes or set(own) != set(numbers):
@@ -140,9 +172,9 @@ def _phases(fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> Phases:
     )
 
 
-def _textures(
+def _on_cells(
     fields: dict[str, Any], arrays: dict[str, np.ndarray], spacing: tuple[float, ...]
-) -> Textures:
+) -> Textures | Scribbled:
     bands, colour_bands = (
         tuple(
             Band(length, tuple(way), octaves, sigma) for length, way, octaves, sigma in fields[name]
@@ -161,6 +193,11 @@ def _textures(
     )
     wholes = Discriminant(arrays["class_means"], arrays["class_covariance"])
     parts = Discriminant(arrays["part_means"], arrays["part_covariance"])
+    if "cohesion" in fields:
+        mixture = ToneMixture(parts, arrays["owners"])
+        exposure = Exposure(arrays["quantiles"], arrays["shares"])
+        by = "phase" if fields["by"] == "phase" else "texture"
+        return Scribbled(extractor, wholes, mixture, float(fields["cohesion"]), exposure, by)
     return Textures(
         extractor, wholes, parts, arrays["owners"], arrays["trust"], bool(fields.get("fine"))
     )

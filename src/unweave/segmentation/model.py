@@ -5,15 +5,19 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .. import blocks
 from .._core.arrays import Array, is_lazy
+from .._core.checks import whole
 from .._core.threadpool import serial_blas
 from .._core.volume import Volume
+from ..errors import InputError
 from ..screening.screen import screened
+from . import options
+from .advice import doubtful_places
 from .calibration import calibrated, spacing_of
 from .classes import SegmentClass, measure_classes
 from .format import CloseCall, StoredClasses
@@ -21,6 +25,7 @@ from .histogram import Histogram
 from .joining import relabelled, renumbering
 from .prepared import Prepared, prepared
 from .seeds import Seeds
+from .several import Member, named, scribbled, spread, unseeded
 from .view import SegmentView
 
 
@@ -40,6 +45,62 @@ class SegmentationModel(StoredClasses):
     >>> round(unweave.segment(data.coins()).model.apply(2.0 * data.coins()).gain, 1)
     2.0
     """
+
+    @classmethod
+    @serial_blas
+    def fit(
+        cls,
+        images: Sequence[Any],
+        seeds: Sequence[Any | None] | None = None,
+        *,
+        n_classes: int | None = None,
+        by: Literal["auto", "texture", "phase"] = "auto",
+        scale: float | None = None,
+        spacing: Sequence[float] | float | None = None,
+        masks: Sequence[Any | None] | None = None,
+        channel_axis: int | None = None,
+        keep_padding: bool = False,
+        keep_shading: bool = False,
+    ) -> SegmentationModel:
+        """One model for a list of scans, each with its own `seeds` and its mask, or with None.
+
+        A number means the same class in all seeds, and a scan need not name every class. Up to
+        eight scans with no seeds are learnt from too. If no scan has any, the model is that of the
+        one which shows most classes. The other arguments are those of `unweave.segment`.
+
+        Examples
+        --------
+        >>> top, bottom = data.coins()[:150], data.coins()[150:]
+        >>> seeds = np.zeros(top.shape, np.uint8)
+        >>> seeds[50, 140:170], seeds[90, 20:300] = 1, 2
+        >>> unweave.SegmentationModel.fit([top, bottom], [seeds, None]).apply(bottom).n_classes
+        2
+        """
+        n_classes = options.checked_count(n_classes, by)
+        seeds, masks = options.checked_lists(images, seeds, masks)
+
+        def member(i: int) -> Member:
+            with named(name := f"scan {i + 1}"):
+                volume = Volume.of(
+                    images[i], spacing=spacing, mask=masks[i], channel_axis=channel_axis
+                )
+            return Member.of(name, images[i], volume, seeds[i], keep_padding, keep_shading)
+
+        drawn = [i for i, own in enumerate(seeds) if own is not None]
+        others = spread([i for i in range(len(images)) if i not in drawn])
+        if not drawn:
+            models = (
+                unseeded(member(i), n_classes, by, scale)
+                for i in others[: 1 if n_classes else None]
+            )
+            return cls(**vars(max(models, key=lambda model: model.n_classes)))
+        if by != "auto":
+            raise InputError(
+                "seeds on several scans are learnt from whatever they name: leave out by"
+            )
+        model = cls(**vars(scribbled([member(i) for i in (*drawn, *others)], scale)))
+        options.require_named(model.numbers, n_classes)
+        return model
 
     def apply(
         self,
@@ -156,6 +217,14 @@ class Segmentation:
         table = self.model.numbers, renumbering(self.model.numbers, groups)
         labels = relabelled(self.labels, *table)
         return replace(self, labels=labels, model=self.model.merged(groups))
+
+    def next_strokes(self, count: int = 1) -> np.ndarray:
+        """Where more seeds would help most: up to `count` rows of coordinates, best first.
+
+        They are the middles of the widest patches of doubt. Lazy labels are computed for it.
+        """
+        count = whole(count, "count", 1, 1000)
+        return doubtful_places(self._volume, self.labels, self.confidence, count)
 
     @cached_property
     def classes(self) -> tuple[SegmentClass, ...]:

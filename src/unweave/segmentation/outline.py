@@ -9,7 +9,6 @@ from .._core.arrays import Array, is_numpy, namespace
 from .._core.threadpool import parallel, spans
 from .._ops.grid import blank
 from .._ops.labels import looked_up, top_two
-from .._ops.resample import interpolate
 from .._ops.smooth import gaussian
 from . import thresholds as t
 from .cells import Grid
@@ -28,26 +27,22 @@ def outline(
     halo, first = math.ceil(3 * sigma[0]), np.arange(len(sigma)) == 0
     xp, length = namespace(logits), grid.voxels[0]
     labels, confidence = (blank("empty", grid.voxels, k, logits) for k in ("uint8", "float32"))
-    across = [grid.positions(axis, slice(0, n)) for axis, n in enumerate(grid.voxels)][1:]
 
     def decide(rows: slice) -> None:
-        down = np.clip(grid.positions(0, rows), 0, grid.shape[0] - 1)
-        near = slice(int(down[0]), math.ceil(down[-1]) + 1)
-        at = [down - near.start, *across]
         wide = slice(max(rows.start - halo, 0), rows.stop + halo)
         kept, joint = slice(rows.start - wide.start, rows.stop - wide.start), 0
         for code, share in zip(codes, shares, strict=True):
             joint = joint * (share.shape[1] + 1) + xp.astype(code[wide], xp.int64)
 
         def score(k: int) -> Array:
-            smooth = interpolate(logits[k, near], at)
+            smooth = grid.upsampled(logits[k], rows)
             if k and table is not None:
                 own = gaussian(looked_up(table[k], joint), sigma * first)[kept]
                 smooth += gaussian(own, sigma * ~first)
             return smooth
 
         labels[rows], margin = top_two(map(score, range(len(logits))))
-        confidence[rows] = xp.tanh(margin / 10) * interpolate(trust[near], at)
+        confidence[rows] = xp.tanh(margin / 10) * grid.upsampled(trust, rows)
 
     depth = max(4 * halo, 2**17 // math.prod(grid.voxels[1:])) if is_numpy(logits) else length
     parallel(decide, spans(length, depth))

@@ -85,6 +85,11 @@ class Preparation:
             by_slabs(trim, len(inside), np.prod(inside.shape[1:]) // 4, like)
         return inside
 
+    def cuts_off(self, seeds: Seeds) -> bool:
+        """Whether it masks some of them."""
+        points = thinned(np.vstack(seeds.points), 500) if self.masks and seeds.points else ()
+        return not all(self.inside(list(p[:, None]), p).item() for p in points)
+
     def corrected(self, data: Array, voxels: list[np.ndarray]) -> Array:
         """The `data` at those `voxels`, evenly lit."""
         xp, kind = namespace(data), "float32" if fits_float32(data) else "float64"
@@ -173,14 +178,9 @@ def prepared(
     drawn = bool(volume.masks) and np.isnan(seen.grey[np.ix_(*[[0, -1]] * volume.ndim)]).all()
     if trims and not drawn and (outline := specimen.outline(seen)) is not None:
         done, seen = replace(done, outline=outline), seen.within(outline > _SKIN)
-    if seeds and done.masks and _cuts_off(done, seeds):
+    if seeds and done.cuts_off(seeds):
         return prepared(volume, False, flattens)
     if flattens and (field := shading.fit(seen)):
         means = [field.removed(own, field.field, c) for c, own in enumerate(seen.means)]
         done, seen = replace(done, shading=field), replace(seen, means=np.stack(means))
     return through(done), seen
-
-
-def _cuts_off(done: Preparation, seeds: Seeds) -> bool:
-    points = np.vstack(seeds.points)
-    return not all(done.inside(list(p[:, None]), p).item() for p in thinned(points, 500))

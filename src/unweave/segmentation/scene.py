@@ -15,6 +15,7 @@ from . import features, tones
 from .cells import Grid
 from .seeds import Seeds, classes_of
 from .tiles import WHOLE, Tiles
+from .tones import PrincipalChannels
 
 _SIDE = 12  # cells: a tile that is narrower is mostly border
 _SEEDED = 12  # tiles, at most, beyond one for each class
@@ -66,6 +67,9 @@ class Scene:
     def values(self) -> np.ndarray:
         """A sample with a row for each voxel, to which each tile gives its share."""
         return tones.sample(self.data, self.mask, tiles=self.tiles)
+
+    def in_tones(self, channels: PrincipalChannels) -> Scene:
+        return replace(self, data=channels.of(self.data, self.mask))
 
     def cropped(self) -> Scene:
         """Cut to the box that holds the mask."""

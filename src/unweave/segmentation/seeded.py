@@ -20,12 +20,6 @@ def on_cells(grid: Grid, seeds: Array, totals: np.ndarray) -> np.ndarray:
     return np.where(votes.any(axis=0), votes.argmax(axis=0), -1)
 
 
-def agreement(groups: np.ndarray, classes: np.ndarray) -> float:
-    """The share of each class that is in groups where it leads, averaged over the classes."""
-    table = _votes(groups, classes)
-    return float((table / np.maximum(table.sum(axis=0), 1)).max(axis=1).sum() / table.shape[1])
-
-
 def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> Merged:
     """Merge as usual, but always the regions of one class of `seeds`, and never those of two."""
     pinned, count = seeds >= 0, int(seeds.max()) + 1

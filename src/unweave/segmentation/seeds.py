@@ -32,7 +32,8 @@ class Seeds:
     """The coordinates of some of those."""
 
     @classmethod
-    def of(cls, seeds: Any, image: Any, volume: Volume) -> Seeds:
+    def of(cls, seeds: Any, image: Any, volume: Volume, fewest: int = 2) -> Seeds:
+        """The `seeds` on an `image`, which must name at least the `fewest` classes."""
         given = image if isinstance(image, Image) else Image(image)
         laid = lay_on(seeds, replace(given, channel_axis=volume.channel_axis), "the seed image")
         values = laid if is_lazy(laid) else to_host(as_array(unmasked(laid)))
@@ -47,7 +48,7 @@ class Seeds:
         census = Stencil(_census, 24 + volume.reading_cost, step="Reading the seeds")
         found = blocks.reduce(census, volume, values)
         numbers = np.array(sorted(set().union(*found)))
-        _check(numbers)
+        check_numbers(numbers, fewest)
         parts = [[block[number] for block in found if number in block] for number in numbers]
         totals = np.array([sum(count for count, _ in own) for own in parts])
         if not totals.all():
@@ -56,7 +57,9 @@ class Seeds:
                 "draw it inside the mask"
             )
         points = [np.vstack([some for _, some in own]) for own in parts]
-        return cls(values, numbers.astype(np.min_scalar_type(int(numbers[-1]))), totals, points)
+        return cls(
+            values, numbers.astype(np.min_scalar_type(int(numbers.max(initial=0)))), totals, points
+        )
 
     def boxes(self, size: tuple[int, ...], shape: tuple[int, ...], most: int) -> list[Box]:
         """Up to `most` boxes of `size` that hold the seeds. Each class in turn places one."""
@@ -83,7 +86,7 @@ def classes_of(values: Array, numbers: np.ndarray, mask: Array | None) -> np.nda
     return classes
 
 
-def _check(numbers: np.ndarray, fewest: int = 2) -> None:
+def check_numbers(numbers: np.ndarray, fewest: int) -> None:
     if ((numbers < 0) | (numbers >= 2**32) | (numbers != numbers.round())).any():
         raise InputError("seeds must be whole numbers: 1 or more for a class, and 0 elsewhere")
     if not fewest <= len(numbers) <= MOST_CLASSES:
@@ -99,7 +102,7 @@ def _census(scan: Scan, block: Block, values: Array) -> dict[float, tuple[int, n
     where = np.flatnonzero((values > 0) | (values < 0))  # NaN is no seed
     drawn = values.flat[where]
     numbers = np.unique(drawn).astype(float)
-    _check(numbers, fewest=0)
+    check_numbers(numbers, 0)
     mask = True if scan.mask is None else to_host(scan.mask).flat[where]
     for number in numbers.tolist():
         own = where[(drawn == number) & mask]

@@ -72,7 +72,6 @@ COARSE = 0.55  # the most of the tones' variance that may outlast pooling, if it
 SAME_MEANS = 0.02  # the variance of the regions' mean tones, under which their mix is the same
 SPARSE = 1.6  # the proof of a tail from which it, too, explains where the image is rough
 SAME_TONES, LATTICE = 0.1, 0.05  # in a lattice, the regions' tones differ less, and less outlasts
-REGIONS_BONUS, NO_REGIONS_COST, LEVELS_SUFFICE = 0.05, 0.1, 0.85  # in the seeds' agreement
 
 # Gain, set on slices of those three scans, and on generated rocks
 SAME_MOMENTS = 0.02  # of the mean and the deviation: a lesser change needs no closer look
@@ -114,3 +113,23 @@ FEWEST_FOR_SLIGHT = 30000  # nodes: in fewer, such a field is chance
 JUMP, SURE_JUMP = 0.02, 6  # of the contrast, and in standard errors
 BLURRED_JUMPS = 0.25  # the correlation of successive moves from which they are structure
 ALL_MOVE = 0.15  # of the bright phases' move, that the dark ones must make at a lone jump
+
+# Scribbles, set on 16 of the labelled real images and on 10 Prague mosaics. A pair holds the
+# values for thin classes and for regions.
+COHESIVE = 0.35, 0.62  # the share of a class's surroundings, beyond chance, that is that class
+TONE_WEIGHT = 0.75, 0.0  # of the evidence of a voxel's own tones
+BARRING, POTTS = (0.9, 2.0), (0.0, 2.0)  # of the log of a class's share nearby, and of that share
+ABSENT = 0.02  # a share nearby that is as good as none
+VOXEL_RIDGE = 0.02  # of a feature's variance, times one more than its blur
+POOLED_RIDGE = 0.4, 0.8, 1.2  # the same for each pooling of cells
+FAMILY_RIDGE = 1.0, 3.0, 1.0, 1.0, 0.25  # times this for each family of features
+TRAINED_RIDGE = 0.3  # of that, once the sample is labelled too
+TONE_PARTS, TONE_RIDGE = 3, 0.01  # the Gaussians of each class's tones
+TRAINING_ROUNDS, SURE_SHARE, PSEUDO_LABELS = 2, 0.9, 700  # more rounds drift; points of a class
+MERGED_COHESION, REGION_VOTE = 0.5, 5.0  # from which superpixels are merged, and their logit
+AGREED_REGIONS = 0.6  # the share of the labels that those must bear out
+SURE_MARGIN = 5.0  # the lead in logits at which confidence is 0.76
+BY_TONE = 0.85  # the share of each class's labels that tones alone give, if it is a phase
+REMIXED, MOVED = 0.15, 0.02  # the cost of other shares, and of leaving the moments' gain
+OTHER_EXPOSURE = 1.5, 0.003  # the misfit at the model's gain must be so many times that, and more
+STROKE, STROKES_APART = 8, 6  # the blur of doubt in voxels, and so many of those between strokes

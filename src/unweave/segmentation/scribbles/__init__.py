@@ -1,0 +1,1 @@
+"""Classes that are learnt from a few strokes, whether they are thin, repeated or large."""

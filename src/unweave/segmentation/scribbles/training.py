@@ -1,0 +1,164 @@
+"""Self-training: fit on the seeds, label a sample, and fit again on what is sure of it.
+
+Strokes show a few deep and typical places of each class. The sample shows the rest, and so which
+features only seemed to tell the classes apart.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.progress import report
+from ..._ops.kmeans import closest, kmeans
+from ..._ops.points import thinned
+from .. import thresholds as t
+from ..crf import Discriminant, evidence, softmax
+from ..features import FeatureExtractor
+from . import cell_features, context, voxel_features
+from .classifier import Scribbled, ToneMixture
+from .exposure import Exposure
+from .sheet import Points, Sheet
+
+_MOST_SEEDS = 3000  # of each class in each scan
+_COHESION_REACH = 4  # cells
+
+
+class Drawn(NamedTuple):
+    """A scan, and at each voxel the class of its seed counted from 1, if it has seeds."""
+
+    sheet: Sheet
+    seeds: np.ndarray | None
+
+
+def trained(scans: Sequence[Drawn], extractor: FeatureExtractor, count: int) -> Scribbled:
+    """The classifier of `count` classes, each of which has seeds in some scan."""
+    report("Learning the classes")
+    sheets, tones = [scan.sheet for scan in scans], len(scans[0].sheet.scene.data)
+    seeds = [(sheet, *_seeds(sheet, own)) for sheet, own in scans if own is not None]
+    rows = np.vstack([sheet.rows(points) for sheet, points, _ in seeds])
+    classes = np.concatenate([own for *_, own in seeds])
+    spread, ridge = _spread(sheets, rows), _ridge(extractor, tones)
+
+    features = np.hstack([points.features for _, points, _ in seeds])
+    mixture = _mixture(features[voxel_features.sharp(tones)].T, classes, sheets)
+    by_tone = [mixture.evidence(s.sample.features, mixture.parts.linear()) for s in sheets]
+    broad = _evidence(sheets, Discriminant.fit(rows, classes, spread, ridge))
+
+    def unary(cohesion: float) -> list[np.ndarray]:
+        weight = context.blended(t.TONE_WEIGHT, cohesion)
+        return [a + np.float32(weight) * b for a, b in zip(broad, by_tone, strict=True)]
+
+    shares = list(map(softmax, unary(0)))
+    nearby = [s.nearby(own, _COHESION_REACH) for s, own in zip(sheets, shares, strict=True)]
+    cohesion = context.cohesion_of(np.hstack(shares), np.hstack(nearby))
+    votes = [_votes(scan, own, cohesion) for scan, own in zip(scans, shares, strict=True)]
+
+    for _ in range(t.TRAINING_ROUNDS):
+        shares = list(
+            map(
+                partial(_shares, cohesion),
+                sheets,
+                map(np.add, unary(cohesion), votes, strict=False),
+                strict=False,
+            )
+        )
+        more, named = _sure(sheets, shares)
+        both = np.vstack([rows, more]), np.concatenate([classes, named])
+        fitted = Discriminant.fit(*both, spread, ridge * t.TRAINED_RIDGE)
+        broad = _evidence(sheets, fitted)
+
+    labels = np.hstack(unary(cohesion)).argmax(axis=0)
+    lights = np.hstack([s.sample.features[voxel_features.light(tones)] for s in sheets])
+    own_lights = features[voxel_features.light(tones)]
+    exposure = Exposure.of(np.append(lights, own_lights), np.append(labels, classes), count)
+    same = np.bincount(labels, np.hstack(by_tone).argmax(axis=0) == labels, count)
+    plain = np.mean(same / np.bincount(labels, minlength=count).clip(min=1)) > t.BY_TONE
+    return Scribbled(
+        extractor, fitted, mixture, cohesion, exposure, "phase" if plain else "texture"
+    )
+
+
+def _seeds(sheet: Sheet, seeds: np.ndarray) -> tuple[Points, np.ndarray]:
+    """Some seeds of each class, and their classes from 0."""
+    where = np.flatnonzero(seeds)
+    drawn = seeds.ravel()[where]
+    chosen = np.concatenate([thinned(where[drawn == k], _MOST_SEEDS) for k in np.unique(drawn)])
+    return sheet.points(np.unravel_index(chosen, seeds.shape)), seeds.ravel()[chosen].astype(
+        int
+    ) - 1
+
+
+def _spread(sheets: list[Sheet], rows: np.ndarray) -> np.ndarray:
+    """Each feature's variance in the scans. Seeds may show a class that a sample misses."""
+    some = (s.sample.only(thinned(np.arange(len(s.sample.cells)), 2000)) for s in sheets)
+    typical = np.vstack(list(map(Sheet.rows, sheets, some, strict=False)))
+    return typical.var(axis=0, dtype=float) + 0.01 * rows.var(axis=0, dtype=float) + 1e-6
+
+
+def _ridge(extractor: FeatureExtractor, tones: int) -> np.ndarray:
+    """The wider a feature, the fewer independent values of it the seeds hold."""
+    pool, _, families = cell_features.columns(extractor)
+    on_cells = np.array(t.POOLED_RIDGE)[pool] * np.array(t.FAMILY_RIDGE)[families]
+    return np.append(t.VOXEL_RIDGE * (1 + voxel_features.widths(tones)[1:]), on_cells)
+
+
+def _mixture(rows: np.ndarray, classes: np.ndarray, sheets: list[Sheet]) -> ToneMixture:
+    """From the `rows` of sharp features of the seeds."""
+    parts = t.TONE_PARTS * classes
+    for k in np.unique(classes):
+        own = rows[classes == k]
+        parts[classes == k] += closest(own.T, kmeans(thinned(own, 400), t.TONE_PARTS, 5))
+    used, parts = np.unique(parts, return_inverse=True)
+    sharp = voxel_features.sharp(rows.shape[1] // 2)
+    spread = np.hstack([s.sample.features[sharp] for s in sheets]).var(axis=1, dtype=float)
+    spread += 0.01 * rows.var(axis=0, dtype=float) + 1e-6
+    return ToneMixture(Discriminant.fit(rows, parts, spread, t.TONE_RIDGE), used // t.TONE_PARTS)
+
+
+def _evidence(sheets: list[Sheet], broad: Discriminant) -> list[np.ndarray]:
+    """For each class, at the sample of each sheet."""
+    (weights, offsets), first = broad.linear(), len(sheets[0].sample.features) - 1
+    return [
+        evidence(
+            weights[:, :first] @ sheet.sample.features[1:]
+            + (sheet.sample.interpolation @ (sheet.cells @ weights[:, first:].T)).T
+            - offsets
+        )
+        for sheet in sheets
+    ]
+
+
+def _votes(scan: Drawn, shares: np.ndarray, cohesion: float) -> np.ndarray:
+    """The logits that merged superpixels add, if they agree with the classes' `shares` at large.
+
+    They keep the odd patches of a region in it, but cannot name a class that has no seed here.
+    """
+    sheet, seeds = scan
+    regions = sheet.regions(seeds) if seeds is not None and cohesion > t.MERGED_COHESION else None
+    if regions is None:
+        return np.zeros_like(shares)
+    votes = np.equal.outer(np.arange(len(shares)), regions[sheet.sample.cells])
+    agreed = np.sum(votes * shares) > t.AGREED_REGIONS * votes.any(axis=0).sum()
+    return votes * np.float32(agreed * cohesion * t.REGION_VOTE)
+
+
+def _shares(cohesion: float, sheet: Sheet, unary: np.ndarray) -> np.ndarray:
+    nearby = partial(sheet.nearby, sigma=context.REACH)
+    return softmax(unary + context.prior(unary, nearby, cohesion, 1))
+
+
+def _sure(sheets: list[Sheet], shares: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of equally many sure points of each class, and their classes."""
+    joined, ends = np.hstack(shares), np.cumsum([0, *(own.shape[1] for own in shares)])
+    sure = (np.flatnonzero(own > t.SURE_SHARE) for own in joined)
+    wanted = t.PSEUDO_LABELS
+    chosen = np.sort(
+        np.concatenate([np.resize(thinned(own, wanted), min(wanted, 8 * len(own))) for own in sure])
+    )
+    rows = [
+        sheet.rows(sheet.sample.only(chosen[(start <= chosen) & (chosen < stop)] - start))
+        for sheet, start, stop in zip(sheets, ends, ends[1:], strict=False)
+    ]
+    return np.vstack(rows), joined[:, chosen].argmax(axis=0)
