@@ -49,7 +49,7 @@ def segment(
         be twice as wide. With ``by="phase"``, the width of a blur that is applied first.
     seeds
         Scribbles: a number from 1 for each class, and 0 elsewhere. The labels keep those numbers.
-        The classes are then learnt from them, be they thin, repeated or large, unless `by` is given.
+        Unless `by` is given, the classes are learnt from them, be they thin, repeated or large.
     thresholds
         The grey values between phases, as `Segmentation.thresholds` gives them, if they are not to
         be found. They apply after denoising, and after any shading is removed.

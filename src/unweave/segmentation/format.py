@@ -123,7 +123,7 @@ class StoredClasses(Storable):
         fields["steps"] = extractor.steps
         if isinstance(known, Scribbled):
             wholes, parts, owners = known.broad, known.mixture.parts, known.mixture.owners
-            fields["cohesion"] = known.cohesion
+            fields |= {"cohesion": known.cohesion, "tone_weight": known.mixture.weight}
             arrays |= {"quantiles": known.exposure.quantiles, "shares": known.exposure.shares}
         else:
             wholes, parts, owners = known.wholes, known.parts, known.owners
@@ -194,7 +194,7 @@ def _on_cells(
     wholes = Discriminant(arrays["class_means"], arrays["class_covariance"])
     parts = Discriminant(arrays["part_means"], arrays["part_covariance"])
     if "cohesion" in fields:
-        mixture = ToneMixture(parts, arrays["owners"])
+        mixture = ToneMixture(parts, arrays["owners"], float(fields["tone_weight"]))
         exposure = Exposure(arrays["quantiles"], arrays["shares"])
         by = "phase" if fields["by"] == "phase" else "texture"
         return Scribbled(extractor, wholes, mixture, float(fields["cohesion"]), exposure, by)

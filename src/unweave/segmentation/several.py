@@ -113,7 +113,7 @@ def scribbled(members: Sequence[Member], scale: float | None) -> StoredClasses:
         known = trained(scans, canvas.extractor, len(numbers))
     if others := [member for member in members if not member.seeds]:
         scans += [next(_readings(member, canvas, known, count)) for member in others]
-        known = trained(scans, canvas.extractor, len(numbers))
+        known = trained(scans, canvas.extractor, len(numbers), known)
     return StoredClasses.of(lead.volume, canvas.channels, known, numbers)
 
 
@@ -158,5 +158,5 @@ def _misfit(known: Scribbled, scan: Drawn) -> float:
         return 0.0
     points = scan.sheet.points(np.unravel_index(where := thinned(where, 5000), scan.seeds.shape))
     lights = points.features[voxel_features.light(len(scan.sheet.scene.data))]
-    levels = np.median(known.exposure.quantiles, axis=1)[scan.seeds.ravel()[where] - 1]
+    levels = known.exposure.levels[scan.seeds.ravel()[where] - 1]
     return float(np.abs(lights - levels).mean())

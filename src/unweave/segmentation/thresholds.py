@@ -117,7 +117,8 @@ ALL_MOVE = 0.15  # of the bright phases' move, that the dark ones must make at a
 # Scribbles, set on 16 of the labelled real images and on 10 Prague mosaics. A pair holds the
 # values for thin classes and for regions.
 COHESIVE = 0.35, 0.62  # the share of a class's surroundings, beyond chance, that is that class
-TONE_WEIGHT = 0.75, 0.0  # of the evidence of a voxel's own tones
+TONES_MISS, TONE_WEIGHT = (0, 0.03), (2.5, 0.75)  # the seeds that tones misname, and their weight
+REGIONS_TONE_WEIGHT = 0.2
 BARRING, POTTS = (0.9, 2.0), (0.0, 2.0)  # of the log of a class's share nearby, and of that share
 ABSENT = 0.02  # a share nearby that is as good as none
 VOXEL_RIDGE = 0.02  # of a feature's variance, times one more than its blur
@@ -126,7 +127,7 @@ FAMILY_RIDGE = 1.0, 3.0, 1.0, 1.0, 0.25  # times this for each family of feature
 TRAINED_RIDGE = 0.3  # of that, once the sample is labelled too
 TONE_PARTS, TONE_RIDGE = 3, 0.01  # the Gaussians of each class's tones
 TRAINING_ROUNDS, SURE_SHARE, PSEUDO_LABELS = 2, 0.9, 700  # more rounds drift; points of a class
-MERGED_COHESION, REGION_VOTE = 0.5, 5.0  # from which superpixels are merged, and their logit
+MERGED_COHESION, REGION_VOTE = 0.5, 2.5  # from which superpixels are merged, and their logit
 AGREED_REGIONS = 0.6  # the share of the labels that those must bear out
 SURE_MARGIN = 5.0  # the lead in logits at which confidence is 0.76
 BY_TONE = 0.85  # the share of each class's labels that tones alone give, if it is a phase

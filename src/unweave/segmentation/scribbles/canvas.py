@@ -48,7 +48,7 @@ class Canvas(NamedTuple):
         report("Drawing boundaries")
         scene, maps, scorer = self.sheet.scene, self.sheet.maps, known.scorer(self.volume.spacing)
         settled = scorer.settled(scorer.projected(maps, scene.mask), maps.grid)
-        found = scorer.labelled(self.sheet.voxels[0], settled, maps.grid)
+        found = scorer.labelled(self.sheet.voxels[0], scene.mask, settled, maps.grid)
         return finished(
             *found, numbers, scene.mask, drawn.seeds, scene.box or (), self.volume.shape
         )

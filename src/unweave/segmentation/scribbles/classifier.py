@@ -9,7 +9,8 @@ import numpy as np
 from ..._core.arrays import Array, is_numpy, namespace, to_device
 from ..._core.threadpool import parallel, spans
 from ..._ops.grid import blank
-from ..._ops.labels import top_two
+from ..._ops.labels import looked_up, top_two
+from .. import edges
 from .. import thresholds as t
 from ..cells import Grid
 from ..crf import Discriminant, Linear, evidence
@@ -28,6 +29,8 @@ class ToneMixture:
     parts: Discriminant
     owners: np.ndarray
     """The class of each part, in ascending order."""
+    weight: float
+    """Of its evidence. The better tones alone tell the seeds apart, the less else is heard."""
 
     def evidence(self, features: Array, linear: Linear) -> Array:
         """For each class, from all features of some voxels, and the `linear` form of the parts."""
@@ -126,18 +129,34 @@ class Scorer:
         )
         return sums
 
-    def labelled(self, voxels: VoxelFeatures, settled: Array, grid: Grid) -> tuple[Array, Array]:
-        """Each voxel's class from 0, and its confidence."""
+    def labelled(
+        self, voxels: VoxelFeatures, mask: Array | None, settled: Array, grid: Grid
+    ) -> tuple[Array, Array]:
+        """Each voxel's class from 0, and its confidence.
+
+        The blur between a dark and a bright phase is not given to a grey one.
+        """
+        labels, confidence = self._scored(voxels, settled, grid)
+        known, (grey, *colours) = self.known, voxels.blurs[0]
+        if known.by != "phase" or known.n_classes < 3 or colours:
+            return labels, confidence
+        levels = known.exposure.levels
+        order = np.argsort(levels).astype(np.uint8)
+        ranks = looked_up(np.argsort(order).astype(np.uint8), labels)
+        kept = edges.without_rims(grey, mask, levels[order], ranks)
+        confidence = namespace(kept).where(kept == ranks, confidence, t.RIM_CONFIDENCE)
+        return looked_up(order, kept), confidence
+
+    def _scored(self, voxels: VoxelFeatures, settled: Array, grid: Grid) -> tuple[Array, Array]:
         xp, known, count = namespace(settled), self.known, self.known.n_classes
         labels, confidence = (blank("empty", grid.voxels, k, settled) for k in ("uint8", "float32"))
-        weight = context.blended(t.TONE_WEIGHT, known.cohesion)
+        weight = context.blended((known.mixture.weight, t.REGIONS_TONE_WEIGHT), known.cohesion)
 
         def decide(rows: slice) -> None:
             features, cells = voxels.in_slab(rows), grid.upsampled(settled, rows)
             shape, cells = cells.shape[1:], xp.reshape(cells, (cells.shape[0], -1))
             logits = evidence(self.on_voxels(features[1:, :]) + cells[:count, :])
-            if weight:
-                logits += weight * known.mixture.evidence(features, self.on_tones)
+            logits += weight * known.mixture.evidence(features, self.on_tones)
             if known.cohesion:
                 logits += cells[count:, :]
             best, margin = top_two(logits[k, :] for k in range(count))

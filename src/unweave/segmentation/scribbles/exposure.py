@@ -26,6 +26,11 @@ class Exposure:
         quantiles = [np.quantile(tones[classes == k], _QUANTILES) for k in range(count)]
         return cls(np.array(quantiles, float), np.bincount(classes) / len(classes))
 
+    @property
+    def levels(self) -> np.ndarray:
+        """Each class's median."""
+        return np.median(self.quantiles, axis=1)
+
     def line(self, tones: np.ndarray) -> tuple[float, float] | None:
         """The gain and the offset that take a sample of `tones` to these, if they differ enough."""
         seen = np.quantile(tones.astype(float), _QUANTILES)

@@ -12,6 +12,7 @@ from ..._core.progress import report
 from ..._core.scan import Scan
 from ..._core.volume import Volume
 from ...blocks import Block, Layout, Output, map_blocks
+from .. import edges
 from ..cells import Grid
 from ..features import FeatureExtractor, FeatureMaps
 from ..labellers import Labelling
@@ -31,7 +32,7 @@ class ByScribbles(TwoPasses):
         cell, tones = math.prod(self._grid(volume.shape).cell), len(self.tones.axes)
         each_cell = 12 * len(self._extractor.families) + 12 * self._components
         slabs = len(voxel_features.widths(tones)) + 4 * self.scorer.known.n_classes
-        return super().bytes_per_voxel(volume) + 12 * tones + slabs + each_cell / cell
+        return super().bytes_per_voxel(volume) + 12 * tones + 16 + slabs + each_cell / cell
 
     @property
     def _extractor(self) -> FeatureExtractor:
@@ -71,8 +72,8 @@ class ByScribbles(TwoPasses):
         return handed
 
     def _margin(self, grid: Grid) -> np.ndarray:
-        return np.maximum(grid.cell, voxel_features.halo(self.scorer.stretch))
+        return np.maximum(grid.cell, voxel_features.halo(self.scorer.stretch)) + edges.RIM
 
     def _upsampled(self, settled: Array, tones: Array, mask: Array | None) -> Labelling:
         voxels = VoxelFeatures.of(tones, mask, self.scorer.stretch)
-        return self.scorer.labelled(voxels, settled, self._grid(tones.shape[1:]))
+        return self.scorer.labelled(voxels, mask, settled, self._grid(tones.shape[1:]))

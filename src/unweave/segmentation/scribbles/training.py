@@ -32,8 +32,13 @@ class Drawn(NamedTuple):
     seeds: np.ndarray | None
 
 
-def trained(scans: Sequence[Drawn], extractor: FeatureExtractor, count: int) -> Scribbled:
-    """The classifier of `count` classes, each of which has seeds in some scan."""
+def trained(
+    scans: Sequence[Drawn], extractor: FeatureExtractor, count: int, start: Scribbled | None = None
+) -> Scribbled:
+    """The classifier of `count` classes, each of which has seeds in some scan.
+
+    With a `start` that was trained on the same seeds, that labels the sample for one more round.
+    """
     report("Learning the classes")
     sheets, tones = [scan.sheet for scan in scans], len(scans[0].sheet.scene.data)
     seeds = [(sheet, *_seeds(sheet, own)) for sheet, own in scans if own is not None]
@@ -44,18 +49,22 @@ def trained(scans: Sequence[Drawn], extractor: FeatureExtractor, count: int) -> 
     features = np.hstack([points.features for _, points, _ in seeds])
     mixture = _mixture(features[voxel_features.sharp(tones)].T, classes, sheets)
     by_tone = [mixture.evidence(s.sample.features, mixture.parts.linear()) for s in sheets]
-    broad = _evidence(sheets, Discriminant.fit(rows, classes, spread, ridge))
+    broad = _evidence(
+        sheets, start.broad if start else Discriminant.fit(rows, classes, spread, ridge)
+    )
 
     def unary(cohesion: float) -> list[np.ndarray]:
-        weight = context.blended(t.TONE_WEIGHT, cohesion)
+        weight = context.blended((mixture.weight, t.REGIONS_TONE_WEIGHT), cohesion)
         return [a + np.float32(weight) * b for a, b in zip(broad, by_tone, strict=True)]
 
     shares = list(map(softmax, unary(0)))
     nearby = [s.nearby(own, _COHESION_REACH) for s, own in zip(sheets, shares, strict=True)]
-    cohesion = context.cohesion_of(np.hstack(shares), np.hstack(nearby))
+    cohesion = (
+        start.cohesion if start else context.cohesion_of(np.hstack(shares), np.hstack(nearby))
+    )
     votes = [_votes(scan, own, cohesion) for scan, own in zip(scans, shares, strict=True)]
 
-    for _ in range(t.TRAINING_ROUNDS):
+    for _ in range(1 if start else t.TRAINING_ROUNDS):
         shares = list(
             map(
                 partial(_shares, cohesion),
@@ -114,7 +123,10 @@ def _mixture(rows: np.ndarray, classes: np.ndarray, sheets: list[Sheet]) -> Tone
     sharp = voxel_features.sharp(rows.shape[1] // 2)
     spread = np.hstack([s.sample.features[sharp] for s in sheets]).var(axis=1, dtype=float)
     spread += 0.01 * rows.var(axis=0, dtype=float) + 1e-6
-    return ToneMixture(Discriminant.fit(rows, parts, spread, t.TONE_RIDGE), used // t.TONE_PARTS)
+    fitted, owners = Discriminant.fit(rows, parts, spread, t.TONE_RIDGE), used // t.TONE_PARTS
+    wrong = owners[fitted.scores(rows).argmax(axis=0)] != classes
+    missed = np.mean(np.bincount(classes, wrong) / np.bincount(classes))
+    return ToneMixture(fitted, owners, float(np.interp(missed, t.TONES_MISS, t.TONE_WEIGHT)))
 
 
 def _evidence(sheets: list[Sheet], broad: Discriminant) -> list[np.ndarray]:
@@ -134,9 +146,11 @@ def _votes(scan: Drawn, shares: np.ndarray, cohesion: float) -> np.ndarray:
     """The logits that merged superpixels add, if they agree with the classes' `shares` at large.
 
     They keep the odd patches of a region in it, but cannot name a class that has no seed here.
+    A volume is so few cells wide that they miss small regions, so it has none.
     """
     sheet, seeds = scan
-    regions = sheet.regions(seeds) if seeds is not None and cohesion > t.MERGED_COHESION else None
+    wanted = cohesion > t.MERGED_COHESION and sheet.maps.grid.ndim == 2
+    regions = sheet.regions(seeds) if seeds is not None and wanted else None
     if regions is None:
         return np.zeros_like(shares)
     votes = np.equal.outer(np.arange(len(shares)), regions[sheet.sample.cells])

@@ -12,10 +12,12 @@ import numpy as np
 
 from ..._core.arrays import Array, namespace, to_device
 from ..._ops.grid import cut, mirror
+from ..._ops.morphology import over_box
 from ..._ops.smooth import masked_gaussian
 
 SIGMAS = 1, 2, 4
 """Of the blurs, in the finest voxels of the fit."""
+_TOGGLE = 2  # how far the toggle looks
 
 type Window = Callable[[Array, int], Array]
 """From a map and a margin, to the voxels that are wanted with that margin on the first axes."""
@@ -46,6 +48,7 @@ class VoxelFeatures:
     """Only the blurs are kept. The features are worked out from them where they are wanted."""
 
     tones: Array
+    toggled: Array
     blurs: list[list[Array]]
     """For each of `SIGMAS`, a map for each tone."""
     stretch: np.ndarray
@@ -57,7 +60,7 @@ class VoxelFeatures:
             [masked_gaussian(tones[c, ...], mask, sigma * stretch) for c in range(tones.shape[0])]
             for sigma in SIGMAS
         ]
-        return cls(tones, blurs, stretch)
+        return cls(tones, _toggled(blurs[0][0], stretch), blurs, stretch)
 
     def in_slab(self, rows: slice) -> Array:
         """A row for each feature, and a column for each voxel in `rows` of the first axis."""
@@ -93,7 +96,7 @@ class VoxelFeatures:
         xp, tones = namespace(self.tones), [self.tones[c, ...] for c in range(len(self.blurs[0]))]
         around = [window(each[0], 1) for each in self.blurs]
         features = [
-            _toggled(around[0], self.stretch > 0.5),
+            window(self.toggled, 0),
             *(window(tone, 0) for tone in itertools.chain(tones, *self.blurs)),
         ]
         for sigma, values in zip(SIGMAS, around, strict=True):
@@ -109,17 +112,14 @@ def _shifted(around: Array, ndim: int, steps: dict[int, int]) -> Array:
     return around
 
 
-def _toggled(around: Array, axes: np.ndarray) -> Array:
+def _toggled(tone: Array, stretch: np.ndarray) -> Array:
     """The nearer of the least and the greatest value close by (Kramer and Bruckner, 1975).
 
     It takes the blur from an edge, which would otherwise pass for a class of the grey between.
     """
-    xp, low, high = namespace(around), around, around
-    for axis, used in enumerate(axes):
-        runs = [slice(k, around.shape[axis] - 2 + k) for k in ((0, 1, 2) if used else (1, 1, 1))]
-        (a, b, c), (d, e, f) = ([cut(one, axis, run) for run in runs] for one in (low, high))
-        low, high = xp.minimum(xp.minimum(a, b), c), xp.maximum(xp.maximum(d, e), f)
-    return xp.where(2 * _shifted(around, len(axes), {}) > low + high, high, low)
+    xp, reaches = namespace(tone), np.rint(_TOGGLE * stretch).astype(int).tolist()
+    low, high = (over_box(tone, combine, reaches) for combine in (xp.minimum, xp.maximum))
+    return xp.where(2 * tone > low + high, high, low)
 
 
 def _derivatives(around: Array, units: list[float]) -> Iterator[Array]:
