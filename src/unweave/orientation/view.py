@@ -6,18 +6,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from .._core.arrays import Array
 from ..report import angles, page, wording
-from ..report.gallery import Frames, Gallery, Panel
+from ..report.crops import Sought
+from ..report.gallery import Gallery, Panel
+from ..report.layers import Classes
 from ..report.picks import picks
 from ..screening.screen import Screened
 from . import statistics
 from .statistics import Tally
 
-_TINT = 2  # over the coherence
+_DEGREES = {2: 1, 3: 3}  # to which the directions in the pictures are rounded
+_WEAK = 0.2  # the order below which a mean direction says little
 _SHEETS = 0.7  # the mean planarity from which a volume's axes say little
+_SHEETS_ADVICE = "it is mostly sheets, whose normals say more than their axes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +58,23 @@ class OrientationView:
         if not self.counted.weight:
             return page.Table("nothing has a direction" + remarks, [], [])
         title = f"the mean {self.of}, at a scale of {wording.length(self.scale, self._unit)}"
-        if self.of == "axis" and facts.get("planarity", 0) > _SHEETS:
-            title += "; it is mostly sheets, whose normals say more than their axes"
+        if self._mostly_sheets:
+            title += f"; {_SHEETS_ADVICE}"
         cells = {"order": f"{facts['order']:.2f}"}
         cells |= {name: f"{facts[name]:.1f}°" for name in ("angle", "elevation") if name in facts}
         cells["wavelength"] = wording.length(facts["wavelength"], self._unit)
         diagonal = list(statistics.named(facts["tensor"]).items())[: self.volume.ndim]
         cells |= {name.replace("_", ""): f"{value:.3f}" for name, value in diagonal}
-        return page.Table(title + remarks, list(cells), [list(cells.values())])
+        legend = "The order is 0 if no direction is preferred, and 1 if all are the same. "
+        legend += wording.ANGLES + ", and elevation is towards z" * (self.volume.ndim == 3)
+        legend += ". The last columns are the diagonal of the orientation tensor."
+        rows = [list(cells.values())]
+        return page.Table(title + remarks, list(cells), rows, legend=legend, coloured=False)
 
     def report(self, name: str, command: str, notes: Sequence[str]) -> str:
         """The page on the input `name`, whose run `command` repeats."""
         plots = self._plots() if self.counted.weight else []
-        return page.page(name, command, self.table, self.gallery, plots, notes)
+        return page.page(name, command, self.table, self.gallery, plots, notes, self._findings())
 
     def cell(self) -> str:
         """What a notebook shows."""
@@ -76,16 +83,24 @@ class OrientationView:
     @cached_property
     def gallery(self) -> Gallery:
         gallery, high = self._blank, np.nan_to_num(self._quantile("wavelength", 0.98)) or 1.0
-        key = "red at 0°, green at 60°, blue at 120°"
-        key = key if self.volume.ndim == 2 else "red along x, green y, blue z"
-        longest = f"dark at 0, light at {wording.length(high, self._unit)}"
         coherence = gallery.heat(self.maps["coherence"], 1)
+        wavelength = gallery.heat(self.maps["wavelength"], high, gallery.unit)
         gallery.panels += [
-            Panel(self.of.capitalize(), key, {"": self._coloured()}),
-            Panel("Coherence", "dark at 0, light at 1", {"": coherence}),
-            Panel("Wavelength", longest, {"": gallery.heat(self.maps["wavelength"], high)}),
+            Panel(
+                self.of.capitalize(),
+                "grey where incoherent",
+                {"": self._directions()},
+                tint=coherence,
+            ),
+            Panel("Coherence", "", {"": coherence}),
+            Panel("Wavelength", "", {"": wavelength}),
         ]
+        gallery.sought = Sought("Least coherent", coherence)
         return gallery
+
+    @property
+    def _mostly_sheets(self) -> bool:
+        return self.of == "axis" and self.facts.get("planarity", 0) > _SHEETS
 
     @property
     def _unit(self) -> str:
@@ -101,7 +116,7 @@ class OrientationView:
 
     def _shown(self, values: Array) -> list[np.ndarray]:
         """For each plane, the voxels of its slices."""
-        return [stack[..., 0] for stack in picks(values, None, self._blank.planes)]
+        return [stack[..., 0] for stack in picks(values, None, self._blank.sampler.planes)]
 
     def _quantile(self, name: str, share: float) -> float:
         """Of a map in the slices that are shown, by the voxels' weight."""
@@ -113,20 +128,42 @@ class OrientationView:
             return np.nan
         return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
-    def _coloured(self) -> Frames:
-        """The scan, tinted by direction as far as it is coherent."""
-        gallery, vector = self._blank, [self._shown(part) for part in self.vector]
-        coherence = self._shown(self.maps["coherence"])
-        frames: Frames = [[] for _ in gallery.planes]
-        for p, plane in enumerate(gallery.planes):
-            for i, scan in enumerate(gallery.panels[0].views[""][p]):
-                tint = np.minimum(_TINT * coherence[p][i], 1)
-                hues = angles.direction_colours([part[p][i] for part in vector])
-                grey = np.asarray(scan.convert("L")) / 255
-                plain = grey * (1 - plane.averaged(tint))
-                rgb = [plain + (0.15 + 0.85 * grey) * plane.averaged(tint * hue) for hue in hues]
-                frames[p].append(Image.fromarray((255 * np.dstack(rgb).clip(0, 1)).astype("u1")))
-        return frames
+    def _findings(self) -> list[str]:
+        facts = self.facts
+        done = wording.treatment(self.volume.screen.remarks(), bool(self.volume.masks))
+        if not self.counted.weight:
+            return ["Nothing has a direction.", *done]
+        rise = f" and an elevation of {facts['elevation']:.1f}°" if "elevation" in facts else ""
+        said = [
+            f"The mean {self.of} lies at {facts['angle']:.1f}°{rise}, with an order of "
+            f"{facts['order']:.2f} on a scale from 0 to 1.",
+            f"It was measured at a scale of {wording.length(self.scale, self._unit)}.",
+            *done,
+        ]
+        if facts["order"] < _WEAK:
+            said.append("The order is so low that the mean direction says little.")
+        return said + [wording.sentence(_SHEETS_ADVICE)] * self._mostly_sheets
+
+    def _directions(self) -> Classes:
+        """A class for each angle, and in 3D for each elevation too."""
+        ndim, step = self.volume.ndim, _DEGREES[self.volume.ndim]
+        count = 180 // step
+
+        def numbered(*vector: np.ndarray) -> np.ndarray:
+            vector = tuple(map(np.nan_to_num, vector))
+            number = np.rint(statistics.azimuth(vector, -step / 2) / step).clip(0, count - 1)
+            if ndim == 3:
+                number += count * np.rint((statistics.elevation(vector, -step / 2) + 90) / step)
+            return (number + 1) * np.any(vector, axis=0)
+
+        rises, turns = np.indices((count + 1 if ndim == 3 else 1, count)).reshape(2, -1) * step
+        names = [
+            f"{turn}°" + f", elevation {rise - 90}°" * (ndim == 3)
+            for turn, rise in zip(turns, rises, strict=True)
+        ]
+        palette = angles.palette(turns, rises - 90 if ndim == 3 else None)
+        raster = self._blank.raster(self._blank.sampler.labels(numbered, *self.vector))
+        return Classes(raster, names, palette, angles.bar(ndim), exact=False)
 
     def _plots(self) -> list[page.Plot]:
         histogram, profile = self.counted.histogram, self.profile

@@ -1,6 +1,7 @@
 """A decomposition as a table, a picture and a page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +10,9 @@ from .._core.arrays import Array
 from .._core.boxes import around, shrunk
 from .._core.volume import Volume
 from ..report import page, plots, wording
-from ..report.colours import colour
+from ..report.colours import GREY, colour
 from ..report.gallery import Gallery, Panel
+from ..report.layers import INPUT_UNITS
 from .hierarchy import tree
 from .maps import MapRequest
 from .result import Analysis, Pattern
@@ -20,6 +22,7 @@ SHOWN = 14
 """So many patterns have pictures."""
 _VOXELS = 1 << 21  # of a larger scan, a block's bands are plotted
 _BANDS = 500
+_FAINT = 0.01  # a pattern with a smaller share is pointed out
 _ELONGATED = 0.15  # the anisotropy from which the longest axis of grains is worth giving
 
 
@@ -35,7 +38,7 @@ class PatternView:
                 p.kind,
                 wording.length(p.wavelength, self._unit),
                 wording.direction(p.direction) or _spread(p),
-                f"{p.share:.1%}",
+                wording.percent(p.share),
             ]
             for n, p in enumerate(patterns, start=1)
         ]
@@ -43,13 +46,19 @@ class PatternView:
         title += " stands out from noise and smooth shading" * (not rows)
         heading = wording.direction_heading(len(model.spacing))
         columns = ["pattern", "kind", "wavelength", heading, "share"]
-        self.table = page.Table(title + analysis.source.screen.remarks(), columns, rows)
+        degrees = {"in degrees": [wording.in_degrees(p.kind, p.direction) for p in patterns]}
+        legend = "A share is of the input's variance. "
+        legend += wording.direction_legend(len(model.spacing))
+        title += analysis.source.screen.remarks()
+        self.table = page.Table(title, columns, rows, degrees, legend)
 
     @cached_property
     def gallery(self) -> Gallery:
-        gallery = Gallery.of(self._analysis.source.volume, maps=2 * len(self._patterns[:SHOWN]))
+        volume = self._analysis.source.volume
+        each = 4 if volume.channels == 3 else 2  # an energy, and a layer in the input's colours
+        gallery = Gallery.of(volume, maps=each * len(self._patterns[:SHOWN]))
         gallery.panels += [
-            Panel(f"Pattern {number}: {kind}", f"wavelength {length}, share {share}", {}, colour(i))
+            Panel(f"Pattern {number}", f"{kind}, {length}, {share}", {}, colour(i))
             for i, (number, kind, length, _, share) in enumerate(self.table.rows[:SHOWN])
         ]
         return gallery
@@ -59,18 +68,16 @@ class PatternView:
         if kind != "without" and patterns[0] in self._patterns[:SHOWN]:
             views = self.gallery.panels[1 + self._patterns.index(patterns[0])].views
             if kind == "energy":
-                views["where it is"] = self.gallery.heat(values)
+                views["where it is"] = self.gallery.heat(values, unit=INPUT_UNITS)
             else:
-                views["what it looks like"] = self.gallery.signed(values)
+                layer = self.gallery.signed(values, INPUT_UNITS, ramp=GREY)
+                rough = kind == "preview" and self._has_streaks(patterns[0])
+                views["what it looks like"] = replace(layer, remark="preview") if rough else layer
+            self.gallery.crop()
 
     def page(self, name: str, command: str, remarks: Sequence[str] = ()) -> str:
         """The report, once every pattern's maps are added."""
         count, notes, drawn = len(self._patterns), [*remarks, *advice(self._patterns)], []
-        if count:
-            notes.append(
-                "Where a pattern is: its energy, from dark at 0 to light at its own peak. "
-                "What it looks like: its layer, grey at 0."
-            )
         if count > SHOWN:
             notes.append(f"The first {SHOWN} of {count} patterns are shown.")
         volume = self._analysis.source.volume
@@ -78,7 +85,31 @@ class PatternView:
             notes.append(f"The bank has over {_BANDS} bands, too many to plot.")
         elif count:
             drawn = _plots(self._analysis, self._patterns, self._unit)
-        return page.page(name, command, self.table, self.gallery, drawn, notes)
+        return page.page(name, command, self.table, self.gallery, drawn, notes, self._findings())
+
+    def _has_streaks(self, pattern: Pattern) -> bool:
+        return bool(self._analysis.model.templates[self._patterns.index(pattern)].streaks)
+
+    def _findings(self) -> list[str]:
+        source, patterns = self._analysis.source, self._patterns
+        said = ["No pattern stands out from noise and smooth shading."]
+        if patterns:
+            first = max(patterns, key=lambda pattern: pattern.share)
+            said = [
+                f"The scan has {wording.counted(len(patterns), 'pattern', 'patterns')}.",
+                f"{'The strongest' if patterns[1:] else 'It'} is {first.kind} with a wavelength of "
+                f"{wording.length(first.wavelength, self._unit)}, and has "
+                f"{wording.percent(first.share)} of the variance.",
+            ]
+        said += wording.treatment(source.screen.remarks(), bool(source.volume.masks))
+        if faint := [str(n) for n, p in enumerate(patterns[:SHOWN], 1) if p.share < _FAINT]:
+            which = (
+                f"Patterns {wording.listed(faint)} have" if faint[1:] else f"Pattern {faint[0]} has"
+            )
+            said.append(
+                f"{which} under {_FAINT:.0%} of the variance, and should be checked by eye."
+            )
+        return said
 
     def cell(self) -> str:
         """What a notebook shows. A volume's picture has its planes in place of the layers."""
@@ -86,7 +117,7 @@ class PatternView:
             self.add(pattern.energy(), "energy", pattern)
             if self._analysis.source.volume.ndim == 2:
                 (layer,) = self._analysis.make([MapRequest("layer", (index,), rough=True)])
-                self.add(layer, "layer", pattern)
+                self.add(layer, "preview", pattern)
         return page.cell(self.table, self.gallery)
 
 
@@ -133,7 +164,7 @@ def _plots(analysis: Analysis, patterns: Sequence[Pattern], unit: str) -> list[p
         measure = "distance" if callable(model.distance) else f"{model.distance} distance"
         caption = (
             f"The {len(bands)} filters that hold more than noise{where}, joined by complete link. "
-            "Those that join low lie in the same places. Each has the colour of the strongest "
+            "Those that join early lie in the same places. Each has the colour of the strongest "
             "pattern that it responds to, or grey."
         )
         svg = plots.dendrogram(

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .colours import HEAT, colour
+from .colours import HEAT, colour, rgb
+from .layers import Key
 from .templating import render
 
 _RADIUS = 150
@@ -25,6 +26,23 @@ def direction_colours(vector: Sequence[Any]) -> list[Any]:
     cosine, sine = x * x - y * y, -2 * x * y
     turns = (0, 2 * math.pi / 3, 4 * math.pi / 3)
     return [np.clip(0.5 + 0.7 * (cosine * math.cos(t) + sine * math.sin(t)), 0, 1) for t in turns]
+
+
+def bar(ndim: int) -> Key:
+    """The colours of directions, in brief."""
+    if ndim == 3:
+        axes = (_hue(0, 0), "along x"), (_hue(90, 0), "along y"), (_hue(0, 90), "along z")
+        return Key(swatches=axes)
+    ticks = [(angle / 180, f"{angle}°") for angle in range(0, 181, 60)]
+    return Key(rgb(list(map(_hue, range(181)))), ticks, caption="anticlockwise from x")
+
+
+def palette(angles: np.ndarray, rises: np.ndarray | None = None) -> np.ndarray:
+    """Red, green and blue from 0 to 255 on a last axis, for directions in degrees."""
+    vector = [-np.sin(np.radians(angles)), np.cos(np.radians(angles))]
+    if rises is not None:
+        vector = [np.sin(np.radians(rises)), *np.multiply(vector, np.cos(np.radians(rises)))]
+    return np.rint(255 * np.stack(direction_colours(vector), axis=-1)).astype(np.uint8)
 
 
 def key(ndim: int) -> str:
@@ -73,10 +91,7 @@ def profile(positions: np.ndarray, curves: Mapping[str, np.ndarray], label: str)
 
 
 def _hue(angle: float, rise: float | None = None) -> str:
-    vector = [-math.sin(math.radians(angle)), math.cos(math.radians(angle))]
-    if rise is not None:
-        vector = [math.sin(math.radians(rise)), *np.multiply(vector, math.cos(math.radians(rise)))]
-    return "#" + bytes(round(255 * float(part)) for part in direction_colours(vector)).hex()
+    return "#" + palette(np.array(angle), None if rise is None else np.array(rise)).tobytes().hex()
 
 
 def _equal_area(rise: float) -> float:

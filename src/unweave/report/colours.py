@@ -1,21 +1,33 @@
 """Colours that readers with any kind of colour blindness can tell apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import ImageColor
 
 # Okabe and Ito's, less black.
 _HUES = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7")
-_RAMP = ("#05061a", "#33206e", "#8a2f7c", "#d9594c", "#f8a93a", "#fdf6b8")  # ever lighter
 NEUTRAL = "#9aa0a8"
+TINT = _HUES[5]
+MASKED = np.array([66, 92, 104], np.uint8)
+"""In none of the ramps."""
 
-HEAT = np.stack(
-    [
-        np.interp(np.linspace(0, len(_RAMP) - 1, 256), range(len(_RAMP)), channel)
-        for channel in zip(*map(ImageColor.getrgb, _RAMP), strict=True)
-    ],
-    axis=1,
-).astype(np.uint8)
-"""The colour of each of 256 levels of a map."""
+
+def rgb(colours: Sequence[str]) -> np.ndarray:
+    """A row of red, green and blue for each."""
+    return np.array(list(map(ImageColor.getrgb, colours)), np.uint8)
+
+
+def _ramp(*stops: str) -> np.ndarray:
+    """The colour of each of 256 levels of a map."""
+    places = np.linspace(0, len(stops) - 1, 256)
+    channels = [np.interp(places, range(len(stops)), channel) for channel in rgb(stops).T]
+    return np.rint(np.stack(channels, axis=1)).astype(np.uint8)
+
+
+GREY = _ramp("#000", "#fff")
+HEAT = _ramp("#05061a", "#33206e", "#8a2f7c", "#d9594c", "#f8a93a", "#fdf6b8")  # ever lighter
+DIVERGING = _ramp("#123f85", "#4f9bd0", "#f6f6f4", "#e5825a", "#8c1420")
 
 
 def colour(index: int) -> str:

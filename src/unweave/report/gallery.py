@@ -1,30 +1,25 @@
-"""Slices of an input and of its maps, kept as small pictures so that each map can be let go."""
+"""Slices of an input and of its maps, kept small so that each map can be let go."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageColor
 
 from .._core.arrays import Array, is_lazy
 from .._core.volume import Volume
-from .colours import HEAT, colour
-from .picks import picks
-from .planes import planes, scale_bar
+from . import crops
+from .coding import Coding, Spread
+from .colours import DIVERGING, GREY, HEAT, TINT, colour, rgb
+from .layers import INPUT_UNITS, Classes, Key, Layer, Raster, Shades
+from .planes import planes
+from .sampler import Field, Sampled, Sampler
 from .wording import unit_name
 
-Frames = list[list[Image.Image]]
-"""For each plane, a picture of each of its slices."""
-
-Field = Callable[[list[np.ndarray]], np.ndarray]
-"""From some voxels along each axis to a map's values on their grid."""
-
-_TINT = 213, 94, 0, 255
-_CLIPPED = 0.5  # percent of the values, at each end of a range
-_SAMPLE = 100_000  # values from which a range is judged
+_LEVELS, _INPUT_LEVELS = 160, 400  # at most, between the ends of a colour bar
+_EXACT = 2_200_000  # values: an input of integers is kept exactly if no more are shown
 _DECODED = 1 << 31  # values: of a larger array in chunks, only the middle slices are shown
+_COLOURS, _SWATCHES = 256, 16
 
 
 @dataclass(frozen=True)
@@ -33,10 +28,14 @@ class Panel:
 
     title: str
     note: str
-    views: dict[str, Frames]
+    views: dict[str, Layer]
     colour: str | None = None
     overlay: bool = False
-    """Whether it is drawn over the input."""
+    """Whether its classes are laid over the input, as fills or outlines."""
+    tint: Shades | None = None
+    """If given, its classes colour the input instead: fully where this is 0.5 or more."""
+    arrows: Sequence[Shades] = ()
+    """A vector's component along each axis, to be drawn over it."""
 
 
 class Gallery:
@@ -64,23 +63,20 @@ class Gallery:
         maps: int,
         channel_axis: int | None = 0,
     ) -> None:
-        self._axis = channel_axis
         self.shape = tuple(n for axis, n in enumerate(channels.shape) if axis != channel_axis)
-        self.planes = planes(self.shape, spacing, maps + 1, **_effort(channels))
+        self.spacing, self.unit = tuple(spacing), unit or "(unit unknown)"
+        self._maps = maps + (
+            3 if channel_axis is not None and channels.shape[channel_axis] == 3 else 1
+        )
+        self.planes = planes(self.shape, spacing, self._maps, **_effort(channels))
         masks = inside if isinstance(inside, tuple) else () if inside is None else (inside,)
-        self._outside: list[list[np.ndarray]] = [[] for _ in self.planes]
-        for mask in masks:
-            for outside, stack in zip(self._outside, picks(mask, None, self.planes), strict=True):
-                outside.append(~((stack > 0) | (stack < 0))[..., 0])
-        longest = float(np.multiply(self.shape, spacing).max())
-        length = scale_bar(longest * max(plane.extent[0] for plane in self.planes))
-        self.bar = length / longest
-        """The scale bar's length, as a share of the image's longest side."""
-        self.bar_text = f"{length:g} {unit or '(unit unknown)'}"
-        stacks = self._stacks(channels, channel_axis)
-        low, high = _range(stacks)
-        note = " x ".join(map(str, self.shape))
-        self.panels = [Panel("Input", note, {"": _frames(stacks, low, high)})]
+        self.sampler = Sampler(self.planes, masks, channel_axis)
+        self.sought: crops.Sought | None = None
+        """What the crops should show, besides typical places."""
+        self._crops: list[crops.Crop] | None = None
+        self._labels: Raster | None = None
+        self.input = self.grey(channels)
+        self.panels = [Panel("Input", " x ".join(map(str, self.shape)), {"": self.input})]
 
     @classmethod
     def of(cls, volume: Volume, maps: int) -> Gallery:
@@ -96,65 +92,111 @@ class Gallery:
         """The names of the views that there are to choose between."""
         return list(dict.fromkeys(name for p in self.panels for name in p.views if name)) or [""]
 
-    def heat(self, values: Array, high: float | None = None) -> Frames:
+    @property
+    def layers(self) -> list[Layer]:
+        """Those that the panels use, each once."""
+        used = (layer for p in self.panels for layer in (*p.views.values(), p.tint, *p.arrows))
+        return list(dict.fromkeys(layer for layer in used if layer))
+
+    def grey(self, values: Array | Sampled) -> Shades:
+        """An image like the input."""
+        sampled = self._sampled(values)
+        spread, small = Spread.of(sampled.stacks), sum(s.size for s in sampled.stacks) <= _EXACT
+        levels = 1 << 16 if sampled.integers and small else _INPUT_LEVELS
+        return self._shades(sampled, spread, (spread.low, spread.high), GREY, INPUT_UNITS, levels)
+
+    def heat(self, values: Array | Sampled, high: float | None = None, unit: str = "") -> Shades:
         """A map that is dark at 0 and light at `high`: by default, near its greatest value."""
-        stacks = self._stacks(values, None)
-        frames = _frames(stacks, 0, high or _range(stacks)[1])
-        return _painted(frames, HEAT.tobytes())
+        spread = Spread.of((sampled := self._sampled(values)).stacks)
+        return self._shades(sampled, spread, (0, high or spread.high), HEAT, unit)
 
-    def signed(self, channels: Array) -> Frames:
-        """A map ordered as the input is, mid-grey at 0."""
-        stacks = self._stacks(channels, self._axis)
-        reach = max(map(abs, _range(stacks)))
-        return _frames(stacks, -reach, reach)
+    def signed(
+        self,
+        values: Array | Sampled,
+        unit: str = "",
+        reach: float | None = None,
+        ramp: np.ndarray = DIVERGING,
+    ) -> Shades:
+        """A map that is blue at −`reach`, white at 0 and red at `reach`: by default, near its ends.
 
-    def labels(self, values: Array, numbers: Sequence[int]) -> Frames:
+        It may have the input's channels. Three are shown as colour, mid-grey at 0.
+        """
+        spread = Spread.of((sampled := self._sampled(values)).stacks)
+        reach = reach or spread.reach or 1.0
+        ramp = GREY if sampled.stacks[0].shape[-1] == 3 else ramp
+        return self._shades(sampled, spread, (-reach, reach), ramp, unit)
+
+    def between(self, values: Array | Sampled, low: float, high: float, unit: str) -> Shades:
+        """A map that is dark at `low` and light at `high`."""
+        sampled = self._sampled(values)
+        return self._shades(sampled, Spread.of(sampled.stacks), (low, high), HEAT, unit)
+
+    def field(self, function: Field, unit: str) -> Shades:
+        """A smooth, signed map, which is worked out only where it is shown."""
+        sampled = self.sampler.evaluated(function)
+        return self.signed(sampled, unit, max(float(np.abs(s).max()) for s in sampled.stacks))
+
+    def confidence(self, values: Array) -> Panel:
+        """The panel of a map from 0 to 1, whose lowest places are worth a close look."""
+        self.sought = crops.Sought("Least confident", self.heat(values, 1))
+        return Panel("Confidence", "", {"": self.sought.layer})
+
+    def labels(self, values: Array, numbers: Sequence[int]) -> Classes:
         """A map of 0 and the ascending `numbers`, each in its `colour`."""
-        pairs = zip(self.planes, picks(values, None, self.planes), strict=True)
-        stacks = (np.searchsorted(numbers, p.nearest(s[..., 0]), "right") for p, s in pairs)
-        frames = [[Image.fromarray(s) for s in stack.astype(np.uint8)] for stack in stacks]
-        rgba = [ImageColor.getcolor(colour(i), "RGBA") for i in range(len(numbers))]
-        return _painted(frames, np.array([(0, 0, 0, 0), *rgba], np.uint8).tobytes(), "RGBA")
+        known = np.asarray(numbers)
+        sampled = self.sampler.labels(lambda own: np.searchsorted(known, own, "right"), values)
+        colours = list(map(colour, range(min(len(numbers), _COLOURS))))
+        if len(numbers) <= _SWATCHES:
+            key = Key(swatches=list(zip(colours, map(str, numbers), strict=True)))
+        else:
+            key = Key(caption="in the table's colours" + ", which repeat" * (len(known) > _COLOURS))
+        raster = self.raster(sampled)
+        self._labels = self._labels or raster
+        return Classes(raster, [f"class {number}" for number in numbers], rgb(colours), key)
 
-    def field(self, function: Field) -> tuple[Frames, float]:
-        """A smooth map that is mid-grey at 0, and the size at which it is black or white."""
-        stacks = self._evaluated(function)
-        reach = max(float(np.abs(stack).max()) for stack in stacks)
-        return _frames(stacks, -reach, reach), reach
+    def shaded(self, function: Field, name: str, otherwise: str) -> Classes:
+        """An overlay that is tinted where `function` is true, and is called `name` there."""
+        sampled = self.sampler.evaluated(function).converted(lambda own: own.astype(np.uint16))
+        key = Key(swatches=[(TINT, name)])
+        return Classes(self.raster(sampled), [name], rgb([TINT]), key, otherwise)
 
-    def shaded(self, function: Field) -> Frames:
-        """An overlay that tints where `function` is true."""
-        frames = [list(map(Image.fromarray, s.astype(np.uint8))) for s in self._evaluated(function)]
-        return _painted(frames, bytes([0, 0, 0, 0, *_TINT]), "RGBA")
+    def raster(self, codes: Sampled, coding: Coding | None = None) -> Raster:
+        """With a stack for every plane."""
+        stacks = codes.stacks
+        if len(stacks) < len(self.planes):
+            stacks = [np.moveaxis(stacks[0], axis, 0) for axis in range(3)]
+        return Raster(stacks, codes.read, coding)
 
-    def _evaluated(self, function: Field) -> list[np.ndarray]:
-        """For each plane, its slices of a map that is worked out only at their pixels' centres."""
-        stacks = []
-        for plane in self.planes:
-            axes, voxels = [a for a in range(len(self.shape)) if a != plane.axis], plane.indices
-            for axis, count in zip(axes, plane.pixels[::-1], strict=True):
-                voxels[axis] = ((np.arange(count) + 0.5) * self.shape[axis] / count).astype(int)
-            values = function(voxels)
-            stacks.append(
-                values[None] if plane.axis is None else np.moveaxis(values, plane.axis, 0)
-            )
-        return stacks
+    def crop(self) -> list[crops.Crop]:
+        """Take the crops of the panels' maps, and let go of those. The first call chooses where."""
+        if self._crops is None:
+            guides = self.input, self._labels, self.sought
+            self._crops = crops.choose(self.planes, *guides, self._maps)
+        for raster in (layer.raster for layer in self.layers):
+            if read := raster.read:
+                raster.crops, raster.read = [read(crop.box) for crop in self._crops], None
+        return self._crops
 
-    def _stacks(self, array: Array, channel_axis: int | None) -> list[np.ndarray]:
-        """For each plane, its slices as they are shown, and NaN outside."""
-        stacks, picked = [], picks(array, channel_axis, self.planes)
-        for plane, outside in zip(self.planes, self._outside, strict=True):
-            stack = picked.pop(0)
-            colour = stack.shape[-1] == 3
-            shown = np.empty((len(stack), *plane.pixels[::-1], 3 if colour else 1))
-            for i, frame in enumerate(stack):
-                values = frame.astype(float) if colour else frame.mean(-1, float, keepdims=True)
-                for hidden in outside:
-                    values[hidden[i]] = np.nan
-                for channel in range(shown.shape[-1]):
-                    shown[i, ..., channel] = plane.averaged(values[..., channel])
-            stacks.append(shown if colour else shown[..., 0])
-        return stacks
+    def _sampled(self, values: Array | Sampled) -> Sampled:
+        return values if isinstance(values, Sampled) else self.sampler.values(values)
+
+    def _shades(
+        self,
+        sampled: Sampled,
+        spread: Spread,
+        ends: tuple[float, float],
+        ramp: np.ndarray,
+        unit: str,
+        levels: int = _LEVELS,
+    ) -> Shades:
+        coding = Coding.of(spread, ends[1] - ends[0], levels, sampled.integers)
+        raster = self.raster(sampled.converted(_by_slices(coding.codes)), coding)
+        return Shades(raster, spread, float(ends[0]), float(ends[1]), ramp, unit, sampled.remark)
+
+
+def _by_slices(convert: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    """The same function, with small temporary arrays."""
+    return lambda values: np.stack(list(map(convert, values)))
 
 
 def _effort(array: Array) -> dict[str, int]:
@@ -162,32 +204,4 @@ def _effort(array: Array) -> dict[str, int]:
     if not is_lazy(array):
         return {}
     decoded = getattr(array, "chunks", None) and not getattr(array, "levels", None)
-    return {"density": 2} | ({"most": 1} if decoded and math.prod(array.shape) > _DECODED else {})
-
-
-def _range(stacks: Sequence[np.ndarray]) -> tuple[float, float]:
-    known = [np.isfinite(frame) for stack in stacks for frame in stack]
-    if not (count := sum(map(np.count_nonzero, known))):
-        return 0.0, 0.0
-    random, sample, ends = np.random.default_rng(0), [], []
-    for frame, finite in zip(itertools.chain(*stacks), known, strict=True):
-        if (values := frame[finite]).size:
-            sample.append(random.choice(values, -(-_SAMPLE * values.size // count)))
-            ends += [values.min(), values.max()]
-    low, high = np.percentile(np.concatenate(sample), [_CLIPPED, 100 - _CLIPPED])
-    return (low, high) if low < high else (min(ends), max(ends))
-
-
-def _frames(stacks: Sequence[np.ndarray], low: float, high: float) -> Frames:
-    def frame(values: np.ndarray) -> Image.Image:
-        levels = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)
-        return Image.fromarray(np.rint(255 * levels).astype(np.uint8))
-
-    return [list(map(frame, stack)) for stack in stacks]
-
-
-def _painted(frames: Frames, palette: bytes, mode: str = "RGB") -> Frames:
-    for plane in frames:
-        for frame in plane:
-            frame.putpalette(palette, mode)
-    return frames
+    return {"density": 2, "most": 1 if decoded and math.prod(array.shape) > _DECODED else 65}

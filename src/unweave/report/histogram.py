@@ -6,6 +6,7 @@ import numpy as np
 
 from .colours import colour
 from .templating import render
+from .wording import numbers
 
 
 def histogram(
@@ -15,14 +16,14 @@ def histogram(
     low, span = edges[0], edges[-1] - edges[0] or 1.0
     classes = np.searchsorted(thresholds, (edges[:-1] + edges[1:]) / 2)
     heights = np.sqrt(counts / max(counts.max(), 1))
-    digits = int(np.clip(np.log10(np.abs(edges).max() / span + 1) + 3, 3, 15))
 
     def marks(values: Sequence[float]) -> list[tuple[float, str]]:
-        return [((value - low) / span, f"{value:.{digits}g}") for value in values]
+        texts = numbers([*values, low, low + span])
+        return [((value - low) / span, text) for value, text in zip(values, texts, strict=False)]
 
     return render(
         "histogram.svg",
         bars=[(height, colour(colours[k])) for height, k in zip(heights, classes, strict=True)],
-        ticks=marks(np.linspace(edges[0], edges[-1], 5).tolist()),
+        ticks=marks(np.linspace(edges[0], edges[-1], 4).tolist()),
         thresholds=marks(thresholds),
     )

@@ -2,19 +2,23 @@
 
 import base64
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from .. import __version__
+from . import wording
 from .colours import colour
 from .gallery import Gallery
+from .packing import fitted
 from .picture import picture
+from .scene import rasters_of, scene
 from .templating import render
 
-_PICTURES = 8_000_000  # bytes of a page, which stays under 10 MB
+_BYTES = 9_900_000  # of a page
 _ROWS = 256
 
 
@@ -25,6 +29,12 @@ class Table:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
+    more: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Further columns by their headings, for which a terminal has no room."""
+    legend: str = ""
+    """What the columns mean."""
+    coloured: bool = True
+    """Whether the rows have colours in the pictures."""
 
 
 @dataclass(frozen=True)
@@ -41,55 +51,48 @@ def page(
     gallery: Gallery,
     plots: Sequence[Plot] = (),
     notes: Sequence[str] = (),
+    findings: Sequence[str] = (),
 ) -> str:
-    """The report on the input `name`, whose run `command` repeats."""
-    return render(
-        "report.html",
-        **_table(table),
-        name=name,
-        command=command,
-        gallery=gallery,
-        stacks=_stacks(gallery),
-        plots=plots,
-        notes=notes,
-        version=__version__,
-    )
+    """The report on the input `name`, whose run `command` repeats.
+
+    It opens with the sentences of `findings`, or else the table's title, and then the `notes`.
+    """
+    parts = _table(table) | {
+        "name": name,
+        "command": command,
+        "findings": findings or wording.sentences(table.title),
+        "notes": [wording.sentence(note) for note in notes],
+        "gallery": gallery,
+        "scene": scene(gallery),
+        "strip": _strip,
+        "plots": plots,
+        "version": __version__,
+    }
+    rest = render("report.html", **parts, boxes=[]).encode(errors="backslashreplace")
+    boxes = fitted(gallery, rasters_of(gallery), _BYTES - len(rest))
+    return render("report.html", **parts, boxes=boxes)
 
 
 def cell(table: Table, gallery: Gallery) -> str:
     """A picture and a table, with no script and no style that could reach the notebook's own."""
-    return render("cell.html", **_table(table), picture=_address(picture(gallery), "jpeg", 90))
+    return render("cell.html", **_table(table), picture=_address(picture(gallery), "jpeg"))
 
 
 def _table(table: Table) -> dict[str, Any]:
-    return {"table": table, "rows": [(colour(i), row) for i, row in enumerate(table.rows[:_ROWS])]}
-
-
-def _stacks(gallery: Gallery) -> list[dict[str, Any]]:
-    """For each plane, its slices and every panel's pictures of them: as many as will fit."""
-    pictures = [
-        {
-            view: [[_address(f, "png" if panel.overlay else "jpeg") for f in p] for p in frames]
-            for view, frames in panel.views.items()
-        }
-        for panel in gallery.panels
+    more = {heading: cells for heading, cells in table.more.items() if any(cells)}
+    rows = [
+        (table.coloured and colour(i), [*row, *(cells[i] for cells in more.values())])
+        for i, row in enumerate(table.rows[:_ROWS])
     ]
-
-    def thinned(step: int) -> list[dict[str, Any]]:
-        stacks = []
-        for index, plane in enumerate(gallery.planes):
-            kept = slice(len(plane.slices) // 2 % step, None, step)
-            panels = [{view: p[index][kept] for view, p in views.items()} for views in pictures]
-            stacks.append({"slices": plane.slices[kept], "panels": panels})
-        return stacks
-
-    steps = range(1, max(len(plane.slices) for plane in gallery.planes))
-    fitting = (s for s in map(thinned, steps) if len(str(s)) <= _PICTURES)
-    return next(fitting, None) or thinned(steps.stop)
+    return {"table": table, "columns": [*table.columns, *more], "rows": rows}
 
 
-def _address(frame: Image.Image, kind: str, quality: int = 82) -> str:
+def _strip(colours: np.ndarray) -> str:
+    """A colour bar as a picture, which unlike a background is printed."""
+    return _address(Image.fromarray(colours[None]), "png")
+
+
+def _address(frame: Image.Image, kind: str) -> str:
     file = io.BytesIO()
-    drawn = frame.convert("RGB") if kind == "jpeg" and frame.mode == "P" else frame
-    drawn.save(file, kind, quality=quality)
+    frame.save(file, kind, quality=90)
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -16,14 +16,15 @@ def picks(array: Any, channel_axis: int | None, planes: Sequence[Plane]) -> list
         stacks = _gathered(array, channel_axis, planes)
     else:
         stacks = [
-            np.concatenate([_read(array, box, channel_axis) for box in p.boxes], p.axis or 0)
+            np.concatenate([read_box(array, box, channel_axis) for box in p.boxes], p.axis or 0)
             for p in planes
         ]
     pairs = zip(planes, stacks, strict=True)
     return [s[None] if p.axis is None else np.moveaxis(s, p.axis, 0) for p, s in pairs]
 
 
-def _read(array: Any, box: Sequence[slice], channel_axis: int | None) -> np.ndarray:
+def read_box(array: Any, box: Sequence[slice], channel_axis: int | None) -> np.ndarray:
+    """That part of an array, with channels last."""
     if channel_axis is None:
         return part(array, tuple(box))[..., None]
     index = (*box[:channel_axis], slice(None), *box[channel_axis:])
@@ -58,7 +59,7 @@ def _gathered(array: Any, channel_axis: int | None, planes: Sequence[Plane]) -> 
                 hits.append((stack[tuple(within)], found))
         if hits:
             box = [_holding(np.concatenate(at)) for at in zip(*(f for _, f in hits), strict=True)]
-            values = _read(array, box, channel_axis)
+            values = read_box(array, box, channel_axis)
             for target, found in hits:
                 local = [(at - run.start) // run.step for at, run in zip(found, box, strict=True)]
                 target[...] = values[np.ix_(*local)]

@@ -1,39 +1,58 @@
-"""Which slices of an image are shown, and how large."""
+"""Which slices of an image are shown, and how finely."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
-_PIXELS = 16_000_000  # in all slices of all maps
-_PIXELS_AT_ONCE = 4_000_000  # in one slice of each: what a page holds however they compress
-_SIDE = {2: 1024, 3: 320}
-_SLICES = 65
+_VALUES = 16_000_000  # in all slices of all maps
+_UNREDUCED = {2: 13_000_000, 3: 2_000_000}  # values in one slice of each plane and map
+_REDUCED = {2: 4_000_000, 3: 2_000_000}  # the same, once voxels have to be averaged
+_FEWEST, _MOST = 64, 8192  # cells along an axis that is reduced; along any axis
+_SLICES = 257
 
 
 @dataclass(frozen=True)
 class Plane:
-    """A direction of view: across `axis` of a volume, or with None the whole of a 2D image."""
+    """A direction of view: across `axis` of a volume, or with None the whole of a 2D image.
+
+    Its slices are kept in cells of whole voxels, which start at voxel 0 and are the same for every
+    map. The last cell along an axis may be cut short.
+    """
 
     axis: int | None
     slices: tuple[int, ...]
-    pixels: tuple[int, int]
-    """Width and height of what is kept of a slice."""
-    extent: tuple[float, float]
-    """Width and height as shares of the image's longest side, which gives the true aspect."""
+    cell: tuple[int, int]
+    """The voxels of a cell, down and to the right."""
     grid: tuple[range, ...]
     """Along each axis of the image, the voxels that are read for a slice that runs along it."""
+
+    @property
+    def axes(self) -> tuple[int, int]:
+        """The axis of the image that runs down, and the one that runs to the right."""
+        down, right = (a for a in range(len(self.grid)) if a != self.axis)
+        return down, right
 
     @property
     def across(self) -> str:
         return "" if self.axis is None else "zyx"[self.axis]
 
     @property
-    def name(self) -> str:
-        """Its axes: the one that runs down, then the one that runs to the right."""
-        return "zyx".replace(self.across or "z", "")
+    def voxels(self) -> tuple[int, int]:
+        """The shape of a slice."""
+        return self.grid[self.axes[0]].stop, self.grid[self.axes[1]].stop
+
+    @property
+    def cells(self) -> tuple[int, int]:
+        """The shape of what is kept of a slice."""
+        return -(-self.voxels[0] // self.cell[0]), -(-self.voxels[1] // self.cell[1])
+
+    @property
+    def samples(self) -> tuple[int, int]:
+        """How many voxels of a cell are read, down and to the right."""
+        down, right = (self.grid[axis].step for axis in self.axes)
+        return self.cell[0] // down, self.cell[1] // right
 
     @property
     def indices(self) -> list[np.ndarray]:
@@ -49,51 +68,62 @@ class Plane:
             for i in self.slices
         ]
 
-    def nearest(self, stack: np.ndarray) -> np.ndarray:
-        """Slices at no more than the size of `pixels`, with no new value."""
-        down, right = (-(-n // k) for n, k in zip(stack.shape[1:], self.pixels[::-1], strict=True))
-        return stack[:, ::down, ::right]
-
-    def averaged(self, values: np.ndarray) -> np.ndarray:
-        """A slice of float64 at the size of `pixels`."""
-        if values.shape[::-1] == self.pixels:
-            return values
-        low = np.nan_to_num(np.fmin.reduce(values, axis=None))  # Pillow has only float32
-        span = np.nan_to_num(np.fmax.reduce(values, axis=None) - low) or 1.0
-        frame = Image.fromarray(((values - low) / span).astype(np.float32))
-        return low + span * np.array(frame.resize(self.pixels, Image.Resampling.BOX), float)
-
 
 def planes(
     shape: Sequence[int], spacing: Sequence[float], maps: int, density: int = 4, most: int = _SLICES
 ) -> list[Plane]:
     """The views of an image, such that `maps` maps of it take bounded room.
 
-    At most `density` voxels along an axis are read for one pixel, and a view has at `most` that
-    many slices. They are among the voxels read, so that one pass over an array serves all views.
+    At most `density` voxels along an axis are read for one cell, and a view has at `most` that many
+    slices, unless the volume is small enough to be kept whole. They are among the voxels read, so
+    that one pass over an array serves all views.
     """
-    axes = (None,) if len(shape) == 2 else (0, 1, 2)
-    side = min(_SIDE[len(shape)], math.isqrt(_PIXELS_AT_ONCE // (maps * len(axes))))
-    extent = np.multiply(shape, spacing) / np.multiply(shape, spacing).max()
-    kept = np.minimum(shape, np.ceil(side * extent).astype(int))
-    steps = (-(-n // (density * int(k))) for n, k in zip(shape, kept, strict=True))
-    grid = tuple(range(n // 2 % step, n, step) for n, step in zip(shape, steps, strict=True))
+    whole = math.prod(shape) * maps <= _VALUES and len(shape) == 3 and max(shape) <= _MOST
+    sides = [1] * 3 if whole else _cell(shape, spacing, maps)
+    steps = [-(-side // density) for side in sides]
+    sides = [-(-side // step) * step for side, step in zip(sides, steps, strict=True)]
+    grid = tuple(
+        range(min(step // 2, (n - 1) % side), n, step)  # so that the last cell has a voxel read
+        for n, side, step in zip(shape, sides, steps, strict=True)
+    )
+    if len(shape) == 2:
+        return [Plane(None, (0,), (sides[0], sides[1]), grid)]
     found = []
-    for axis in axes:
-        down, right = (a for a in range(len(shape)) if a != axis)
-        run = range(1) if axis is None else grid[axis]
-        pixels = int(kept[right]), int(kept[down])
-        room = _PIXELS // (maps * len(axes) * math.prod(pixels))
-        count = min(len(run), most, room - 1 + room % 2)  # odd, so that one is the middle
-        shift = 0 if axis is None else run.index(shape[axis] // 2) - len(run) // 2
-        places = ((2 * i + 1) * len(run) // (2 * count) + shift for i in range(count))
-        slices = tuple(run[i] for i in places if 0 <= i < len(run))
-        sides = float(extent[right]), float(extent[down])
-        found.append(Plane(axis, slices, pixels, sides, grid))
+    for axis, run in enumerate(grid):
+        down, right = (a for a in range(3) if a != axis)
+        cells = math.prod(-(-shape[a] // sides[a]) for a in (down, right))
+        count = len(run) if whole else min(most, _VALUES // (3 * maps * cells))
+        slices = tuple(run[i] for i in spread(len(run), count))
+        found.append(Plane(axis, slices, (sides[down], sides[right]), grid))
     return found
 
 
-def scale_bar(longest: float) -> float:
-    """A round length, near a quarter of `longest`."""
-    power = 10.0 ** math.floor(math.log10(longest / 3))
-    return max(n * power for n in (1, 2, 5) if n * power <= longest / 3 * (1 + 1e-9))
+def is_whole(views: Sequence[Plane]) -> bool:
+    """Whether they are of a volume, and each holds every voxel of it."""
+    return all(
+        p.axis is not None and p.cell == (1, 1) and len(p.slices) == p.grid[p.axis].stop
+        for p in views
+    )
+
+
+def spread(total: int, most: int) -> list[int]:
+    """At `most` that many of `total` places, evenly spaced, with the middle one among them."""
+    count = total if total <= most else max(most - 1 + most % 2, 1)
+    return [(2 * i + 1) * total // (2 * count) for i in range(count)]
+
+
+def _cell(shape: Sequence[int], spacing: Sequence[float], maps: int) -> list[int]:
+    """The voxels of a cell along each axis. Cells are as near to cubes as thin axes allow."""
+    sizes, ndim = np.array(shape), len(shape)
+    least, greatest = -(-sizes // _MOST), np.maximum(sizes // _FEWEST, 1)
+
+    def values(sides: np.ndarray) -> float:
+        cells = np.ceil(sizes / sides)
+        return maps * float(cells.prod() if ndim == 2 else (cells.prod() / cells).sum())
+
+    sides, length = least, min(spacing)
+    if values(sides) > _UNREDUCED[ndim]:
+        while values(sides) > _REDUCED[ndim] and (sides < greatest).any():
+            length *= 1.02
+            sides = np.clip(length / np.array(spacing), least, greatest).astype(int)
+    return sides.tolist()

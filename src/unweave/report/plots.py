@@ -31,7 +31,7 @@ def dendrogram(bands: Sequence[Wave], joins: np.ndarray, measure: str) -> str:
         leaves.append(leaves[a] + leaves[b])
     low, high = min(0.0, joins[:, 2].min()), joins[:, 2].max()
     span = high - low or 1.0
-    # Both coordinates run from 0 to 1: along the leaves, and up from them.
+    # Both coordinates run from 0 to 1: along the leaves, and away from them.
     nodes = {leaf: ((i + 0.5) / len(bands), 0.0) for i, leaf in enumerate(leaves[-1])}
     links = []
     for new, (a, b, height, _) in enumerate(joins, start=len(bands)):

@@ -14,6 +14,9 @@ from .format import CloseCall, StoredClasses
 from .histogram import Histogram
 from .prepared import Prepared
 
+_NAMED = 4  # classes whose fractions the opening sentences give
+_VAGUE = 0.01  # the width from which a fraction's range is pointed out
+
 
 class SegmentView(NamedTuple):
     volume: Prepared
@@ -30,16 +33,14 @@ class SegmentView(NamedTuple):
         ndim = self.volume.ndim
         unit = wording.unit_name(self.volume.calibrated, self.volume.unit, ndim)
         title = f"{wording.counted(len(self.classes), 'class', 'classes')} by {self.model.by}"
-        title += self.volume.screen.remarks() + self.volume.preparation.remarks()
-        if self.gain != 1:
-            title += f"; matched to the model at {self.gain:.3g} times its contrast"
-        if calls := list(map(_in_words, self.model.close_calls)):
-            title += f"; a close call, and {' or '.join(calls)} would fit nearly as well"
+        title += self._remarks()
+        if calls := self._close_calls():
+            title += f"; a close call, and {calls}"
         rows = [
             [
                 str(found.label),
-                f"{found.fraction:.1%}",
-                "{:.1%} to {:.1%}".format(*found.fraction_range),
+                wording.percent(found.fraction),
+                " to ".join(map(wording.percent, found.fraction_range)),
                 " ".join(f"{mean:.4g}" for mean in found.mean or ()),
                 found.kind or "",
                 wording.length(found.wavelength, unit),
@@ -49,33 +50,59 @@ class SegmentView(NamedTuple):
         ]
         heading = wording.direction_heading(ndim)
         columns = ["class", "fraction", "range", "mean", "kind", "wavelength", heading]
-        return page.Table(title, columns, rows)
+        degrees = {"in degrees": [wording.in_degrees(c.kind, c.direction) for c in self.classes]}
+        legend = "The range is the fraction if every doubtful voxel at a boundary went one way."
+        if any(found.direction for found in self.classes):
+            legend += f" {wording.direction_legend(ndim)}"
+        return page.Table(title, columns, rows, degrees, legend)
 
     def report(self, name: str, command: str, notes: Sequence[str]) -> str:
         """The page on the input `name`, whose run `command` repeats."""
-        return page.page(name, command, self.table, self._gallery(), self._plots(), notes)
+        parts = self.table, self._gallery(), self._plots()
+        return page.page(name, command, *parts, notes, self._findings())
 
     def cell(self) -> str:
         """What a notebook shows."""
         return page.cell(self.table, self._gallery())
+
+    def _remarks(self) -> str:
+        matched = f"; the scan was matched to the model at {self.gain:.3g} times its contrast"
+        done = self.volume.screen.remarks() + self.volume.preparation.remarks()
+        return done + matched * (self.gain != 1)
+
+    def _close_calls(self) -> str:
+        calls = " or ".join(map(_in_words, self.model.close_calls))
+        return calls and f"{calls} would fit nearly as well"
+
+    def _findings(self) -> list[str]:
+        count = wording.counted(len(self.classes), "class", "classes")
+        largest = sorted(self.classes, key=lambda found: -found.fraction)[:_NAMED]
+        shares = [f"class {c.label} takes {wording.percent(c.fraction)}" for c in largest]
+        said = [f"The scan was split into {count} by {self.model.by}."]
+        said.append(wording.sentence(wording.listed(shares)))
+        said += wording.treatment(self._remarks(), bool(self.volume.masks))
+        if calls := self._close_calls():
+            said.append(f"This was a close call: {calls}.")
+        vague = max(self.classes, key=lambda found: np.ptp(found.fraction_range))
+        if np.ptp(vague.fraction_range) >= _VAGUE:
+            low, high = map(wording.percent, vague.fraction_range)
+            said.append(f"Doubtful voxels could put class {vague.label} at {low} to {high}.")
+        return said
 
     def _gallery(self) -> Gallery:
         done = self.volume.preparation
         gallery = Gallery.of(self.volume, maps=2 + done.masks + done.corrects)
         labels = gallery.labels(self.labels, [found.label for found in self.classes])
         gallery.panels += [
-            Panel("Labels", "in the table's colours", {"": labels}, overlay=True),
-            Panel("Confidence", "dark at 0, light at 1", {"": gallery.heat(self.confidence, 1)}),
+            Panel("Labels", "", {"": labels}, overlay=True),
+            gallery.confidence(self.confidence),
         ]
         if done.masks:
-            outside = gallery.shaded(lambda voxels: ~done.inside(voxels, np.empty(0)))
-            gallery.panels.append(
-                Panel("Specimen", "the tinted part is masked", {"": outside}, overlay=True)
-            )
+            outside = gallery.shaded(lambda at: ~done.inside(at, np.empty(0)), "masked", "inside")
+            gallery.panels.append(Panel("Specimen", "", {"": outside}, overlay=True))
         if done.corrects:
-            removed, reach = gallery.field(done.removed)
-            note = f"up to {reach:.0%} of the range; mid-grey is none"
-            gallery.panels.append(Panel("Shading removed", note, {"": removed}))
+            removed = gallery.field(lambda at: 100 * done.removed(at), "% of the range")
+            gallery.panels.append(Panel("Shading removed", "", {"": removed}))
         return gallery
 
     def _plots(self) -> list[page.Plot]:

@@ -1,6 +1,8 @@
 """SOAR's class maps and motion as pages."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,9 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.volume import Volume
 from ..report import page, wording
-from ..report.colours import colour
+from ..report.colours import DIVERGING
 from ..report.gallery import Gallery, Panel
-
-_COLOURS = 255  # that a map can be drawn in
+from ..report.layers import Layer
 
 
 def classes(
@@ -23,23 +24,32 @@ def classes(
     notes: Sequence[str],
 ) -> str:
     """The page on the input `name`, with its map and the classes' `shares` at each scale."""
-    count, gallery = len(shares[0]), Gallery.of(Volume.of(image), len(maps))
-    step = -(-count // _COLOURS)
-    note = "in the table's colours" if step == 1 else f"one colour for each {step} classes"
+    count, gallery = len(shares[0]), Gallery.of(volume := Volume.of(image), len(maps))
     for scale, labels in maps.items():
-        frames = gallery.labels(labels, range(1, count + 1, step))
-        gallery.panels.append(Panel(f"Classes at scale {scale}", note, {"": frames}, overlay=True))
-    rows = [[str(k + 1), *(f"{row[k]:.2%}" for row in shares)] for k in range(count)]
+        layer = gallery.labels(labels, range(1, count + 1))
+        gallery.panels.append(Panel(f"Classes at scale {scale}", "", {"": layer}, overlay=True))
+    rows = [[str(k + 1), *(wording.percent(row[k]) for row in shares)] for k in range(count)]
     columns = ["class", *(f"share at scale {scale}" for scale in maps)]
     title = f"{wording.counted(count, 'class', 'classes')} of tokens"
-    return page.page(name, command, page.Table(title, columns, rows), gallery, notes=notes)
+    findings = [
+        f"Each voxel was put in one of {title}, by the order of the grey values around it.",
+        f"At scale {next(iter(maps))}, this scan uses {np.count_nonzero(shares[0])} of them, and "
+        f"class {shares[0].argmax() + 1} is the largest with {wording.percent(shares[0].max())}.",
+        *wording.treatment("", bool(volume.masks)),
+    ]
+    return page.page(name, command, page.Table(title, columns, rows), gallery, (), notes, findings)
 
 
-def motion_table(moves: Mapping[str, Sequence[float]], sure: float) -> page.Table:
+def motion_table(
+    moves: Mapping[str, Sequence[float]], sure: float, unit: str = "voxels"
+) -> page.Table:
     """The 1st, 50th and 99th percentiles of the `moves` along each axis."""
     title = f"{sure:.0%} of the voxels are well determined (confidence 0.5 or more)"
-    rows = [[axis, *(f"{value:.2f}" for value in values)] for axis, values in moves.items()]
-    return page.Table(title, ["move in voxels", "1%", "median", "99%"], rows)
+    form = ".2f" if unit in ("px", "voxels") else ".3g"
+    rows = [[axis, *(f"{value:{form}}" for value in values)] for axis, values in moves.items()]
+    legend = "A positive move is towards higher indices: to the right along x, and down along y."
+    columns = [f"move in {unit}", "1%", "median", "99%"]
+    return page.Table(title, columns, rows, legend=legend, coloured=False)
 
 
 def motion(
@@ -52,14 +62,42 @@ def motion(
     command: str,
     notes: Sequence[str],
 ) -> str:
-    """The page on the motion of the input `name`."""
-    gallery = Gallery.of(Volume.of(image), len(flow) + 1)
-    for index, (axis, (low, _, high)) in enumerate(moves.items()):
-        margin = max(0.5 - (high - low) / 2, 0)  # an even motion should look even
-        low, high = low - margin, high + margin
-        frames = gallery.heat(flow[index] - low, high - low)
-        note = f"dark at {low:+.2f}, light at {high:+.2f}"
-        gallery.panels.append(Panel(f"Move along {axis}", note, {"": frames}, colour(index)))
-    frames = gallery.heat(confidence, 1)
-    gallery.panels.append(Panel("Confidence", "dark at 0, light at 1", {"": frames}))
-    return page.page(name, command, motion_table(moves, sure), gallery, notes=notes)
+    """The page on the motion of the input `name`. It gives moves in the unit of the spacing."""
+    gallery = Gallery.of(volume := Volume.of(image), len(flow) + 1)
+    gallery.panels += motion_panels(gallery, flow, moves)
+    gallery.panels.append(gallery.confidence(confidence))
+    pairs = zip(moves.items(), volume.spacing, strict=True)
+    lengths = {axis: [step * move for move in own] for (axis, own), step in pairs}
+    table = motion_table(lengths, sure, gallery.unit)
+    medians = [f"{row[2]} {gallery.unit} along {row[0]}" for row in table.rows]
+    findings = [
+        f"The median move is {wording.listed(medians)}.",
+        *wording.treatment("", bool(volume.masks)),
+        wording.sentence(table.title),
+    ]
+    if sure < 0.995:
+        findings.append("Elsewhere the move is mostly filled in from around, and may be wrong.")
+    return page.page(name, command, table, gallery, (), notes, findings)
+
+
+def motion_panels(
+    gallery: Gallery, flow: Array, moves: Mapping[str, Sequence[float]]
+) -> list[Panel]:
+    """Arrows over the input, and the move along each axis, from a `flow` and `moves` in voxels."""
+    steps, panels, about_zero = gallery.spacing, [], []
+    ends = [
+        (step * own[0], step * own[-1]) for step, own in zip(steps, moves.values(), strict=True)
+    ]
+    reach = max(float(np.abs(ends).max()), min(steps) / 2)
+    for index, (axis, (low, high)) in enumerate(zip(moves, ends, strict=True)):
+        margin = max(steps[index] - (high - low), 0) / 2  # an even motion should look even
+        lengths = gallery.sampler.values(flow[index]).converted(partial(np.multiply, steps[index]))
+        own = gallery.between(lengths, low - margin, high + margin, gallery.unit)
+        about_zero.append(replace(own, low=-reach, high=reach, ramp=DIVERGING))
+        views: dict[str, Layer] = {
+            "one range about zero": about_zero[-1],
+            "each in its own range": own,
+        }
+        panels.append(Panel(f"Move along {axis}", "", views))
+    note = "arrows are not to the scale of the scan"
+    return [Panel("Motion", note, {"": gallery.input}, arrows=about_zero), *panels]

@@ -33,15 +33,35 @@ class StripeView(NamedTuple):
             cells[f"centre ({' '.join(plane)}), px"] = " ".join(f"{c:.1f}" for c in found.centre)
         cells["effect"] = "multiplicative" if found.multiplicative else "additive"
         cells["dead lines filled"] = str(found.dead_lines)
-        return page.Table(f"{found.kind} were taken out", list(cells), [list(cells.values())])
+        degrees = {"in degrees": [wording.in_degrees(found.kind, found.direction)]}
+        legend = f"The normal of lines points across them. {wording.ANGLES}." * (not found.centre)
+        title, rows = f"{found.kind} were taken out", [list(cells.values())]
+        return page.Table(title, list(cells), rows, degrees, legend, coloured=False)
 
     def gallery(self) -> Gallery:
         return compared(self.volume, self.image, "Destriped")
 
     def report(self, name: str, command: str, notes: Sequence[str]) -> str:
         """The page on the input `name`, whose run `command` repeats."""
-        return page.page(name, command, self.table, self.gallery(), notes=notes)
+        gallery = self.gallery()
+        return page.page(name, command, self.table, gallery, (), notes, self._findings(gallery))
 
     def cell(self) -> str:
         """What a notebook shows."""
         return page.cell(self.table, self.gallery())
+
+    def _findings(self, gallery: Gallery) -> list[str]:
+        found, said = self.found, wording.sentences(self.table.title)
+        if found.kind and gallery.sought:
+            effect = "multiplied the image" if found.multiplicative else "were added to the image"
+            said.append(
+                f"They {effect}. In the slices shown, 99% of the values changed by no more than "
+                f"about {gallery.sought.layer.spread.reach:.3g}."
+            )
+        if found.dead_lines:
+            lines = wording.counted(found.dead_lines, "dead line was", "dead lines were")
+            said.append(f"{lines} filled from beside.")
+        if self.volume.masks:
+            said += wording.treatment("", masked=True)
+        check = "Whatever of the specimen shows under Removed has been lost from the result."
+        return said + [check] * bool(found.kind)
