@@ -130,7 +130,7 @@ class OrientationView:
 
     def _findings(self) -> list[str]:
         facts = self.facts
-        done = wording.treatment(self.volume.screen.remarks(), bool(self.volume.masks))
+        done = wording.treatment(self.volume.screen.remarks(), self.gallery.masked)
         if not self.counted.weight:
             return ["Nothing has a direction.", *done]
         rise = f" and an elevation of {facts['elevation']:.1f}°" if "elevation" in facts else ""

@@ -78,6 +78,11 @@ class PatternView:
     def page(self, name: str, command: str, remarks: Sequence[str] = ()) -> str:
         """The report, once every pattern's maps are added."""
         count, notes, drawn = len(self._patterns), [*remarks, *advice(self._patterns)], []
+        if count:
+            self.gallery.legend = (
+                "Where a pattern is shows its energy, each in its own range. "
+                "What it looks like shows its layer."
+            )
         if count > SHOWN:
             notes.append(f"The first {SHOWN} of {count} patterns are shown.")
         volume = self._analysis.source.volume
@@ -101,7 +106,7 @@ class PatternView:
                 f"{wording.length(first.wavelength, self._unit)}, and has "
                 f"{wording.percent(first.share)} of the variance.",
             ]
-        said += wording.treatment(source.screen.remarks(), bool(source.volume.masks))
+        said += wording.treatment(source.screen.remarks(), self.gallery.masked)
         if faint := [str(n) for n, p in enumerate(patterns[:SHOWN], 1) if p.share < _FAINT]:
             which = (
                 f"Patterns {wording.listed(faint)} have" if faint[1:] else f"Pattern {faint[0]} has"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -73,9 +74,13 @@ class Gallery:
         self.sampler = Sampler(self.planes, masks, channel_axis)
         self.sought: crops.Sought | None = None
         """What the crops should show, besides typical places."""
+        self.legend = ""
+        """What the reader should know of the pictures."""
         self._crops: list[crops.Crop] | None = None
         self._labels: Raster | None = None
         self.input = self.grey(channels)
+        self.masked = bool(masks) or not all(stack.all() for stack in self.input.raster.stacks)
+        """Whether the input has a mask, or NaN in the slices that are shown."""
         self.panels = [Panel("Input", " x ".join(map(str, self.shape)), {"": self.input})]
 
     @classmethod
@@ -143,13 +148,16 @@ class Gallery:
 
     def labels(self, values: Array, numbers: Sequence[int]) -> Classes:
         """A map of 0 and the ascending `numbers`, each in its `colour`."""
-        known = np.asarray(numbers)
-        sampled = self.sampler.labels(lambda own: np.searchsorted(known, own, "right"), values)
+        sampled = self.sampler.labels(
+            partial(np.searchsorted, np.array(numbers), side="right"), values
+        )
         colours = list(map(colour, range(min(len(numbers), _COLOURS))))
         if len(numbers) <= _SWATCHES:
             key = Key(swatches=list(zip(colours, map(str, numbers), strict=True)))
         else:
-            key = Key(caption="in the table's colours" + ", which repeat" * (len(known) > _COLOURS))
+            key = Key(
+                caption="in the table's colours" + ", which repeat" * (len(numbers) > _COLOURS)
+            )
         raster = self.raster(sampled)
         self._labels = self._labels or raster
         return Classes(raster, [f"class {number}" for number in numbers], rgb(colours), key)

@@ -98,7 +98,7 @@ def _key(
     if key.colours is not None:
         sheet.paste(Image.fromarray(key.colours[None]).resize((width, 9)), (x, y))
         for share, text in key.ticks:
-            at, anchor = x + round(share * (width - 1)), {0: "la", 1: "ra"}.get(share, "ma")
+            at, anchor = x + round(share * (width - 1)), {0.0: "la", 1.0: "ra"}.get(share, "ma")
             draw.line((at, y, at, y + 12), _INK)
             if share in (0, 1) or 0.25 < share < 0.75:  # or it would run into an end's
                 text = text.replace("≤", "<=").replace("≥", ">=")  # which the font lacks

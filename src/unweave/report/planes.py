@@ -88,14 +88,15 @@ def planes(
     )
     if len(shape) == 2:
         return [Plane(None, (0,), (sides[0], sides[1]), grid)]
-    found = []
-    for axis, run in enumerate(grid):
-        down, right = (a for a in range(3) if a != axis)
-        cells = math.prod(-(-shape[a] // sides[a]) for a in (down, right))
-        count = len(run) if whole else min(most, _VALUES // (3 * maps * cells))
+    cells = np.ceil(np.divide(shape, sides))
+    found, room, each = {}, _VALUES / maps, cells.prod() / cells
+    for done, axis in enumerate(np.argsort(each).tolist()):  # small slices leave room for large
+        run, (down, right) = grid[axis], (a for a in range(3) if a != axis)
+        count = len(run) if whole else min(most, int(room / (3 - done) / each[axis]))
         slices = tuple(run[i] for i in spread(len(run), count))
-        found.append(Plane(axis, slices, (sides[down], sides[right]), grid))
-    return found
+        found[axis] = Plane(axis, slices, (sides[down], sides[right]), grid)
+        room -= len(slices) * each[axis]
+    return [found[axis] for axis in range(3)]
 
 
 def is_whole(views: Sequence[Plane]) -> bool:

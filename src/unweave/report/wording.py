@@ -82,5 +82,6 @@ def sentences(clauses: str) -> list[str]:
 
 def treatment(remarks: str, masked: bool) -> list[str]:
     """What was done to an input, from the `remarks` of a title and whether it came `masked`."""
-    said = ["What the input's mask hides was left out."] * masked + sentences(remarks)
+    said = ["Whatever the input has masked, or as NaN, was left out."] * masked
+    said += [f"Of the scan, {s}" if s[0] in "<0123456789" else s for s in sentences(remarks)]
     return said or ["Nothing was masked or corrected."]

@@ -41,7 +41,7 @@ class SegmentView(NamedTuple):
                 str(found.label),
                 wording.percent(found.fraction),
                 " to ".join(map(wording.percent, found.fraction_range)),
-                " ".join(f"{mean:.4g}" for mean in found.mean or ()),
+                " ".join(f"{float(f'{mean:.4g}'):g}" for mean in found.mean or ()),
                 found.kind or "",
                 wording.length(found.wavelength, unit),
                 wording.direction(found.direction),
@@ -58,8 +58,8 @@ class SegmentView(NamedTuple):
 
     def report(self, name: str, command: str, notes: Sequence[str]) -> str:
         """The page on the input `name`, whose run `command` repeats."""
-        parts = self.table, self._gallery(), self._plots()
-        return page.page(name, command, *parts, notes, self._findings())
+        findings = self._findings((gallery := self._gallery()).masked)
+        return page.page(name, command, self.table, gallery, self._plots(), notes, findings)
 
     def cell(self) -> str:
         """What a notebook shows."""
@@ -74,13 +74,13 @@ class SegmentView(NamedTuple):
         calls = " or ".join(map(_in_words, self.model.close_calls))
         return calls and f"{calls} would fit nearly as well"
 
-    def _findings(self) -> list[str]:
+    def _findings(self, masked: bool) -> list[str]:
         count = wording.counted(len(self.classes), "class", "classes")
         largest = sorted(self.classes, key=lambda found: -found.fraction)[:_NAMED]
         shares = [f"class {c.label} takes {wording.percent(c.fraction)}" for c in largest]
         said = [f"The scan was split into {count} by {self.model.by}."]
         said.append(wording.sentence(wording.listed(shares)))
-        said += wording.treatment(self._remarks(), bool(self.volume.masks))
+        said += wording.treatment(self._remarks(), masked)
         if calls := self._close_calls():
             said.append(f"This was a close call: {calls}.")
         vague = max(self.classes, key=lambda found: np.ptp(found.fraction_range))

@@ -24,7 +24,7 @@ def classes(
     notes: Sequence[str],
 ) -> str:
     """The page on the input `name`, with its map and the classes' `shares` at each scale."""
-    count, gallery = len(shares[0]), Gallery.of(volume := Volume.of(image), len(maps))
+    count, gallery = len(shares[0]), Gallery.of(Volume.of(image), len(maps))
     for scale, labels in maps.items():
         layer = gallery.labels(labels, range(1, count + 1))
         gallery.panels.append(Panel(f"Classes at scale {scale}", "", {"": layer}, overlay=True))
@@ -35,7 +35,7 @@ def classes(
         f"Each voxel was put in one of {title}, by the order of the grey values around it.",
         f"At scale {next(iter(maps))}, this scan uses {np.count_nonzero(shares[0])} of them, and "
         f"class {shares[0].argmax() + 1} is the largest with {wording.percent(shares[0].max())}.",
-        *wording.treatment("", bool(volume.masks)),
+        *wording.treatment("", gallery.masked),
     ]
     return page.page(name, command, page.Table(title, columns, rows), gallery, (), notes, findings)
 
@@ -63,20 +63,20 @@ def motion(
     notes: Sequence[str],
 ) -> str:
     """The page on the motion of the input `name`. It gives moves in the unit of the spacing."""
-    gallery = Gallery.of(volume := Volume.of(image), len(flow) + 1)
+    gallery = Gallery.of(Volume.of(image), len(flow) + 1)
     gallery.panels += motion_panels(gallery, flow, moves)
     gallery.panels.append(gallery.confidence(confidence))
-    pairs = zip(moves.items(), volume.spacing, strict=True)
+    pairs = zip(moves.items(), gallery.spacing, strict=True)
     lengths = {axis: [step * move for move in own] for (axis, own), step in pairs}
     table = motion_table(lengths, sure, gallery.unit)
     medians = [f"{row[2]} {gallery.unit} along {row[0]}" for row in table.rows]
     findings = [
         f"The median move is {wording.listed(medians)}.",
-        *wording.treatment("", bool(volume.masks)),
+        *wording.treatment("", gallery.masked),
         wording.sentence(table.title),
     ]
     if sure < 0.995:
-        findings.append("Elsewhere the move is mostly filled in from around, and may be wrong.")
+        findings.append("Elsewhere the move is uncertain, and should not be relied on.")
     return page.page(name, command, table, gallery, (), notes, findings)
 
 

@@ -61,7 +61,7 @@ class StripeView(NamedTuple):
         if found.dead_lines:
             lines = wording.counted(found.dead_lines, "dead line was", "dead lines were")
             said.append(f"{lines} filled from beside.")
-        if self.volume.masks:
+        if gallery.masked:
             said += wording.treatment("", masked=True)
         check = "Whatever of the specimen shows under Removed has been lost from the result."
         return said + [check] * bool(found.kind)

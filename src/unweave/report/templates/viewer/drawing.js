@@ -43,7 +43,7 @@ function drawCells(context, at, section, image) {
   context.drawImage(image, x.from, y.from, x.count, y.count, x.start, y.start, x.length, y.length);
 }
 
-/** A line just inside each label's boundary, equally thin at every zoom. */
+/** A line just inside each label's boundary, which stays thin at every zoom. */
 function drawOutlines(context, at, sections, layer) {
   const { width, height } = context.canvas;
   const voxels = ({ size, origin, voxels }, length) =>
@@ -59,7 +59,7 @@ function drawOutlines(context, at, sections, layer) {
       }
     }
   }
-  const thick = Math.max(Math.round(devicePixelRatio), 1);
+  const thick = Math.ceil(devicePixelRatio * (Math.min(at.x.size, at.y.size) > 8 * devicePixelRatio ? 2 : 1));
   const [words, colours] = [new Uint32Array(labels.length), new Uint32Array(colourTable(layer).buffer)];
   const compare = (a, b) => {
     if (labels[a] !== labels[b]) [words[a], words[b]] = [colours[labels[a]], colours[labels[b]]];

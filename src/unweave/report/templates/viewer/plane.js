@@ -15,8 +15,12 @@ class PlaneView {
 
   /** The frames keep this shape until the next call, so a printout scales them evenly. */
   measure() {
+    const { style, clientWidth } = this.element;
+    const fitting = Math.max(Math.floor(clientWidth / parseFloat(style.getPropertyValue("--least"))), 1);
+    const rows = Math.ceil(this.frames.length / fitting);
+    style.setProperty("--columns", Math.ceil(this.frames.length / rows)); // so that rows are even
     const { width } = this.frames[0].getBoundingClientRect();
-    this.element.style.setProperty("--shape", clamp(this.aspect, 0.6, width / LOWEST_FRAME));
+    style.setProperty("--shape", clamp(this.aspect, 0.6, width / LOWEST_FRAME));
     this.width = width;
     this.height = this.frames[0].getBoundingClientRect().height;
   }

@@ -3,6 +3,8 @@
 class Viewer {
   /** The plane and the voxel that are pointed at. */
   cursor = null;
+  /** Whether frames that are out of sight are yet to be drawn. */
+  stale = true;
 
   constructor() {
     this.toolbar = document.getElementById("toolbar");
@@ -18,6 +20,7 @@ class Viewer {
     this.listenToControls();
     this.measure();
     addEventListener("resize", () => matchMedia("print").matches || this.measure());
+    addEventListener("scroll", () => this.stale && this.redraw());
     addEventListener("beforeprint", () => this.draw(true));
   }
 
@@ -135,6 +138,7 @@ class Viewer {
 
   draw(all) {
     const { settings } = this;
+    this.stale = !all;
     for (const plane of this.planes) plane.draw(settings, all);
     for (const key of document.querySelectorAll(".key")) {
       const panel = scene.panels[key.dataset.panel];
