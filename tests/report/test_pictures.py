@@ -61,11 +61,22 @@ def test_codes_are_within_half_a_step_or_marked_as_beyond(gain, offset):
     values = offset + gain * np.random.default_rng(0).normal(size=(1, 100, 100))
     values[0, 0, :2] = np.nan, offset + 1e6 * gain
     spread = Spread.of([values])
-    coding = Coding.of(spread, spread.high - spread.low, 160, integers=False)
+    coding = Coding.of(spread, spread.high - spread.low, 160)
     codes = coding.codes(values).ravel()
     assert codes[0] == 0 and (codes[1] == 65535) == bool(gain)
     assert np.abs(coding.values(codes) - values.ravel())[2:].max() <= 0.51 * coding.step
     assert coding.step <= 0.05 * (gain or offset)
+
+
+def test_a_large_binary_image_has_grey_means_and_true_crops(monkeypatch):
+    monkeypatch.setattr(planes_module, "_MOST", 100)
+    bits = np.random.default_rng(0).random((200, 200)) > 0.5
+    gallery = Gallery(bits[None], None, (1, 1), "px", maps=0)
+    box, raster = gallery.crop()[0].box, gallery.input.raster
+    means = bits.reshape(100, 2, 100, 2).mean(axis=(1, 3))
+    np.testing.assert_allclose(gallery.input.values(raster.stacks[0])[0, ..., 0], means, atol=0.005)
+    np.testing.assert_allclose(gallery.input.values(raster.crops[0])[..., 0], bits[box])
+    assert raster.coding.exact
 
 
 def test_a_colour_bar_marks_zero_and_ends_that_values_pass():

@@ -23,7 +23,7 @@ def cell_modes(frame: np.ndarray, cell: tuple[int, int]) -> np.ndarray:
     """Along the first two axes. Of labels that tie, the one nearest to the cell's middle wins."""
     if cell == (1, 1):
         return frame
-    members = _members(frame, cell)
+    members = list(map(np.ascontiguousarray, _members(frame, cell)))  # each is read often
     votes = [np.ones(member.shape, np.uint16) for member in members]
     for i, j in itertools.combinations(range(len(members)), 2):
         corner = tuple(map(slice, np.minimum(members[i].shape, members[j].shape)))
@@ -41,4 +41,4 @@ def cell_modes(frame: np.ndarray, cell: tuple[int, int]) -> np.ndarray:
 
 def _members(frame: np.ndarray, cell: tuple[int, int]) -> list[np.ndarray]:
     """For each place within a cell, the value that every cell has there."""
-    return [np.array(frame[i :: cell[0], j :: cell[1]]) for i, j in np.ndindex(cell)]
+    return [frame[i :: cell[0], j :: cell[1]] for i, j in np.ndindex(cell)]

@@ -56,14 +56,17 @@ class Coding:
     """Whether no voxel's value is rounded."""
 
     @staticmethod
-    def of(spread: Spread, span: float, levels: int, integers: bool) -> Coding:
-        """With a round step, of which `span` has no more than `levels`."""
+    def of(spread: Spread, span: float, levels: int, finest: float = 0.0) -> Coding:
+        """With a round step, of which `span` has no more than `levels`.
+
+        For a map of integers, `finest` is the least step that is worth keeping, up to 1.
+        """
         size = spread.reach
-        step = round_up(max((span or size or 1) / levels, size * 1e-14, integers, 1e-300))
+        step = round_up(max((span or size or 1) / levels, size * 1e-14, finest, 1e-300))
         least, low, high, most = np.rint(np.clip(spread, -1e15 * step, 1e15 * step) / step).tolist()
         first = least - max(_TOP - 3 - (most - least), 0) // 2
         first = min(max(first, min(most, 2 * high - low) - _TOP + 3), low)
-        return Coding(first - 2, step, integers and step == 1)
+        return Coding(first - 2, step, finest > 0 and step <= 1)
 
     def codes(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):

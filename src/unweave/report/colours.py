@@ -9,7 +9,7 @@ from PIL import ImageColor
 _HUES = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7")
 NEUTRAL = "#9aa0a8"
 TINT = _HUES[5]
-MASKED = np.array([66, 92, 104], np.uint8)
+MASKED = "#425c68"
 """In none of the ramps."""
 
 

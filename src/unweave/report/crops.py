@@ -14,8 +14,8 @@ from .planes import Plane, spread
 _TYPICAL, _SOUGHT = 2, 3  # crops of each kind
 _VALUES = 1_200_000  # in all crops of all maps
 _SIDE, _SMALLEST = 256, 24
-_SLICES = 9  # that are searched
-_FILLED = 0.75  # of the greatest share that any tile has inside the mask
+_SLICES, _NEAR = 9, 2  # that are searched; how many of those apart are too alike
+_FILLED = 0.6  # of the greatest share that any tile has inside the mask
 _CLASSES = 32  # any further ones count as one
 
 
@@ -47,8 +47,8 @@ def choose(
     """
     number = max(range(len(planes)), key=lambda i: math.prod(planes[i].voxels))
     plane, room = planes[number], math.isqrt(_VALUES // ((_TYPICAL + _SOUGHT) * maps))
-    side = min(_SIDE, room, max(plane.voxels) // 3)
-    if side < _SMALLEST:
+    side = max(min(_SIDE, room, max(plane.voxels) // 6), _SMALLEST)
+    if max(plane.voxels) < 3 * side:
         return []
     slices = spread(len(plane.slices), _SLICES)
     rows, columns = np.clip(side // np.array(plane.cell), 1, plane.cells).tolist()
@@ -102,11 +102,11 @@ def _mix(classes: np.ndarray) -> np.ndarray:
 def _best(
     places: np.ndarray, scores: np.ndarray, count: int, taken: Sequence[np.ndarray]
 ) -> list[np.ndarray]:
-    """Up to `count` places with the least `scores`, each at a tile that no other has."""
+    """Up to `count` places with the least `scores`, none at another's tile in a slice near it."""
     found: list[np.ndarray] = []
     for place in places[np.argsort(scores, kind="stable")]:
         if len(found) == count:
             break
-        if not any((place[1:] == other[1:]).all() for other in (*taken, *found)):
+        if not any((np.abs(place - other) <= (_NEAR, 0, 0)).all() for other in (*taken, *found)):
             found.append(place)
     return found

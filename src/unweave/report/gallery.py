@@ -197,7 +197,10 @@ class Gallery:
         unit: str,
         levels: int = _LEVELS,
     ) -> Shades:
-        coding = Coding.of(spread, ends[1] - ends[0], levels, sampled.integers)
+        span, finest = ends[1] - ends[0], float(sampled.integers)
+        if finest and any(plane.cell != (1, 1) for plane in self.planes):
+            finest = min(max(span, 1) / _LEVELS, 1)  # their means lie between integers
+        coding = Coding.of(spread, span, levels, finest)
         raster = self.raster(sampled.converted(_by_slices(coding.codes)), coding)
         return Shades(raster, spread, float(ends[0]), float(ends[1]), ramp, unit, sampled.remark)
 

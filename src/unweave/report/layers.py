@@ -8,7 +8,7 @@ import numpy as np
 from .._core.boxes import Box
 from . import wording
 from .coding import Coding, Spread
-from .colours import MASKED
+from .colours import MASKED, rgb
 
 INPUT_UNITS = "input's units"
 
@@ -72,7 +72,7 @@ class Shades:
         shares = (self.values(codes) - self.low) / (self.high - self.low or 1)
         levels = np.rint(255 * np.nan_to_num(shares).clip(0, 1)).astype(np.uint8)
         colours = levels if codes.shape[-1] == 3 else self.ramp[levels[..., 0]]
-        return np.where(codes[..., :1], colours, MASKED)
+        return np.where(codes[..., :1], colours, rgb([MASKED]))
 
 
 @dataclass(frozen=True, eq=False)

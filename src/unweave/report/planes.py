@@ -8,7 +8,7 @@ import numpy as np
 
 _VALUES = 16_000_000  # in all slices of all maps
 _UNREDUCED = {2: 13_000_000, 3: 2_000_000}  # values in one slice of each plane and map
-_REDUCED = {2: 4_000_000, 3: 2_000_000}  # the same, once voxels have to be averaged
+_REDUCED = {2: 6_000_000, 3: 2_000_000}  # the same, once voxels have to be averaged
 _FEWEST, _MOST = 64, 8192  # cells along an axis that is reduced; along any axis
 _SLICES = 257
 

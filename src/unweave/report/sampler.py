@@ -76,7 +76,7 @@ class Sampler:
             return Sampled(stacks, read, integers)
         return Sampled(stacks, read, remark=f"mean of {channels} channels")
 
-    def labels(self, numbered: Callable[..., np.ndarray], *arrays: Array) -> Sampled:
+    def labels(self, numbered: Callable[..., Array], *arrays: Array) -> Sampled:
         """Modes of cells, of the numbers from 0 that `numbered` makes of the `arrays`' values."""
 
         def codes(*values: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def scene(gallery: Gallery) -> dict[str, Any]:
         "shape": in_3d(gallery.shape, 1),
         "spacing": in_3d(gallery.spacing, min(gallery.spacing)),
         "unit": gallery.unit,
-        "masked": MASKED.tolist(),
+        "masked": MASKED,
         "planes": [_plane(plane, gallery.spacing) for plane in gallery.planes],
         "rasters": [
             {"channels": r.stacks[0].shape[-1], **(asdict(r.coding) if r.coding else {})}

@@ -48,11 +48,13 @@ def in_degrees(kind: str | None, vector: Sequence[float] | None) -> str:
         return ""
     *z, y, x = vector
     turn = round(math.degrees(math.atan2(-y, x)))
-    text = f"{'axis' if kind == 'fibres' else 'normal'} at {turn % 180}°"
-    if z:
-        rise = round(math.degrees(math.atan2(z[0], math.hypot(y, x))))
-        text += f", elevation {rise if 0 <= turn < 180 else -rise}°"
-    return text
+    rise = round(math.degrees(math.atan2(sum(z), math.hypot(y, x))))
+    name = "axis" if kind == "fibres" else "normal"
+    if abs(rise) == 90:
+        return f"{name} along z"
+    return f"{name} at {turn % 180}°" + f", elevation {rise if 0 <= turn < 180 else -rise}°" * len(
+        z
+    )
 
 
 def direction_legend(ndim: int) -> str:

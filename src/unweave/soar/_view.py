@@ -47,7 +47,7 @@ def motion_table(
     title = f"{sure:.0%} of the voxels are well determined (confidence 0.5 or more)"
     form = ".2f" if unit in ("px", "voxels") else ".3g"
     rows = [[axis, *(f"{value:{form}}" for value in values)] for axis, values in moves.items()]
-    legend = "A positive move is towards higher indices: to the right along x, and down along y."
+    legend = "A positive move is towards higher indices: in a y-x slice, down and to the right."
     columns = [f"move in {unit}", "1%", "median", "99%"]
     return page.Table(title, columns, rows, legend=legend, coloured=False)
 
@@ -99,5 +99,4 @@ def motion_panels(
             "each in its own range": own,
         }
         panels.append(Panel(f"Move along {axis}", "", views))
-    note = "arrows are not to the scale of the scan"
-    return [Panel("Motion", note, {"": gallery.input}, arrows=about_zero), *panels]
+    return [Panel("Motion", "within the slice", {"": gallery.input}, arrows=about_zero), *panels]

@@ -1,15 +1,16 @@
 // Codes as colours: a bitmap with one pixel for each cell of a section.
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const bytesOf = (hex) => hex.match(/\w\w/g).map((pair) => parseInt(pair, 16));
 const colourTables = new Map();
 
 /** Red, green, blue and alpha for each code of a layer. */
 function colourTable(layer) {
   if (colourTables.has(layer)) return colourTables.get(layer);
-  const colours = layer.colours.match(/../g).map((pair) => parseInt(pair, 16));
+  const colours = bytesOf(layer.colours);
   const table = new Uint8ClampedArray(4 * 65536);
   const span = layer.high - layer.low || 1;
-  if (!layer.names) table.set([...scene.masked, 255]);
+  if (!layer.names) table.set([...bytesOf(scene.masked), 255]);
   for (let code = 1; code < (layer.names?.length ?? 65536); code++) {
     const level = layer.names
       ? (code - 1) % (colours.length / 3)

@@ -59,8 +59,13 @@ function drawOutlines(context, at, sections, layer) {
       }
     }
   }
-  const thick = Math.ceil(devicePixelRatio * (Math.min(at.x.size, at.y.size) > 8 * devicePixelRatio ? 2 : 1));
-  const [words, colours] = [new Uint32Array(labels.length), new Uint32Array(colourTable(layer).buffer)];
+  const thick = Math.ceil(
+    devicePixelRatio * (Math.min(at.x.size, at.y.size) > 8 * devicePixelRatio ? 2 : 1),
+  );
+  const [words, colours] = [
+    new Uint32Array(labels.length),
+    new Uint32Array(colourTable(layer).buffer),
+  ];
   const compare = (a, b) => {
     if (labels[a] !== labels[b]) [words[a], words[b]] = [colours[labels[a]], colours[labels[b]]];
   };
@@ -125,7 +130,10 @@ function drawBorder(context, { x, y }, { left, top, columns, rows }) {
 
 /** With a dark edge, so that it shows on any grey. */
 function strokeTwice(context, colour) {
-  for (const [style, width] of [["#000a", 3], [colour, 1.3]]) {
+  for (const [style, width] of [
+    ["#000a", 3],
+    [colour, 1.3],
+  ]) {
     Object.assign(context, { strokeStyle: style, lineWidth: width * devicePixelRatio });
     context.stroke();
   }

@@ -24,7 +24,8 @@ function listenToPointers(frame, plane, viewer) {
     travelled = held.size > 1 ? DRAG : 0;
   });
   frame.addEventListener("pointermove", (event) => {
-    if (!held.has(event.pointerId)) return viewer.point(plane, placeAt(plane, pointIn(frame, event)));
+    if (!held.has(event.pointerId))
+      return viewer.point(plane, placeAt(plane, pointIn(frame, event)));
     const from = grip();
     held.set(event.pointerId, pointIn(frame, event));
     const to = grip();
@@ -41,7 +42,8 @@ function listenToPointers(frame, plane, viewer) {
     if (pointerType !== "touch") viewer.point(plane, null);
   });
   frame.addEventListener("dblclick", (event) => viewer.move(plane, 3, pointIn(frame, event)));
-  const keepPinch = (event) => event.touches.length > 1 && event.cancelable && event.preventDefault();
+  const keepPinch = (event) =>
+    event.touches.length > 1 && event.cancelable && event.preventDefault();
   frame.addEventListener("touchmove", keepPinch, { passive: false });
 }
 

@@ -16,7 +16,10 @@ class PlaneView {
   /** The frames keep this shape until the next call, so a printout scales them evenly. */
   measure() {
     const { style, clientWidth } = this.element;
-    const fitting = Math.max(Math.floor(clientWidth / parseFloat(style.getPropertyValue("--least"))), 1);
+    const fitting = Math.max(
+      Math.floor(clientWidth / parseFloat(style.getPropertyValue("--least"))),
+      1,
+    );
     const rows = Math.ceil(this.frames.length / fitting);
     style.setProperty("--columns", Math.ceil(this.frames.length / rows)); // so that rows are even
     const { width } = this.frames[0].getBoundingClientRect();
@@ -56,8 +59,10 @@ class PlaneView {
       `${"zyx"[this.down]} runs down, ${"zyx"[this.right]} to the right`,
       this.slider && (shown < all ? `${shown} of ${all} slices` : "every slice"),
       reduced ? `means of ${cellHeight} × ${cellWidth} voxels` : "full resolution",
-      crops.length && "full resolution in the white boxes",
-    ].filter(Boolean).join("; ");
+      crops.length && "full resolution in the boxes",
+    ]
+      .filter(Boolean)
+      .join("; ");
   }
 
   /** Frames that are out of sight are passed over, unless `all` are asked for. */

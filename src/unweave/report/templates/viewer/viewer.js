@@ -12,9 +12,12 @@ class Viewer {
     this.planes = scene.planes.map((geometry, index) => new PlaneView(elements[index], geometry));
     for (const plane of this.planes) {
       for (const frame of plane.frames) {
-        for (const listen of [listenToPointers, listenToWheel, listenToKeys]) listen(frame, plane, this);
+        for (const listen of [listenToPointers, listenToWheel, listenToKeys])
+          listen(frame, plane, this);
       }
-      plane.slider?.addEventListener("input", () => this.showSlice(plane, plane.slider.valueAsNumber));
+      plane.slider?.addEventListener("input", () =>
+        this.showSlice(plane, plane.slider.valueAsNumber),
+      );
       this.showSlice(plane, plane.nearest(Math.floor(scene.shape[plane.axis] / 2)));
     }
     this.listenToControls();
@@ -29,14 +32,22 @@ class Viewer {
       if (target.id === "outlines") this.toolbar.elements.opacity.value = target.checked ? 1 : 0.5;
       this.redraw();
     });
-    for (const [id, factor] of [["zoom-in", 2], ["zoom-out", 1 / 2]]) {
-      document.getElementById(id).addEventListener("click", () => this.zoom(this.inSight(), factor));
+    for (const [id, factor] of [
+      ["zoom-in", 2],
+      ["zoom-out", 1 / 2],
+    ]) {
+      document
+        .getElementById(id)
+        .addEventListener("click", () => this.zoom(this.inSight(), factor));
     }
     document.getElementById("fit").addEventListener("click", () => this.fit());
     document.querySelectorAll(".crop").forEach((button, index) => {
       button.addEventListener("click", () => this.showCrop(scene.crops[index]));
     });
-    addEventListener("pointerdown", ({ target }) => target.closest(".frame") || this.point(null, null));
+    addEventListener(
+      "pointerdown",
+      ({ target }) => target.closest(".frame") || this.point(null, null),
+    );
   }
 
   get settings() {
