@@ -17,6 +17,7 @@ from weaves import halves
 import unweave
 from unweave import cli
 from unweave.report.colours import colour
+from unweave.soar import _view
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
@@ -263,6 +264,15 @@ def test_motion_has_arrows_and_signed_lengths_in_the_scan_s_unit(show, reports):
     assert "-1." in low and (zero, unit) == ("0", "um") and "+1." in high
     red, _, blue = np.median(seen(along_x.locator(".frame")), axis=(0, 1))
     assert red > 2 * blue and np.median(seen(along_y.locator(".frame"))) > 235
+
+
+def test_strain_is_signed_and_in_percent_where_the_motion_is_sure(show):
+    left = np.indices((40, 40))[1] < 20
+    strain, moves = {"strain-xx": np.full((40, 40), -0.012)}, dict.fromkeys("yx", (0, 0, 0))
+    maps = halves((40, 40)), np.zeros((2, 40, 40)), 1.0 * left
+    frame = show(_view.motion(*maps, moves, 0.5, "a", "unweave", [], strain)).locator(".frame").last
+    assert "Strain xx: ≈ -1.2 %" in point(frame, 0.5, 0.2)[1]
+    assert "Strain xx: masked" in point(frame, 0.5, 0.8)[1]
 
 
 def test_on_a_phone_nothing_is_cut_off_or_tiny(show, reports):

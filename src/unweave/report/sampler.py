@@ -28,15 +28,14 @@ class Sampled:
     remark: str = ""
     """How its values differ from the map's own, other than by rounding."""
 
-    def converted(self, function: Callable[[np.ndarray], np.ndarray]) -> Sampled:
-        """With `function` applied to each value."""
-        stacks, read = list(map(function, self.stacks)), self.read
-        return Sampled(stacks, lambda box: function(read(box)), remark=self.remark)
+    def converted(self, function: Callable[..., np.ndarray], *others: Sampled) -> Sampled:
+        """With `function` applied to each value, and those of the `others` at the same place."""
+        stacks = list(map(function, self.stacks, *(other.stacks for other in others)))
+        reads = [each.read for each in (self, *others)]
+        return Sampled(stacks, lambda box: function(*(r(box) for r in reads)), remark=self.remark)
 
     def __sub__(self, other: Sampled) -> Sampled:
-        stacks = [a - b for a, b in zip(self.stacks, other.stacks, strict=True)]
-        first, second = self.read, other.read
-        difference = replace(self, stacks=stacks, read=lambda box: first(box) - second(box))
+        difference = self.converted(np.subtract, other)
         return replace(difference, integers=self.integers and other.integers)
 
 

@@ -10,9 +10,13 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.volume import Volume
 from ..report import page, wording
+from ..report.coding import Spread
 from ..report.colours import DIVERGING
 from ..report.gallery import Gallery, Panel
 from ..report.layers import Layer
+
+_SURE = 0.5  # the confidence from which a voxel is well determined
+_LEAST_STRAIN = 0.05  # percent, at the ends of a colour bar: no strain should look like none
 
 
 def classes(
@@ -44,8 +48,8 @@ def motion_table(
     moves: Mapping[str, Sequence[float]], sure: float, unit: str = "voxels"
 ) -> page.Table:
     """The 1st, 50th and 99th percentiles of the `moves` along each axis."""
-    title = f"{sure:.0%} of the voxels are well determined (confidence 0.5 or more)"
-    form = ".2f" if unit in ("px", "voxels") else ".3g"
+    title = f"{sure:.0%} of the voxels are well determined (confidence {_SURE} or more)"
+    form = "z.2f" if unit in ("px", "voxels") else ".3g"
     rows = [[axis, *(f"{value:{form}}" for value in values)] for axis, values in moves.items()]
     legend = "A positive move is towards higher indices: in a y-x slice, down and to the right."
     columns = [f"move in {unit}", "1%", "median", "99%"]
@@ -54,18 +58,20 @@ def motion_table(
 
 def motion(
     image: Any,
-    flow: np.ndarray,
-    confidence: np.ndarray,
+    flow: Array,
+    confidence: Array,
     moves: Mapping[str, Sequence[float]],
     sure: float,
     name: str,
     command: str,
     notes: Sequence[str],
+    strain: Mapping[str, Array] | None = None,
 ) -> str:
     """The page on the motion of the input `name`. It gives moves in the unit of the spacing."""
-    gallery = Gallery.of(Volume.of(image), len(flow) + 1)
-    gallery.panels += motion_panels(gallery, flow, moves)
+    gallery = Gallery.of(Volume.of(image), len(flow) + 1 + len(strain or ()))
+    gallery.panels += _motion_panels(gallery, flow, moves)
     gallery.panels.append(gallery.confidence(confidence))
+    gallery.panels += strain_panels(gallery, strain, confidence) if strain else []
     pairs = zip(moves.items(), gallery.spacing, strict=True)
     lengths = {axis: [step * move for move in own] for (axis, own), step in pairs}
     table = motion_table(lengths, sure, gallery.unit)
@@ -80,7 +86,21 @@ def motion(
     return page.page(name, command, table, gallery, (), notes, findings)
 
 
-def motion_panels(
+def strain_panels(gallery: Gallery, strain: Mapping[str, Array], confidence: Array) -> list[Panel]:
+    """The named maps of `strain` in percent, masked where the motion is not well determined."""
+    sure, panels = gallery.sampler.values(confidence), []
+    for name, values in strain.items():
+        percent = gallery.sampler.values(values).converted(
+            lambda own, trust: np.where(trust >= _SURE, 100 * own, np.nan), sure
+        )
+        layer = gallery.signed(percent, "%", max(Spread.of(percent.stacks).reach, _LEAST_STRAIN))
+        panels.append(
+            Panel(name.replace("-", " ").capitalize(), "where well determined", {"": layer})
+        )
+    return panels
+
+
+def _motion_panels(
     gallery: Gallery, flow: Array, moves: Mapping[str, Sequence[float]]
 ) -> list[Panel]:
     """Arrows over the input, and the move along each axis, from a `flow` and `moves` in voxels."""
