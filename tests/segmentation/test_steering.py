@@ -118,3 +118,4 @@ def test_a_close_call_is_named_and_a_clear_one_is_not():
     assert not results[0].close_calls and not results[-1].close_calls
     assert ("n_classes", 2) in last.close_calls
     assert "2 classes would fit nearly as well" in last._view().table.title
+    assert "This was a close call: " in last._view().report("scan", "unweave", [])

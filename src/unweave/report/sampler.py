@@ -30,7 +30,7 @@ class Sampled:
 
     def converted(self, function: Callable[..., np.ndarray], *others: Sampled) -> Sampled:
         """With `function` applied to each value, and those of the `others` at the same place."""
-        stacks = list(map(function, self.stacks, *(other.stacks for other in others)))
+        stacks = list(map(function, self.stacks, *(other.stacks for other in others), strict=True))
         reads = [each.read for each in (self, *others)]
         return Sampled(stacks, lambda box: function(*(r(box) for r in reads)), remark=self.remark)
 
