@@ -176,7 +176,7 @@ def prague(options):
 
 
 def on_slices(truth, strokes, draw):
-    """Strokes on the slice that shows most classes, and on one more for each class that it lacks."""
+    """Strokes on the slice that shows most classes, and on others for those that it lacks."""
     seeds = np.zeros(truth.shape, np.uint8)
     areas = np.array([[np.sum(plane == k) for k in np.unique(truth[truth > 0])] for plane in truth])
     left = np.ones(areas.shape[1], bool)

@@ -85,7 +85,7 @@ def test_a_wrong_flag_is_one_line_for_all(run):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--seeds c.tif --seeds d.tif", "--mask=c.tif --mask d.tif", "-ob"]
+    "flags", ["--model c.tif --model d.tif", "--mask=c.tif --mask d.tif", "-ob"]
 )
 def test_a_flag_given_twice_is_refused(run, flags):
     status, (line,) = run(f"segment a.tif b.tif -o out {flags}")

@@ -1,6 +1,6 @@
 """``unweave segment``."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     _Fitted = tuple[Image, Segmentation]
 
 _MODEL = "model.unweave"
-_TRIED = 8  # of several inputs, so many are tried for the one that shows most classes
 
 
 @blockwise
@@ -46,9 +45,10 @@ def segment(
         ),
     ] = None,
     seeds: Annotated[
-        Path | None,
+        list[str] | None,
         typer.Option(
-            metavar="FILE", help="Scribbles on the first input, a number or colour a class."
+            metavar="[INPUT=]FILE",
+            help="Scribbles, a number or colour a class. Repeat it for the inputs in their order.",
         ),
     ] = None,
     thresholds: Annotated[
@@ -77,22 +77,42 @@ def segment(
     ] = True,
 ) -> None:
     """Label which texture or phase is where, and measure how much there is of each."""
-    if model and (classes, by, scale, seeds, thresholds) != (None, "auto", None, None, None):
+    if model and (classes, by, scale, seeds or None, thresholds) != (
+        None,
+        "auto",
+        None,
+        None,
+        None,
+    ):
         raise InputError(
             "--model is applied as it is: leave out --classes, --by, --scale, --seeds and "
             "--thresholds"
         )
     greys = None if thresholds is None else numbers(thresholds, float, "--thresholds")
-    groups = _groups(merge or [])
+    groups, seeded = _groups(merge or []), _seed_files(seeds or [], inputs)
+    together = bool(seeded) and len(inputs) > 1 and by == "auto" and not greys
+    if len(seeded) > 1 and not together:
+        raise InputError(
+            "seeds on several inputs name the classes: leave out --by and --thresholds"
+        )
+    files = list(seeded.values())  # as paths, they are kept from harm and watched for changes
+    output.settings["seeds"] = files if len(files) > 1 else next(iter(files), None)
+    output.settings.update({"seeded": list(seeded)} if together else {})
     kept_as_is: dict[str, Any] = {"keep_padding": keep_padding, "keep_shading": keep_shading}
     from ..segmentation import api as job
+    from ..segmentation import options, several
     from ..segmentation.fit import cost
     from ..segmentation.model import SegmentationModel
 
-    def fit(path: Path, kept: Path | None) -> _Fitted:
-        image = reading.open(path, cost=cost(1))
+    def opened(path: Path, beside: int = 0) -> tuple[Image, Any]:
+        """An input and its seeds, if that many others are held `beside` it."""
+        image = reading.open(path, cost=cost(1) * (1 + beside))
         results.suffix(image)
-        drawn = reading.overlay(seeds, image, "the seed image") if seeds else None
+        file = seeded.get(path)
+        return image, file and reading.overlay(file, image, "the seed image")
+
+    def fit(path: Path, kept: Path | None) -> _Fitted:
+        image, drawn = opened(path)
         if kept:
             return image, job.resume(SegmentationModel.load(kept), image, drawn, keep_padding)
         return image, job.segment(image, classes, by, scale, drawn, thresholds=greys, **kept_as_is)
@@ -101,15 +121,21 @@ def segment(
     writes += [_MODEL] * (model is None or bool(groups))
     with output.open(inputs, writes=writes) as results:
         batch = results.batch
-        if seeds:
-            reading.open(inputs[0], lazy=True)  # they are drawn on it, so no other can stand in
+        for path in seeded:
+            reading.open(path, lazy=True)  # they are drawn on it, so no other can stand in
         batch.check(reading)
+        fitted: dict[Path, _Fitted] = {}
         if model:
-            fitted, shared = {}, SegmentationModel.load(model)
+            shared = SegmentationModel.load(model)
+        elif together:
+            shared = _together(list(seeded), opened, scale, kept_as_is, results)
+            options.require_named(shared.numbers, classes)
+            results.summary({"fitted_on": next(iter(seeded)) if len(seeded) == 1 else list(seeded)})
         else:
-            fitted = _richest(1 if seeds or classes or greys else _TRIED, bool(seeds), fit, results)
+            fitted = _richest(list(seeded), 1 if classes or greys else several.TRIED, fit, results)
             shared = next(result.model for _, result in fitted.values())
             results.summary({"fitted_on": next(iter(fitted))})
+        unmerged = shared
         if groups:
             shared = shared.merged(groups)
             fitted = {path: (image, own.merged(groups)) for path, (image, own) in fitted.items()}
@@ -117,8 +143,12 @@ def segment(
             shared.save(results.path(_MODEL))
 
         def label(path: Path) -> _Fitted:
-            image = reading.open(path, cost=cost(1))
-            return image, shared.apply(image, match_gain=match_gain, **kept_as_is)
+            image, drawn = opened(path)
+            if drawn is None:
+                return image, shared.apply(image, match_gain=match_gain, **kept_as_is)
+            return image, job.resume(unmerged, image, drawn, keep_padding, match_gain).merged(
+                groups
+            )
 
         tables = []
         for path, folder in batch:
@@ -143,20 +173,71 @@ def _groups(flags: list[str]) -> dict[int, list[int]]:
     return groups
 
 
+def _seed_files(flags: list[str], inputs: Sequence[Path]) -> dict[Path, Path]:
+    """The values of ``--seeds``, by the input that each is drawn on."""
+    found: dict[Path, Path] = {}
+    for place, flag in enumerate(flags):
+        named = [
+            (path, Path(flag[at + 1 :]))
+            for at, sign in enumerate(flag)
+            for path in inputs
+            if sign == "=" and Path(flag[:at]).resolve() == path.resolve()
+        ]
+        if not named and "=" in flag and not Path(flag).exists():
+            raise InputError(f"--seeds {flag} is no file, and names no input before its '='")
+        if not named and place >= len(inputs):
+            raise InputError(
+                f"there are {len(flags)} --seeds for {len(inputs)} input(s): give fewer"
+            )
+        path, file = named[0] if named else (inputs[place], Path(flag))
+        if path in found:
+            raise InputError(f"{path} has two --seeds: write each as INPUT=FILE")
+        found[path] = file
+    return found
+
+
+def _together(
+    seeded: list[Path],
+    opened: Callable[[Path, int], tuple[Image, Any]],
+    scale: float | None,
+    options: dict[str, Any],
+    results: Results,
+) -> SegmentationModel:
+    """The model of the `seeded` inputs and some of the others. A run after a kill finds it kept."""
+    from .._core.volume import Volume
+    from ..segmentation import several
+    from ..segmentation.model import SegmentationModel
+
+    if (kept := results.kept("together.unweave")).exists():
+        return SegmentationModel.load(kept)
+    paths = [*seeded, *several.spread([path for path in results.batch.paths if path not in seeded])]
+    members: list[several.Member] = []
+    for path in paths:
+        with nullcontext() if path in seeded else results.batch.attempt(path):
+            image, drawn = opened(path, len(paths) - 1)
+            member = several.Member.of(path.name, image, Volume.of(image), drawn, **options)
+            members.append(member.beside(members[0]) if members else member)
+    model = SegmentationModel(**vars(several.scribbled(members, scale)))
+    model.save(kept)
+    return model
+
+
 def _richest(
-    most: int, seeded: bool, fit: Callable[[Path, Path | None], _Fitted], results: Results
+    seeded: list[Path], most: int, fit: Callable[[Path, Path | None], _Fitted], results: Results
 ) -> dict[Path, _Fitted]:
-    """Of up to `most` inputs, the one that shows most classes, with its fit.
+    """The `seeded` input, or else of up to `most` the one that shows most classes, with its fit.
 
     A run after a kill finds the model kept.
     """
+    from ..segmentation.several import spread
+
     batch, best = results.batch, None
     kept = {path: results.kept(f"model-{n}.unweave") for n, path in enumerate(batch.paths)}
     for path, file in kept.items():
         if file.exists():
             return {path: fit(path, file)}
     while best is None:
-        for path in batch.paths[:: -(-len(batch.paths) // most)]:
+        for path in seeded or spread(batch.paths, most):
             with nullcontext() if seeded else batch.attempt(path):
                 found = path, fit(path, None)
                 best = max(best or found, found, key=lambda pair: pair[1][1].n_classes)

@@ -36,6 +36,8 @@ class JobWidget(QtWidgets.QWidget):
     """A form, a button that runs or stops the job, its progress, and its table."""
 
     _progressed = Signal(str, int, int)
+    idle = Signal()
+    """Emitted when a run has ended."""
 
     def __init__(self, viewer: napari.Viewer, verb: str) -> None:
         super().__init__()
@@ -55,10 +57,10 @@ class JobWidget(QtWidgets.QWidget):
         self.status.setTextFormat(Qt.TextFormat.PlainText)
         self.status.setWordWrap(True)
         self.table.setEditTriggers(QtWidgets.QAbstractItemView.EditTrigger.NoEditTriggers)
-        layout = QtWidgets.QVBoxLayout(self)
+        self.column = QtWidgets.QVBoxLayout(self)
         for widget in (self.form.native, self.button, self.bar, self.status):
-            layout.addWidget(widget)
-        layout.addWidget(self.table, 1)
+            self.column.addWidget(widget)
+        self.column.addWidget(self.table, 1)
         self.bar.hide()
         self.table.setMinimumWidth(400)
         if row_numbers := self.table.verticalHeader():
@@ -71,6 +73,10 @@ class JobWidget(QtWidgets.QWidget):
         viewer.layers.selection.events.active.connect(self._follow_selection)
         self._follow_selection()
 
+    @property
+    def running(self) -> bool:
+        return self._stop is not None
+
     def fields(self) -> Sequence[Widget]:
         """The job's own options."""
         raise NotImplementedError
@@ -78,6 +84,27 @@ class JobWidget(QtWidgets.QWidget):
     def work(self, layer: Layer) -> Work:
         """The job on `layer`, with the options as they stand now."""
         raise NotImplementedError
+
+    def place(self, source: Layer, layers: list[NewLayer]) -> None:
+        """Put a run's `layers` into the viewer."""
+        for layer in layers:
+            self.added(source, layer)
+        self.select(source)
+
+    def select(self, source: Layer) -> None:
+        """So that the next run is on it, not on a result."""
+        if source in self._viewer.layers:
+            self._viewer.layers.selection.active = source
+
+    def added(self, source: Layer, layer: NewLayer) -> Layer:
+        """A new layer in the viewer, which lies on `source` and is named after it."""
+        data, arguments, kind = layer
+        named = arguments | {"name": f"{arguments['name']} of {source.name}"}
+        return self._viewer.add_layer(Layer.create(data, named | placement(source), kind))
+
+    def swatch(self, row: int) -> QColor:
+        """The colour of what a `row` of the table describes."""
+        return QColor(colour(row))
 
     def labels_field(self, name: str, tooltip: str) -> Widget:
         """A choice of one labels layer, or of none."""
@@ -102,7 +129,11 @@ class JobWidget(QtWidgets.QWidget):
     def _clicked(self) -> None:
         if self._stop:
             self._stop.set()
-            return
+        else:
+            self.start()
+
+    def start(self) -> None:
+        """Run the job in the background, as the form stands. None may be running."""
         layer = self.form["image"].value
         try:
             if layer is None:
@@ -142,18 +173,14 @@ class JobWidget(QtWidgets.QWidget):
             self.status.setText(outcome)
             return
         table, layers = outcome
-        for data, arguments, kind in layers:
-            named = arguments | {"name": f"{arguments['name']} of {source.name}"}
-            self._viewer.add_layer(Layer.create(data, named | placement(source), kind))
-        if source in self._viewer.layers:  # so that the next run is on it, not on a result
-            self._viewer.layers.selection.active = source
+        self.place(source, layers)
         self.status.setText(f"{source.name}: {table.title}")
         self.table.setRowCount(len(table.rows))
         self.table.setColumnCount(len(table.columns))
         self.table.setHorizontalHeaderLabels(table.columns)
         for index, row in enumerate(table.rows):
             cells = [QtWidgets.QTableWidgetItem(value) for value in row]
-            cells[0].setData(Qt.ItemDataRole.DecorationRole, QColor(colour(index)))
+            cells[0].setData(Qt.ItemDataRole.DecorationRole, self.swatch(index))
             for column, cell in enumerate(cells):
                 self.table.setItem(index, column, cell)
         self.table.resizeColumnsToContents()
@@ -162,3 +189,4 @@ class JobWidget(QtWidgets.QWidget):
         self._stop = None
         self.button.setText(self._verb)
         self.bar.hide()
+        self.idle.emit()

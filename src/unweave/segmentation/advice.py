@@ -35,7 +35,8 @@ def _peaks(
     """The highest of a block, each with its height."""
     doubt = np.where(to_host(labels) > 0, 1 - to_host(confidence), 0)
     around = np.where(doubt > 0, gaussian(doubt, sigma), 0)[block.inner]
-    reach, found = np.floor(t.STROKES_APART * sigma).astype(int), []
+    reach = np.floor(t.STROKES_APART * sigma).astype(int)
+    found: list[tuple[float, np.ndarray]] = []
     while len(found) < count and around.max() > 0:
         place = np.array(np.unravel_index(around.argmax(), around.shape))
         found.append((float(around.max()), place + [part.start for part in block.core]))

@@ -98,7 +98,8 @@ class SegmentationModel(StoredClasses):
             raise InputError(
                 "seeds on several scans are learnt from whatever they name: leave out by"
             )
-        model = cls(**vars(scribbled([member(i) for i in (*drawn, *others)], scale)))
+        members = [member(i) for i in (*drawn, *others)]
+        model = cls(**vars(scribbled([each.beside(members[0]) for each in members], scale)))
         options.require_named(model.numbers, n_classes)
         return model
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.threadpool import serial_blas
 from .._core.volume import Volume
 from .._ops.points import thinned
 from ..errors import InputError, TooLittleMemory
@@ -53,6 +54,13 @@ class Member(NamedTuple):
             drawn = drawn if drawn and len(drawn.numbers) else None
             return cls(name, *prepared(screen, not keep_padding, not keep_shading, drawn), drawn)
 
+    def beside(self, other: Member) -> Member:
+        """Itself, if one model can be fitted on both."""
+        with named(self.name):
+            spacing_beside(other.volume, other.volume.channels, None, self.volume)
+            self.volume.screen.require_cohesion(features.COHESION)
+        return self
+
 
 def spread[T](scans: Sequence[T], most: int = TRIED) -> Sequence[T]:
     """At most so many of `scans`, from all over."""
@@ -82,14 +90,17 @@ def unseeded(member: Member, n_classes: int | None, by: str, scale: float | None
     return StoredClasses.of(volume, channels, known, None, calls)
 
 
+@serial_blas
 def scribbled(members: Sequence[Member], scale: float | None) -> StoredClasses:
-    """The classes that the seeds of all `members` name.
+    """The classes that the seeds of all `members` name. Each has been checked `beside` another.
 
     The features are those of the scan that names most. The other scans are brought to its gain,
     and those with no seeds join the self-training last, when all classes can be unmixed.
     """
     seeded = [(member, member.seeds) for member in members if member.seeds]
-    numbers = np.unique(np.concatenate([np.uint8([]), *(seeds.numbers for _, seeds in seeded)]))
+    numbers = np.unique(
+        np.concatenate([np.zeros(0, np.uint8), *(seeds.numbers for _, seeds in seeded)])
+    )
     check_numbers(numbers, 2)
     seeded.sort(key=lambda pair: -len(pair[1].numbers))
     (lead, own), count = seeded[0], len(members)
@@ -106,8 +117,8 @@ def scribbled(members: Sequence[Member], scale: float | None) -> StoredClasses:
     for member, seeds in seeded[1:]:
         tries = list(_readings(member, canvas, known, count))
         if known and len(tries) > 1:  # it stays as it is, unless its seeds bear the gain out
-            tries.reverse()
-            tries.sort(key=lambda scan: _misfit(known, renumbered(scan, seeds, own.numbers)))
+            after, before = (_misfit(known, renumbered(scan, seeds, own.numbers)) for scan in tries)
+            tries = tries if after < before else tries[1:]
         scans.append(renumbered(tries[0], seeds, numbers))
     if not known or len(scans) > 1:
         known = trained(scans, canvas.extractor, len(numbers))
@@ -127,9 +138,8 @@ def _canvas(seeded: Sequence[Member], scale: float | None, count: int) -> Canvas
         raise InputError("it is too small to learn textures from: segment it by itself")
     values = [scene.cropped().values()]
     for other in seeded[1:] if seeds and len(seeds.numbers) == 1 else ():
-        if other.volume.channels == volume.channels:
-            some = fit.read_scene(other.volume, None, None, count).cropped().values()
-            values.append(some * (other.volume.screen.scale / volume.screen.scale))
+        some = fit.read_scene(other.volume, None, None, count).cropped().values()
+        values.append(some * (other.volume.screen.scale / volume.screen.scale))
     channels = PrincipalChannels.fit(np.vstack(values))
     return Canvas.of(volume, scene.in_tones(channels), channels, scale)
 
@@ -139,7 +149,6 @@ def _readings(member: Member, lead: Canvas, known: Scribbled | None, count: int)
     volume, extractor = member.volume, lead.extractor
     with named(member.name):
         steps = spacing_beside(lead.volume, lead.volume.channels, extractor.scale, volume)
-        volume.screen.require_cohesion(features.COHESION)
         volume = replace(volume, spacing=steps)
         plain = lead.channels.for_values_times(lead.volume.screen.scale / volume.screen.scale)
         matched = exposed(plain, known, volume, steps)[0] if known else plain

@@ -54,7 +54,7 @@ class Exposure:
     def _misfits(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Two squared Hellinger distances for each row of `samples`.
 
-        The first is to the likeliest mixture of the classes, and the second from its shares to ours.
+        One is to the likeliest mixture of the classes, and one from its shares to theirs.
         """
         classes, seen = self._histograms(self.quantiles) + 1e-5, self._histograms(samples)
         weights = np.tile((self.shares + 1 / len(classes)) / 2, (len(seen), 1))

@@ -76,7 +76,7 @@ class Sheet:
         grid, axis = self.maps.grid, self.scene.tiles.axis
         tile, along = np.divmod(where[axis], self.scene.tiles.shape(grid.voxels)[axis])
         within = np.array([*where[:axis], along, *where[axis + 1 :]])
-        found = [own.at(within[:, tile == i]) for i, own in enumerate(self.voxels)]
+        found = [own.at(list(within[:, tile == i])) for i, own in enumerate(self.voxels)]
         features = np.hstack(found)[:, np.argsort(np.argsort(tile, kind="stable"))]
         cells = np.ravel_multi_index(np.floor_divide(np.transpose(where), grid.cell).T, grid.shape)
         return Points(features, cells, self._interpolation(where))
