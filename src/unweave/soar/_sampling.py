@@ -20,7 +20,7 @@ from .ordinal.sample import places, tokens_at
 from .ordinal.signs import channel_pairs, comparable
 from .ordinal.token import Token
 
-_MAX_SIGNS = 2**28
+MAX_SIGNS = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ def sample_tokens(
 ) -> lloyd.TokenSample:
     """At most `max_tokens` tokens, with every voxel inside a mask as likely as any other."""
     scales, pairs = images[0].scales, channel_pairs(token, images[0].volume.channels)
-    total = min(whole(max_tokens, "max_tokens", 1, 2**24), _MAX_SIGNS // len(pairs))
+    total = min(whole(max_tokens, "max_tokens", 1, 2**24), MAX_SIGNS // len(pairs))
     rng = np.random.default_rng(whole(seed, "seed", 0, 2**63))
     counts = list(map(_counts, images))
     edges = np.cumsum([0, *(int(each.sum()) for each in counts)])

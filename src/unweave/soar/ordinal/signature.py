@@ -30,7 +30,12 @@ def views(frame: Frame, scales: Sequence[int], describe: Describe) -> np.ndarray
         [describe(*_at(shrunk, scale)) for scale in scales],
         [near[scale] for scale in doubled],
     )
-    fading = _FADE ** np.arange(len(scales))[:, None]
+    return joined(rows)
+
+
+def joined(rows: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+    """A row of square roots for each view, from its histograms at each scale."""
+    fading = _FADE ** np.arange(len(rows[0]))[:, None]
     return (np.sqrt(rows) * fading).reshape(len(rows), -1).astype(np.float16)
 
 
@@ -49,11 +54,11 @@ def histograms(
     contrast = Frame(np.abs(detail).mean(axis=0)[None], mask).blurred(0.7 * spacing).values[0]
     strong = contrast > np.median(contrast if mask is None else contrast[mask])
     bright = frame.values.mean(axis=0) > 0.5
-    labels = class_map(_rounded(frame.values), mask, token, fine, spacing).astype(np.int16)
+    labels = class_map(rounded(frame.values), mask, token, fine, spacing).astype(np.int16)
     split = label_shares(
         label_sums(np.maximum(4 * labels - strong * np.int16(2) - bright, 0), 4 * len(fine) + 1)
     )
-    of_detail = class_map(_rounded(detail), mask, token, coarse, spacing)
+    of_detail = class_map(rounded(detail), mask, token, coarse, spacing)
     on_detail = label_shares(label_sums(of_detail, len(coarse) + 1))
     return np.concatenate([split.reshape(-1, 4).sum(axis=1), split, on_detail])
 
@@ -63,7 +68,7 @@ def n_features(n_fine: int, n_coarse: int) -> int:
     return 5 * n_fine + n_coarse
 
 
-def _rounded(ranks: np.ndarray) -> np.ndarray:
+def rounded(ranks: np.ndarray) -> np.ndarray:
     """Ranks, or their differences, in 16 bits: rounding noise then breaks no ties."""
     return np.rint(ranks * 32000).clip(-32767, 32767).astype(np.int16)
 
