@@ -23,6 +23,11 @@ def classifier():
     return soar.Classifier(4).fit(IMAGES, ["brick", "grass"])
 
 
+@pytest.fixture(scope="module")
+def turned():
+    return soar.Classifier(4, rotation="any").fit(IMAGES, ["brick", "grass"])
+
+
 def test_a_codebook_comes_back(book, tmp_path):
     book.save(tmp_path / "book")
     loaded = soar.Codebook.load(tmp_path / "book")
@@ -33,11 +38,20 @@ def test_a_codebook_comes_back(book, tmp_path):
         soar.Classifier.load(tmp_path / "book")
 
 
-def test_a_classifier_comes_back(classifier, tmp_path):
+@pytest.mark.parametrize("name", ["classifier", "turned"])
+def test_a_classifier_comes_back(request, name, tmp_path):
+    classifier = request.getfixturevalue(name)
     classifier.save(tmp_path / "model")
     loaded = soar.Classifier.load(tmp_path / "model")
     assert np.array_equal(loaded.class_scores(IMAGES), classifier.class_scores(IMAGES))
     assert list(loaded.predict(IMAGES)) == ["brick", "grass"]
+    assert loaded.rotation == classifier.rotation
+
+
+def test_only_a_turned_classifier_needs_format_2(classifier, turned):
+    classifier.to_stored().require("soar-classifier", 1)
+    with pytest.raises(InputError, match="format 2"):
+        turned.to_stored().require("soar-classifier", 1)
 
 
 def test_a_cut_or_changed_file_is_refused(book, tmp_path):
@@ -50,11 +64,12 @@ def test_a_cut_or_changed_file_is_refused(book, tmp_path):
                 soar.Codebook.load(path)
 
 
-@pytest.mark.parametrize("name", ["book", "classifier"])
+@pytest.mark.parametrize("name", ["book", "classifier", "turned"])
 def test_parts_that_do_not_fit_are_refused(request, name):
     model = request.getfixturevalue(name)
     stored = model.to_stored()
-    broken = [replace(stored, version=2), replace(stored, fields={}), replace(stored, arrays={})]
+    later = replace(stored, version=model.VERSION + 1)
+    broken = [later, replace(stored, fields={}), replace(stored, arrays={})]
     for key, array in stored.arrays.items():
         changes = [array[None]] + [array[:0], np.array(3)] * (key != "history")
         changes += [array[:-1]] * (key not in ("history", "token_mask"))
@@ -78,3 +93,9 @@ def test_format_1_means_what_it_did():
     assert np.allclose(model.class_scores([*IMAGES, data.gravel()[:64, :64]]), scores, atol=0.003)
     kept = soar.decompress((FORMAT_1 / "image.soar").read_bytes())
     assert np.abs(kept.astype(int) - IMAGES[0]).sum() == 9659
+
+
+def test_format_2_means_what_it_did():
+    model = soar.Classifier.load(FORMAT_1.with_name("format-2") / "classifier.unweave")
+    scores = [[1.0, 0.0], [0.0, 1.0], [0.272, 0.728]]
+    assert np.allclose(model.class_scores([*IMAGES, data.gravel()[:64, :64]]), scores, atol=0.003)

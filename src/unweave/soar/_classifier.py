@@ -162,8 +162,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Storable):
         model.codebook_, model.classes_ = book, np.array(fields["classes"])
         model.rotation_, model.seed_ = model.rotation, _seed(model.random_state)
         model.ridge_ = ridge.Ridge(centres, number(fields["width"], "width", 1e-12), coefficients)
-        features = steered_signature if model.rotation == "any" else signature
-        size = len(book.scales) * features.n_features(*map(len, _weights(book)))
+        size = len(book.scales) * _n_features(book, model.rotation)
         if (
             centres.shape[1:] != (size,)
             or coefficients.shape != (len(centres), *model.classes_.shape)
@@ -200,6 +199,13 @@ def _seed(state: Any) -> int:
 def _weights(book: Codebook) -> tuple[np.ndarray, np.ndarray]:
     """The codewords, and those of two splits before."""
     return book.levels[-1].weights, book.levels[max(len(book.levels) - 3, 0)].weights
+
+
+def _n_features(book: Codebook, rotation: str) -> int:
+    fine, coarse = map(len, _weights(book))
+    if rotation == "any":
+        return steered_signature.n_features(fine, coarse, book.token.ndim)
+    return signature.n_features(fine, coarse)
 
 
 def _views(book: Codebook, rotation: str, scans: list[Scan]) -> np.ndarray:

@@ -16,6 +16,7 @@ from .token import Token
 
 _DISTANCES = (1, 2**0.5, 2)
 _OCTAVES = 6  # of contrast, down from a quarter of the range of the ranks
+_ANISOTROPY = {2: 1, 3: 3}  # its weight by dimension, set on turned photographs and CT
 
 
 def views(
@@ -33,8 +34,9 @@ def histograms(
     """The shares of the classes of the `fine` codewords, and of the `coarse` ones on the detail.
 
     Both are split four ways, by whether the rank and the local contrast are above their medians.
-    The first are also split by how far their gradient lies along the frame's others, which tells
-    aligned textures from tangled ones, and the second by their contrast itself.
+    The first are also split by how far their gradient lies along the frame's others, and the second
+    by their contrast itself. Last come the squared gaps between the eigenvalues of the gradients'
+    orientation tensor, which tell sheets from fibres, and both from a tangle.
     """
     tokens = steered(frame, token, scale, lattice(frame, scale))
     pairs = channel_pairs(token, len(frame.values))
@@ -51,16 +53,17 @@ def histograms(
         np.bincount(4 * of_detail + quarter, minlength=4 * len(coarse)),
         _shared(of_detail, len(coarse), octave, _OCTAVES),
     ]
-    return np.concatenate(counts) / len(labels)
+    gaps = _ANISOTROPY[token.ndim] * np.diff(np.linalg.eigvalsh(tensor))
+    return np.append(np.concatenate(counts) / len(labels), gaps**2)
 
 
-def n_features(n_fine: int, n_coarse: int) -> int:
+def n_features(n_fine: int, n_coarse: int, ndim: int) -> int:
     """The length of what `histograms` returns."""
-    return 6 * n_fine + (4 + _OCTAVES) * n_coarse
+    return 6 * n_fine + (4 + _OCTAVES) * n_coarse + ndim - 1
 
 
 def _shared(labels: np.ndarray, n_labels: int, values: np.ndarray, n_bins: int) -> np.ndarray:
-    """A histogram of `values` for each label, in which a value is shared by its two nearest bins."""
+    """A histogram of `values` for each label. A value is shared by its two nearest bins."""
     values = values.clip(0, n_bins - 1)
     below = np.minimum(values.astype(np.intp), n_bins - 2)
     bins, past, size = labels * n_bins + below, values - below, n_labels * n_bins

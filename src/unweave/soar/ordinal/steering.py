@@ -38,11 +38,12 @@ def lattice(frame: Frame, scale: float) -> np.ndarray:
     """One place or more inside `frame`, with a row for each axis.
 
     The lattice is centred, so that a quarter turn maps it onto itself. Its step is no whole number:
-    places then fall anywhere between voxels, and interpolation blurs no direction more than another.
+    places then fall anywhere between voxels, and interpolation favours no direction.
     """
     ndim = len(frame.shape)
     inside = math.prod(frame.shape) if frame.mask is None else np.count_nonzero(frame.mask)
-    step = max(min(_STEP * scale, _WIDEST_STEP), (inside / _MOST_PLACES) ** (1 / ndim))
+    least = (inside / _MOST_PLACES) ** (1 / ndim)
+    step = max(min(_STEP * scale, _WIDEST_STEP), _STEP + math.ceil(2 * (least - _STEP)) / 2)
     counts = (max(int((n - 1 - scale) / step), 0) + 1 for n in frame.shape)
     lines = (
         ((np.arange(count) - (count - 1) / 2) * step + (n - 1) / 2).astype(np.float32)
@@ -52,7 +53,7 @@ def lattice(frame: Frame, scale: float) -> np.ndarray:
     if frame.mask is None:
         return places
     within = read([frame.mask], places, np.zeros((1, ndim)))[0, 0]
-    return places[:, within >= 0.499 * within.max()]
+    return places[:, within > 0.499 * within.max()] if within.any() else places[:, :1]
 
 
 def steered(frame: Frame, token: Token, scale: float, places: np.ndarray) -> Steered:
