@@ -70,13 +70,16 @@ def test_learn_by_blocks_or_on_a_device(memory, flags, tmp_path):
     assert "Classes at scale 2" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
-def test_classify_from_a_folder_for_each_class(tmp_path):
+@pytest.mark.parametrize(("flag", "rotation"), [("", "fixed"), ("--rotation any", "any")])
+def test_classify_from_a_folder_for_each_class(tmp_path, flag, rotation):
     for name, texture in (("=brick", data.brick()), ("grass", data.grass())):
         (tmp_path / "train" / name).mkdir(parents=True)
         (tmp_path / "train" / name / "notes.txt").write_text("not an image")
         for i in (1, 2):
             unweave.write(f"train/{name}/{i}.png", texture[100 * i :][: 60 + i, :64])
-    assert run("classify --train train -o fit --codewords 16") == 0
+    assert run(f"classify --train train -o fit --codewords 16 {flag}") == 0
+    assert soar.Classifier.load("fit/classifier.unweave").rotation == rotation
+    assert run("classify a.nrrd --model fit/classifier.unweave -o out --rotation any") == 2
     assert run("classify a.nrrd --model fit/classifier.unweave -o out") == 0
     name, best, _, second, _ = rows(tmp_path / "out/predictions.csv")[1]
     assert (name, best, second) == ("a.nrrd", "grass", "'=brick")

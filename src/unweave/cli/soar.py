@@ -158,12 +158,15 @@ def classify(
     ] = None,
     model: Annotated[Path | None, _flag("FILE", "A classifier from an earlier --train.")] = None,
     alpha: Annotated[float, _flag("A", "Ridge penalty: raise it if some labels are wrong.")] = 1e-4,
+    rotation: Annotated[
+        Literal["fixed", "any"] | None, _flag(None, "Whether textures may be turned.", "fixed")
+    ] = None,
 ) -> None:
     """Learn textures from a folder for each class, and name the texture of each input."""
     inputs = inputs or []
     if bool(train) == bool(model):
         raise InputError("give either --train, with a folder for each class, or --model")
-    if model and (not inputs or learning != Learning()):
+    if model and (not inputs or rotation or learning != Learning()):
         raise InputError("--model takes images to classify, and no flags for learning")
     writes = ["classifier.unweave"] * bool(train) + ["predictions.csv"] * bool(inputs)
     with output.open(writes=writes) as results:
@@ -174,6 +177,7 @@ def classify(
             examples = [reading.open(path) for path in track(paths, "Reading examples")]
             labels = [path.parent.name for path in paths]
             options = learning.options(examples[0])
+            options["rotation"] = rotation or "fixed"
             classifier = soar.Classifier(**options, alpha=alpha, random_state=learning.seed)
             classifier.fit(examples, labels).save(results.path("classifier.unweave"))
             columns = ["class", "examples"]
@@ -191,7 +195,8 @@ def classify(
                 ]
                 rows.append((path, *ranked[0], *ranked[1]))
             write_csv(results.path("predictions.csv"), columns, rows)
-        results.summary({"classes": classifier.classes_}, **_settings(classifier.codebook_))
+        settings = _settings(classifier.codebook_) | {"rotation": classifier.rotation}
+        results.summary({"classes": classifier.classes_}, **settings)
     terminal.table(columns, rows)
     results.batch.finish()
 
