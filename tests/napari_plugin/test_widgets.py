@@ -92,6 +92,41 @@ def test_painted_seeds_and_a_mask_steer_a_segmentation(viewer):
     assert "does not lie on scan" in run(widget)
 
 
+def test_the_labels_follow_each_stroke_and_their_model_is_saved(viewer, tmp_path, monkeypatch):
+    from qtpy.QtWidgets import QApplication, QFileDialog
+
+    def after(change, *arguments):
+        change(*arguments)
+        QApplication.processEvents()
+        finish(widget)
+        return np.unique(viewer.layers["labels of scan"].data).tolist()
+
+    image = IMAGE + 3.0 * (np.indices(IMAGE.shape)[0] > 100)
+    widget = docked(viewer, "Segment")
+    viewer.add_image(image, name="scan")
+    seeds = viewer.add_labels(np.zeros(IMAGE.shape, np.uint8), name="seeds")
+    seeds.brush_size, seeds.mode, widget.form.seeds.value = 16, "paint", seeds
+    seeds.paint((50, 40), 1)
+    assert "name 1 class" in run(widget) and not widget.save.isEnabled()
+    assert after(seeds.paint, (50, 150), 2) == [1, 2]
+    assert viewer.layers.selection.active is seeds and seeds.mode == "paint"
+    assert len(viewer.layers["next strokes of scan"].data) and "would help" in widget.advice.text()
+
+    monkeypatch.delattr("unweave.segmentation.fit.described")  # the features are kept
+    assert after(seeds.paint, (116, 96), 4) == [1, 2, 4]
+    assert (viewer.layers["labels of scan"].data[106:] == 4).mean() > 0.95
+    assert len(viewer.layers) == 5 and widget.table.rowCount() == 3
+    assert after(seeds.undo) == [1, 2]
+    widget.form.follow.value = False
+    assert after(seeds.redo) == [1, 2]
+
+    run(widget)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "m"), ""))
+    widget.save.click()
+    labels = unweave.load(tmp_path / "m").apply(image).labels
+    assert np.mean(labels == viewer.layers["labels of scan"].data) > 0.999
+
+
 def test_typed_thresholds_steer_a_segmentation(viewer):
     widget = docked(viewer, "Segment")
     viewer.add_image(IMAGE, name="scan")

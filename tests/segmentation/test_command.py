@@ -117,3 +117,38 @@ def test_bad_thresholds_and_merges_leave_nothing(truth, flags, capsys):
     assert run(["segment", "scan.tif", "-o", "out", *flags]) == 2
     assert capsys.readouterr().err.count("\n") == 1
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "flags", ["--seeds a.tif --seeds b=1.tif", "--seeds two.tif=b=1.tif --seeds ./scan.tif=a.tif"]
+)
+def test_several_inputs_have_their_own_seeds(truth, flags):
+    image, other = porous((120, 130), (0.5, 0.5), size=30, seed=1)
+    unweave.write("two.tif", image)
+    unweave.write("deep.tif", porous((20, 40, 40))[0])
+    seeds = np.zeros((2, *truth.shape), np.uint8)
+    seeds[0, 60], seeds[1, 30] = 5 * (truth[60] == 1), 8 * (other[30] == 2)
+    seeds[1, 0, np.argmin(other[0])] = 8  # a slip of the hand, which keeps its label all the same
+    unweave.write("a.tif", seeds[0])
+    unweave.write("b=1.tif", seeds[1])
+    inputs = ["scan.tif", "two.tif", "plain.tif", "deep.tif"]
+    assert run(["segment", *inputs, "-o", "out", *flags.split()]) == 2
+    labels = [unweave.read(f"out/{name}/labels.tif").data for name in ("scan", "two", "plain")]
+    for found, wanted in zip(labels, (truth, other, 2), strict=True):
+        assert np.mean(found == 2 + 3 * wanted) > 0.95
+    assert (labels[1][seeds[1] > 0] == 8).all() and not Path("out/deep").exists()
+    assert unweave.load("out/model.unweave").numbers.tolist() == [5, 8]
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        ("--seeds a --seeds b --seeds c", "3 --seeds for 2"),
+        ("--seeds plain.tif=a --seeds b", "plain.tif has two --seeds"),
+        ("--seeds other.tif=a", "names no input"),
+        ("--seeds a --seeds b --by phase", "leave out --by"),
+    ],
+)
+def test_seeds_that_fit_no_input_are_refused(truth, flags, message, capsys):
+    assert run(["segment", "scan.tif", "plain.tif", "-o", "out", *flags.split()]) == 2
+    assert message in " ".join(capsys.readouterr().err.split())

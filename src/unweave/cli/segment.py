@@ -205,7 +205,7 @@ def _together(
 ) -> SegmentationModel:
     """The model of the `seeded` inputs and some of the others. A run after a kill finds it kept."""
     from .._core.volume import Volume
-    from ..segmentation import several
+    from ..segmentation import several, together
     from ..segmentation.model import SegmentationModel
 
     if (kept := results.kept("together.unweave")).exists():
@@ -216,8 +216,8 @@ def _together(
         with nullcontext() if path in seeded else results.batch.attempt(path):
             image, drawn = opened(path, len(paths) - 1)
             member = several.Member.of(path.name, image, Volume.of(image), drawn, **options)
-            members.append(member.beside(members[0]) if members else member)
-    model = SegmentationModel(**vars(several.scribbled(members, scale)))
+            members.append(member.beside(members[0] if members else member))
+    model = SegmentationModel(**vars(together.scribbled(members, scale)))
     model.save(kept)
     return model
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.volume import Volume
-from .._ops.smooth import masked_gaussian
 from ..errors import InputError
 from ..screening.screen import Screened
 from . import features
@@ -18,11 +17,10 @@ from .histogram import Histogram
 from .labellers import ByPhase, Labeller
 from .phases import Phases
 from .scene import Scene, room_for
-from .scribbles import voxel_features
 from .scribbles.classifier import Scribbled
 from .scribbles.labeller import ByScribbles
+from .scribbles.lighting import Lighting, relit
 from .textures import Textures
-from .tones import PrincipalChannels, sample
 from .two_passes import ByTexture
 
 _SAMPLE = 2**21, 2**24  # the fewest and the most voxels that gain and noise are measured on
@@ -41,10 +39,7 @@ def calibrated(model: StoredClasses, volume: Screened, match_gain: bool) -> Cali
         return _by_phase(model, known, volume, steps, match_gain)
     volume.screen.require_cohesion(features.COHESION)
     if isinstance(known, Scribbled):
-        tones, gain = exposed(model.tones, known, volume, steps) if match_gain else (model.tones, 1)
-        return Calibration(
-            ByScribbles(model.own_numbers, tones, steps, known.scorer(steps)), float(gain)
-        )
+        return _by_scribbles(model, known, volume, steps, match_gain)
     return Calibration(*_by_texture(model, known, volume, steps, match_gain))
 
 
@@ -98,23 +93,19 @@ def _by_texture(
     return replace(labeller, tones=own.corrected(*line)), gain / line[0]
 
 
-def exposed(
-    tones: PrincipalChannels, known: Scribbled, volume: Volume, steps: tuple[float, ...]
-) -> tuple[PrincipalChannels, float]:
-    """The map that gives the scribbled classes of this scan their own tones, and its gain."""
-    scene = Scene.of(volume, _SAMPLE[0], 32).cropped()
-    own, gain, offset = tones.matched(scene.values())
-    first = PrincipalChannels(own.origin, own.axes[:1]).of(scene.data, scene.mask)[0]
-    sigma = voxel_features.SIGMAS[0] * min(known.extractor.spacing) / np.array(steps)
-    lights = sample(masked_gaussian(first, scene.mask, sigma)[None], scene.mask, tiles=scene.tiles)
-    line = known.exposure.line(gain * lights[:, 0].astype(float) + offset[0])
-    if line is None:
-        return tones, 1.0
-    # The same gain and offset in every channel, where that can move the first tone at all
-    white = tones.axes.sum(axis=1)
-    black = (line[0] - 1) * -(tones.axes @ tones.origin)
-    along = white / white[0] if abs(white[0]) > 0.1 * np.abs(white).max() else np.eye(len(white))[0]
-    return tones.corrected(line[0], (line[1] + black[0]) * along - black), 1 / line[0]
+def _by_scribbles(
+    model: StoredClasses,
+    known: Scribbled,
+    volume: Screened,
+    steps: tuple[float, ...],
+    match_gain: bool,
+) -> Calibration:
+    line = None
+    if match_gain:
+        seen = Lighting.of(Scene.of(volume, _SAMPLE[0], 32), model.tones, known.extractor, steps)
+        line = known.exposure.line(*seen.sample())
+    labeller = ByScribbles(model.own_numbers, relit(model.tones, line), steps, known.scorer(steps))
+    return Calibration(labeller, 1 / line[0] if line else 1.0)
 
 
 def spacing_of(model: StoredClasses, volume: Volume) -> tuple[float, ...]:

@@ -124,7 +124,8 @@ class StoredClasses(Storable):
         if isinstance(known, Scribbled):
             wholes, parts, owners = known.broad, known.mixture.parts, known.mixture.owners
             fields |= {"cohesion": known.cohesion, "tone_weight": known.mixture.weight}
-            arrays |= {"quantiles": known.exposure.quantiles, "shares": known.exposure.shares}
+            seen = known.exposure
+            arrays |= {"quantiles": seen.quantiles, "shares": seen.shares, "grains": seen.grains}
         else:
             wholes, parts, owners = known.wholes, known.parts, known.owners
             fields["fine"], arrays["trust"] = known.fine, known.trust
@@ -195,7 +196,7 @@ def _on_cells(
     parts = Discriminant(arrays["part_means"], arrays["part_covariance"])
     if "cohesion" in fields:
         mixture = ToneMixture(parts, arrays["owners"], float(fields["tone_weight"]))
-        exposure = Exposure(arrays["quantiles"], arrays["shares"])
+        exposure = Exposure(arrays["quantiles"], arrays["shares"], arrays["grains"])
         by = "phase" if fields["by"] == "phase" else "texture"
         return Scribbled(extractor, wholes, mixture, float(fields["cohesion"]), exposure, by)
     return Textures(

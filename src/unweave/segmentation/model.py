@@ -25,7 +25,8 @@ from .histogram import Histogram
 from .joining import relabelled, renumbering
 from .prepared import Prepared, prepared
 from .seeds import Seeds
-from .several import Member, named, scribbled, spread, unseeded
+from .several import Member, named, spread, unseeded
+from .together import scribbled
 from .view import SegmentView
 
 

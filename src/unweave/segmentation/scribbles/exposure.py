@@ -1,6 +1,7 @@
 """Whether another scan shows the scribbled classes at another gain and offset.
 
-Its histogram is unmixed into those of the classes, so another mix of them is no other gain.
+Its histogram is unmixed into those of the classes, so another mix of them is no other gain. Its
+grain, the detail that the least blur removes, keeps one class from being stretched into all.
 """
 
 import math
@@ -16,40 +17,57 @@ _BINS = 40
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """How bright the classes were: a row of quantiles of the first tone for each, and its share."""
+    """How the classes looked in the first tone."""
 
     quantiles: np.ndarray
+    """A row for each class, of its blurred tones."""
     shares: np.ndarray
+    grains: np.ndarray
 
     @classmethod
-    def of(cls, tones: np.ndarray, classes: np.ndarray, count: int) -> Exposure:
-        quantiles = [np.quantile(tones[classes == k], _QUANTILES) for k in range(count)]
-        return cls(np.array(quantiles, float), np.bincount(classes) / len(classes))
+    def of(
+        cls, plain: np.ndarray, blurred: np.ndarray, classes: np.ndarray, count: int
+    ) -> Exposure:
+        """From a sample's tones, as they are and `blurred`."""
+        each = [classes == k for k in range(count)]
+        quantiles = np.array([np.quantile(blurred[own].astype(float), _QUANTILES) for own in each])
+        grains = np.array([grain_of(plain[own], blurred[own]) for own in each])
+        return cls(quantiles, np.mean(each, axis=1), grains)
 
     @property
     def levels(self) -> np.ndarray:
         """Each class's median."""
         return np.median(self.quantiles, axis=1)
 
-    def line(self, tones: np.ndarray) -> tuple[float, float] | None:
-        """The gain and the offset that take a sample of `tones` to these, if they differ enough."""
-        seen = np.quantile(tones.astype(float), _QUANTILES)
+    def line(self, plain: np.ndarray, blurred: np.ndarray) -> tuple[float, float] | None:
+        """The gain and the offset that take another sample to these, if they differ enough."""
+        seen, grain = np.quantile(blurred.astype(float), _QUANTILES), grain_of(plain, blurred)
         mean = self.shares @ self.quantiles.mean(axis=1)
         deviation = math.sqrt(self.shares @ ((self.quantiles - mean) ** 2).mean(axis=1))
-        if seen.std() < 1e-6 * deviation or not deviation:
+        if not (np.ptp(seen) and deviation):
             return None
+
+        def odd(gains: np.ndarray) -> np.ndarray:
+            """The cost of more grain than any class had, and than the scan has as it is."""
+            most = max(self.grains.max(), grain)
+            return t.GRAIN * (np.log((gains * grain + 0.01) / (most + 0.01)) - t.GRAIN_PLAY).clip(
+                min=0
+            )
+
         unchanged = self._misfits(seen[None])[0][0]
-        standard, best = (seen - seen.mean()) / seen.std(), np.zeros(2)
-        for step in (0.15, 0.04, 0.01, 0.0025):
+        centred, best = seen - seen.mean(), np.zeros(2)
+        for step in (0.15, 0.04, 0.01, 0.0025):  # from the gain and offset that match the moments
             tries = best + step * (np.indices((9, 9)).reshape(2, -1).T - 4)
-            moved = mean + deviation * (np.exp(tries[:, :1]) * standard + tries[:, 1:])
-            misfits, remixed = self._misfits(moved)
-            costs = misfits + t.REMIXED * remixed + t.MOVED * (tries**2).sum(axis=1)
-            best = tries[costs.argmin()]
-        if unchanged < t.OTHER_EXPOSURE[0] * costs.min() + t.OTHER_EXPOSURE[1]:
+            gains, means = (
+                deviation / seen.std() * np.exp(tries[:, 0]),
+                mean + deviation * tries[:, 1],
+            )
+            misfits, remixed = self._misfits(np.outer(gains, centred) + means[:, None])
+            costs = misfits + t.REMIXED * remixed + t.MOVED * (tries**2).sum(axis=1) + odd(gains)
+            best = tries[at := costs.argmin()]
+        if unchanged < t.OTHER_EXPOSURE[0] * costs[at] + t.OTHER_EXPOSURE[1]:
             return None
-        gain = deviation * math.exp(best[0]) / seen.std()
-        return float(gain), float(mean + deviation * best[1] - gain * seen.mean())
+        return float(gains[at]), float(means[at] - gains[at] * seen.mean())
 
     def _misfits(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Two squared Hellinger distances for each row of `samples`.
@@ -79,3 +97,8 @@ class Exposure:
         counts = np.bincount(index.ravel(), (1 + first - place).ravel(), size)
         counts += np.bincount(index.ravel() + 1, (place - first).ravel(), size)
         return counts.reshape(len(samples), -1) / samples.shape[1]
+
+
+def grain_of(plain: np.ndarray, blurred: np.ndarray) -> float:
+    """The typical size of what the blur removed."""
+    return float(np.median(np.abs(plain - blurred)))

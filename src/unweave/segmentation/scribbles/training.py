@@ -33,11 +33,15 @@ class Drawn(NamedTuple):
 
 
 def trained(
-    scans: Sequence[Drawn], extractor: FeatureExtractor, count: int, start: Scribbled | None = None
+    scans: Sequence[Drawn],
+    extractor: FeatureExtractor,
+    count: int,
+    rounds: int = t.TRAINING_ROUNDS,
+    start: Scribbled | None = None,
 ) -> Scribbled:
     """The classifier of `count` classes, each of which has seeds in some scan.
 
-    With a `start` that was trained on the same seeds, that labels the sample for one more round.
+    With a `start` that was trained on the same seeds, the `rounds` go on from there.
     """
     report("Learning the classes")
     sheets, tones = [scan.sheet for scan in scans], len(scans[0].sheet.scene.data)
@@ -64,7 +68,7 @@ def trained(
     )
     votes = [_votes(scan, own, cohesion) for scan, own in zip(scans, shares, strict=True)]
 
-    for _ in range(1 if start else t.TRAINING_ROUNDS):
+    for _ in range(rounds):
         shares = list(
             map(
                 partial(_shares, cohesion),
@@ -78,15 +82,19 @@ def trained(
         fitted = Discriminant.fit(*both, spread, ridge * t.TRAINED_RIDGE)
         broad = _evidence(sheets, fitted)
 
-    labels = np.hstack(unary(cohesion)).argmax(axis=0)
-    lights = np.hstack([s.sample.features[voxel_features.light(tones)] for s in sheets])
-    own_lights = features[voxel_features.light(tones)]
-    exposure = Exposure.of(np.append(lights, own_lights), np.append(labels, classes), count)
-    same = np.bincount(labels, np.hstack(by_tone).argmax(axis=0) == labels, count)
-    plain = np.mean(same / np.bincount(labels, minlength=count).clip(min=1)) > t.BY_TONE
-    return Scribbled(
-        extractor, fitted, mixture, cohesion, exposure, "phase" if plain else "texture"
-    )
+    labels = np.append(np.hstack(unary(cohesion)).argmax(axis=0), classes)
+    features = np.hstack([*(sheet.sample.features for sheet in sheets), features])
+    plain, blurred = (features[voxel_features.blurred(tones, sigma)] for sigma in (0, 1))
+    exposure = Exposure.of(plain[0], blurred[0], labels, count)
+    by = "phase" if _are_levels(blurred, labels, count) else "texture"
+    return Scribbled(extractor, fitted, mixture, cohesion, exposure, by)
+
+
+def _are_levels(tones: np.ndarray, labels: np.ndarray, count: int) -> bool:
+    """Whether most of each class lies nearest to its own median tones."""
+    levels = np.array([np.median(tones[:, labels == k], axis=1) for k in range(count)])
+    same = np.bincount(labels, closest(tones, levels) == labels) / np.bincount(labels)
+    return bool(same.mean() > t.BY_TONE)
 
 
 def _seeds(sheet: Sheet, seeds: np.ndarray) -> tuple[Points, np.ndarray]:

@@ -33,9 +33,10 @@ def sharp(tones: int) -> np.ndarray:
     return np.delete(np.arange(1 + 2 * tones), 1 + tones)
 
 
-def light(tones: int) -> int:
-    """The feature that is the first tone, blurred least."""
-    return 1 + tones
+def blurred(tones: int, sigma: int) -> slice:
+    """The features that are the tones with that blur, which may be 0."""
+    first = 1 + tones * (0, *SIGMAS).index(sigma)
+    return slice(first, first + tones)
 
 
 def halo(stretch: np.ndarray) -> np.ndarray:
