@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 from generated import solids
 from generated.scoring import accuracy, correct_regions, errors
-from scipy import ndimage
 
 import unweave
 
@@ -106,40 +105,6 @@ def scans(data, first):
         print(f"{path.name}: by {result.by},", *(f"{c.fraction:.1%}" for c in result.classes))
 
 
-def strokes(truth, rng, share=0.01):
-    """Straight strokes, 3 pixels wide and clear of the boundaries, on `share` of each class."""
-    seeds = np.zeros(truth.shape, np.uint8)
-    for number, value in enumerate(np.unique(truth), start=1):
-        depth = ndimage.distance_transform_edt(truth == value)
-        room = depth > min(4, depth.max() / 2)
-        starts = np.argwhere(room)
-        while np.count_nonzero(seeds == number) < share * np.count_nonzero(depth):
-            turn, line = rng.uniform(0, np.pi), np.zeros(truth.shape, bool)
-            points = rng.choice(starts) + np.outer(np.arange(-20, 21), [np.sin(turn), np.cos(turn)])
-            line[*np.clip(points.round().astype(int), 0, np.array(truth.shape) - 1).T] = True
-            seeds[ndimage.maximum_filter(line, 3) & room] = number
-    return seeds
-
-
-def scribbles(data, first):
-    from skimage.feature import multiscale_basic_features
-    from sklearn.ensemble import RandomForestClassifier
-
-    rows = []
-    for seed, (image, truth) in enumerate(first(prague_cases(data))):
-        seeds = strokes(truth, np.random.default_rng(seed))
-        truth = np.unique(truth, return_inverse=True)[1].reshape(truth.shape) + 1
-        features = multiscale_basic_features(image.data, channel_axis=-1)
-        forest = RandomForestClassifier(50, random_state=0).fit(
-            features[seeds > 0], seeds[seeds > 0]
-        )
-        peer = forest.predict(features[::2, ::2].reshape(-1, features.shape[-1]))
-        ours = unweave.segment(image, seeds=seeds).labels
-        rows.append([np.mean(ours != truth), np.mean(peer != truth[::2, ::2].ravel())])
-    ours, peer = 100 * np.mean(rows, axis=0)
-    print(f"scribbles, {len(rows)} cases: error {ours:.1f}, random forest {peer:.1f}")
-
-
 def transfer(data, first):
     """The worst error in a phase fraction, when one scan's model is applied to others."""
     families = (
@@ -184,7 +149,7 @@ SETS = {
     "outex-given": lambda data, first: score("Outex", first(outex_cases(data)), given=True),
     "brodatz": lambda data, first: score("Brodatz mosaics", first(brodatz_cases(data))),
     "solids": lambda data, first: score("Solid textures", first(solid_cases(data))),
-    **{run.__name__: run for run in (singles, brain, scans, scribbles, transfer, seams)},
+    **{run.__name__: run for run in (singles, brain, scans, transfer, seams)},
 }
 
 

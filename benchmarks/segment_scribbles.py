@@ -202,6 +202,9 @@ def volumes(options):
             truth = np.unique(truth, return_inverse=True)[1].reshape(truth.shape) + 1
             seeds = on_slices(truth, options.strokes, draw)
             rows["unweave"][kind].append(iou(unweave.segment(image, seeds=seeds).labels, truth))
+            by = "phase" if kind == "porous" else "texture"
+            told = unweave.segment(image, by=by, seeds=seeds)
+            rows["with by given"][kind].append(iou(told.labels, truth))
             if forest := options.forest and Forest(image):
                 rows["forest"][kind].append(iou(forest.labels(forest.fit(seeds)), truth))
             if options.each:

@@ -120,6 +120,13 @@ def test_the_neighbours_have_a_say_in_regions_and_none_in_phases():
         assert iou(result.labels, truth) > 0.9
 
 
+def test_a_stroke_that_strays_into_another_phase_does_not_take_it():
+    image, truth = rock()
+    seeds = strokes(truth)
+    seeds[*np.argwhere(ndimage.distance_transform_edt(truth == 1) > 3)[:8].T] = 3
+    assert np.mean(unweave.segment(image, seeds=seeds).labels[truth == 1] == 1) > 0.9
+
+
 @pytest.mark.parametrize("thick", [1, 3])
 def test_strokes_on_one_slice_label_a_volume(thick):
     image, truth = (a[::thick] for a in regions((72, 64, 64), 2))

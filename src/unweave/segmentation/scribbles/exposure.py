@@ -13,6 +13,7 @@ from .. import thresholds as t
 
 _QUANTILES = (np.arange(200) + 0.5) / 200
 _BINS = 40
+_SEARCH = (0.07, 18), (0.015, 5), (0.003, 5)  # grids: the step, and how many to either side
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +57,8 @@ class Exposure:
 
         unchanged = self._misfits(seen[None])[0][0]
         centred, best = seen - seen.mean(), np.zeros(2)
-        for step in (0.15, 0.04, 0.01, 0.0025):  # from the gain and offset that match the moments
-            tries = best + step * (np.indices((9, 9)).reshape(2, -1).T - 4)
+        for step, reach in _SEARCH:  # from the gain and the offset that match the moments
+            tries = best + step * (np.indices([2 * reach + 1] * 2).reshape(2, -1).T - reach)
             gains, means = (
                 deviation / seen.std() * np.exp(tries[:, 0]),
                 mean + deviation * tries[:, 1],

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._core.progress import report
 from ..._ops.kmeans import closest, kmeans
+from ..._ops.labels import group_sums
 from ..._ops.points import thinned
 from .. import thresholds as t
 from ..crf import Discriminant, evidence, softmax
@@ -123,18 +124,39 @@ def _ridge(extractor: FeatureExtractor, tones: int) -> np.ndarray:
 
 def _mixture(rows: np.ndarray, classes: np.ndarray, sheets: list[Sheet]) -> ToneMixture:
     """From the `rows` of sharp features of the seeds."""
+    sharp = voxel_features.sharp(rows.shape[1] // 2)
+    spread = np.hstack([s.sample.features[sharp] for s in sheets]).var(axis=1, dtype=float)
+    spread += 0.01 * rows.var(axis=0, dtype=float) + 1e-6
     parts = t.TONE_PARTS * classes
     for k in np.unique(classes):
         own = rows[classes == k]
         parts[classes == k] += closest(own.T, kmeans(thinned(own, 400), t.TONE_PARTS, 5))
-    used, parts = np.unique(parts, return_inverse=True)
-    sharp = voxel_features.sharp(rows.shape[1] // 2)
-    spread = np.hstack([s.sample.features[sharp] for s in sheets]).var(axis=1, dtype=float)
-    spread += 0.01 * rows.var(axis=0, dtype=float) + 1e-6
-    fitted, owners = Discriminant.fit(rows, parts, spread, t.TONE_RIDGE), used // t.TONE_PARTS
-    wrong = owners[fitted.scores(rows).argmax(axis=0)] != classes
-    missed = np.mean(np.bincount(classes, wrong) / np.bincount(classes))
-    return ToneMixture(fitted, owners, float(np.interp(missed, t.TONES_MISS, t.TONE_WEIGHT)))
+
+    def fitted(kept: np.ndarray) -> tuple[ToneMixture, float]:
+        """Also gives the share of each class that it misnames, on average."""
+        used, own = np.unique_inverse(parts[kept])
+        found, owners = (
+            Discriminant.fit(rows[kept], own, spread, t.TONE_RIDGE),
+            used // t.TONE_PARTS,
+        )
+        wrong = owners[found.scores(rows[kept]).argmax(axis=0)] != classes[kept]
+        missed = float(np.mean(np.bincount(classes[kept], wrong) / np.bincount(classes[kept])))
+        return ToneMixture(
+            found, owners, float(np.interp(missed, t.TONES_MISS, t.TONE_WEIGHT))
+        ), missed
+
+    # Where classes share tones, seeds with another's are no slip
+    mixture, missed = fitted(~_strays(rows, classes, parts))
+    return mixture if missed < t.STRAYS_MISS else fitted(np.ones(len(rows), bool))[0]
+
+
+def _strays(rows: np.ndarray, classes: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """The seeds in small parts that have another class's tones: their stroke crossed a boundary."""
+    sums, sizes = group_sums(rows, parts, parts.max() + 1)
+    levels = np.array([np.median(rows[classes == k], axis=0) for k in np.unique(classes)])
+    apart = np.linalg.norm((sums / sizes.clip(min=1)[:, None])[:, None] - levels, axis=-1)
+    foreign = apart.min(axis=1)[parts] < t.STRAY_TONES * apart[parts, classes]
+    return foreign & (sizes[parts] < t.STRAY * np.bincount(classes)[classes])
 
 
 def _evidence(sheets: list[Sheet], broad: Discriminant) -> list[np.ndarray]:
