@@ -66,7 +66,8 @@ def test_voxel_features_are_what_their_equations_say(shape, stretch):
     def stencil(values, taps, axis):
         return ndimage.correlate1d(values, taps, axis, mode="mirror")
 
-    light, size = blurred(tones[0], 1), 2 * np.rint(2 * stretch).astype(int) + 1
+    sigma, reach = (1, 2) if ndim == 2 else (0.7, 1)
+    light, size = blurred(tones[0], sigma), 2 * np.rint(reach * stretch).astype(int) + 1
     low, high = ndimage.minimum_filter(light, size), ndimage.maximum_filter(light, size)
     expected = [np.where(light - low > high - light, high, low), *tones]
     expected += [blurred(tone, sigma) for sigma in (1, 2, 4) for tone in tones]
@@ -175,6 +176,22 @@ def test_a_sample_of_tiles_is_learnt_from(monkeypatch):
     for seed in range(2):
         assert iou(sketch.segment(strokes(truth, seed)).labels, truth) > 0.75
         assert not sketch._canvas.is_whole
+
+
+@pytest.mark.parametrize("side", [770, 771, 773])
+def test_a_sample_keeps_seeds_that_lie_along_the_far_edge(side, monkeypatch):
+    monkeypatch.setattr(fit, "_SAMPLE", 2**18 + 4000 * (side - 770))
+    image, truth = solids.porous((side, 700), (0.4, 0.6), size=30, noise=0.1)
+    seeds = np.zeros_like(truth)
+    seeds[-1, :100] = truth[-1, :100]
+    assert np.mean(unweave.segment(image, seeds=seeds).labels == truth) > 0.95
+
+
+def test_seeds_by_texture_give_regions_whatever_they_name():
+    image, truth = tissue()
+    results = [unweave.segment(image, by=by, seeds=strokes(truth)) for by in ("auto", "texture")]
+    thin, wide = (result.model.classifier.cohesion for result in results)
+    assert thin < wide == 1 and results[1].by == "texture"
 
 
 @pytest.mark.parametrize("gain, offset", [(1, 0), (1.7, 40), (0.5, -3)])

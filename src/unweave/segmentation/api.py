@@ -49,7 +49,7 @@ def segment(
         be twice as wide. With ``by="phase"``, the width of a blur that is applied first.
     seeds
         Scribbles: a number from 1 for each class, and 0 elsewhere. The labels keep those numbers.
-        Unless `by` is given, the classes are learnt from them, be they thin, repeated or large.
+        The classes are learnt from them, and may be thin or large unless `by` says which.
     thresholds
         The grey values between phases, as `Segmentation.thresholds` gives them, if they are not to
         be found. They apply after denoising, and after any shading is removed.
@@ -94,14 +94,14 @@ def segment(
     volume, overview = prepared(screen, not keep_padding, not keep_shading, drawn)
 
     scene, channels = fit.read_sample(volume, None if by == "phase" else scale, drawn)
-    if drawn and by == "auto" and fit.can_show_textures(scene):
-        return _scribbled(Canvas.of(volume, scene, channels, scale), drawn)
+    if drawn and (by == "texture" or (by == "auto" and fit.can_show_textures(scene))):
+        return _scribbled(Canvas.of(volume, scene, channels, scale), drawn, by == "texture")
     used, known, calls = choice.of_sample(
-        scene, channels, volume, overview, n_classes, by, scale, greys, drawn
+        scene, channels, volume, overview, n_classes, by, scale, greys
     )
     model = SegmentationModel.of(volume, channels, known, drawn.numbers if drawn else None, calls)
     if scene.box and is_numpy(volume.data):
-        maps = fit.label_fitted(model, used, drawn, volume.shape)
+        maps = fit.label_fitted(model, used, volume.shape)
         return result_of(maps, model, volume, 1.0, fit.histogram(used, channels, volume.screen))
     del scene, used  # their memory is for the blocks
     return label(model, volume, drawn, match_gain=False)
@@ -180,9 +180,9 @@ def resume(
     return label(model, prepared(screen, model.trims, model.flattens, drawn)[0], drawn, match_gain)
 
 
-def _scribbled(canvas: Canvas, seeds: Seeds) -> Segmentation:
+def _scribbled(canvas: Canvas, seeds: Seeds, regions: bool = False) -> Segmentation:
     volume, drawn = canvas.volume, canvas.drawn(seeds)
-    known = trained([drawn], canvas.extractor, len(seeds.numbers))
+    known = trained([drawn], canvas.extractor, len(seeds.numbers), regions=regions)
     model = SegmentationModel.of(volume, canvas.channels, known, seeds.numbers)
     if canvas.is_whole and is_numpy(volume.data):
         return result_of(canvas.labelled(known, seeds.numbers, drawn), model, volume, 1.0, None)

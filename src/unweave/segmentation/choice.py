@@ -24,7 +24,6 @@ from .options import as_tones
 from .overview import Overview
 from .phases import Phases
 from .scene import Scene
-from .seeds import Seeds
 from .textures import Textures, tone_moments
 from .tones import PrincipalChannels
 
@@ -112,7 +111,6 @@ def of_sample(
     by: str,
     scale: float | None,
     greys: np.ndarray | None = None,
-    seeds: Seeds | None = None,
 ) -> Choice:
     """The phases or the textures of a `scene` from `volume`, with the options of `segment`."""
     others = None if scene.box or not overview else channels.of(overview.values(), None).T
@@ -120,13 +118,13 @@ def of_sample(
     blur = scale if scale and by == "phase" else 0.0
     phases = partial(fit.fit_phases, scene, volume, blur, wanted, others)
     if by == "phase" or (by == "auto" and not fit.can_show_textures(scene)):
-        chosen = of_phases(phases(), wanted is None and not seeds)
+        chosen = of_phases(phases(), wanted is None and scene.seeds is None)
     elif by == "auto":
         chosen = between(fit.describe_textures(scene, volume, scale, n_classes), phases, n_classes)
     else:
         cells = fit.describe_textures(scene, volume, scale, n_classes)
         finer = None if scale else partial(fit.describe_finely, scene, volume)
-        chosen = of_textures(cells, finer, n_classes, seeds)
+        chosen = of_textures(cells, finer, n_classes)
     if n_classes and chosen.classifier.n_classes < n_classes:
         raise InputError(
             f"the image is too small or too plain for {n_classes} classes: ask for fewer"
@@ -144,11 +142,8 @@ def of_textures(
     cells: TextureFit,
     finer: Callable[[], TextureFit] | None,
     n_classes: int | None,
-    seeds: Seeds | None,
 ) -> Choice:
     """`finer` describes the image on its finest cells, unless the scale was given."""
-    if seeds:
-        return Choice(cells, fit.grown_textures(cells, seeds))
     evidence = _Evidence(cells, n_classes)
     if (n_classes or 1) == 1 or evidence.odds or evidence.regions.slowness[0] > t.ANY_SLOW:
         return _textures(evidence)

@@ -10,9 +10,8 @@ import numpy as np
 from .._core import memory
 from .._core.progress import report
 from .._core.volume import Volume
-from ..errors import InputError
 from ..screening.screen import Screen
-from . import features, seeded
+from . import features
 from . import scale as scales
 from .cells import renumbered
 from .denoising import Cleaned
@@ -115,20 +114,6 @@ def described(
     return scene, *features.learn(scene.data, scene.mask, spacing, scale, detail, scene.tiles)
 
 
-def grown_textures(cells: TextureFit, seeds: Seeds) -> Textures:
-    """The classifier of the regions that grow from `seeds`."""
-    scene, extractor, maps, superpixels = cells
-    pins = seeded.on_cells(maps.grid, scene.seeds, seeds.totals)
-    pins[~maps.known] = -1
-    if len(np.unique(pins[pins >= 0])) < len(seeds.numbers):
-        raise InputError(
-            "some seeds lie too close to others or to the mask's edge to name a texture: "
-            "draw them deeper in their regions, or segment by phase"
-        )
-    grown = seeded.grow(maps, superpixels, pins)
-    return Textures.fit(extractor, maps, grown.labels, superpixels, grown.risk)
-
-
 def fit_textures(
     cells: TextureFit, labels: np.ndarray, risk: np.ndarray | None, fine: bool = False
 ) -> Textures:
@@ -180,14 +165,14 @@ def histogram(
 
 
 def label_fitted(
-    model: StoredClasses, fit: TextureFit | PhaseFit, seeds: Seeds | None, shape: tuple[int, ...]
+    model: StoredClasses, fit: TextureFit | PhaseFit, shape: tuple[int, ...]
 ) -> Labelling:
     """The maps of an input of `shape` that the `fit` saw all of, from what that has worked out."""
-    scene, known, totals = fit.scene, model.classifier, seeds.totals if seeds else None
+    scene, known = fit.scene, model.classifier
     if isinstance(fit, PhaseFit):
         found = fit.phases.classify(fit.cleaned.tones, scene.mask)
     else:
         assert isinstance(known, Textures)
-        labeller = ByTexture(model.numbers, model.tones, model.spacing, known, totals=totals)
-        found = labeller.classify_described(fit.maps, scene.seeds)
+        labeller = ByTexture(model.numbers, model.tones, model.spacing, known)
+        found = labeller.classify_described(fit.maps)
     return finished(*found, model.numbers, scene.mask, scene.seeds, scene.box or (), shape)

@@ -30,8 +30,7 @@ class Labeller(Operator):
 
     numbers: np.ndarray
     tones: PrincipalChannels
-    totals: np.ndarray | None = field(default=None, kw_only=True)
-    """How many seeds each class has."""
+    seeded: bool = field(default=False, kw_only=True)
     step = "Labelling"
 
     def outputs(self, volume: Volume) -> list[Output]:
@@ -39,21 +38,21 @@ class Labeller(Operator):
 
     def bytes_per_voxel(self, volume: Volume) -> float:
         """What both kinds hold."""
-        return 12 + 12 * len(self.tones.axes) + volume.reading_cost + 10 * (self.totals is not None)
+        return 12 + 12 * len(self.tones.axes) + volume.reading_cost + 10 * self.seeded
 
     @abstractmethod
     def _used(self, scan: Scan) -> Box:
         """The box that holds the mask and all that bears on it."""
 
     @abstractmethod
-    def _classify(self, tones: Array, mask: Array | None, seeds: Array | None) -> Labelling: ...
+    def _classify(self, tones: Array, mask: Array | None) -> Labelling: ...
 
     def __call__(self, scan: Scan, block: Block, *drawn: Any) -> Labelling | None:
         if scan.empty:
             return None
         box = self._used(scan)
         tones, mask, seeds = self._read(scan, box, drawn)
-        found = self._classify(tones, mask, seeds)
+        found = self._classify(tones, mask)
         return finished(*found, self.numbers, mask, seeds, box, scan.shape)
 
     def _read(self, scan: Scan, box: Box, drawn: Sequence[Any]) -> tuple[Array, Any, Any]:
@@ -79,7 +78,7 @@ class ByPhase(Labeller):
         margin = self.denoiser.halo if self.denoiser.scale else 1
         return widened(bounds(scan.mask, scan.shape), margin, 1, scan.shape)
 
-    def _classify(self, tones: Array, mask: Array | None, seeds: Array | None) -> Labelling:
+    def _classify(self, tones: Array, mask: Array | None) -> Labelling:
         report("Denoising")
         return self.phases.classify(self.denoiser.of(tones, mask), mask)
 

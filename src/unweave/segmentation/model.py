@@ -252,9 +252,7 @@ def label(
 ) -> Segmentation:
     """Calibrate once on a sample of `volume`, then label each voxel by what is near it."""
     labeller, gain, histogram = calibrated(model, volume, match_gain)
-    labeller, drawn = (
-        (replace(labeller, totals=seeds.totals), [seeds.values]) if seeds else (labeller, [])
-    )
+    labeller, drawn = replace(labeller, seeded=bool(seeds)), [seeds.values] if seeds else []
     return result_of(blocks.apply(labeller, volume, *drawn), model, volume, gain, histogram)
 
 

@@ -84,7 +84,14 @@ class Scene:
         length, cell = self.tiles.shape(self.shape)[axis], grid.cell[axis]
         if length < 2 * cell:
             raise InputError("the scale is too large for a sample: lower it")
-        kept = np.arange(self.shape[axis]) % length < length - length % cell
+        tile, along = np.divmod(np.arange(self.shape[axis]), length)
+        if self.seeds is not None:  # each tile loses the end that has fewer
+            drawn = np.count_nonzero(self.seeds, tuple(set(range(len(self.shape))) - {axis}))
+            first, last = (
+                np.bincount(tile, drawn * (at < length % cell)) for at in (along, along[::-1])
+            )
+            along = np.where((last > first)[tile], along[::-1], along)
+        kept = along < length - length % cell
         data = self.data.compress(kept, axis + 1)
         mask, seeds = (a if a is None else a.compress(kept, axis) for a in (self.mask, self.seeds))
         return replace(self, data=data, mask=mask, seeds=seeds)

@@ -26,10 +26,8 @@ class Seeds:
     """As they were given, and perhaps lazy."""
     numbers: np.ndarray
     """The user's number for each class, ascending."""
-    totals: np.ndarray
-    """How many seeds each class has inside the mask."""
     points: list[np.ndarray]
-    """The coordinates of some of those."""
+    """The coordinates of some seeds of each class that are inside the mask."""
 
     @classmethod
     def of(cls, seeds: Any, image: Any, volume: Volume, fewest: int = 2) -> Seeds:
@@ -57,9 +55,8 @@ class Seeds:
                 "draw it inside the mask"
             )
         points = [np.vstack([some for _, some in own]) for own in parts]
-        return cls(
-            values, numbers.astype(np.min_scalar_type(int(numbers.max(initial=0)))), totals, points
-        )
+        smallest = np.min_scalar_type(int(numbers.max(initial=0)))
+        return cls(values, numbers.astype(smallest), points)
 
     def boxes(self, size: tuple[int, ...], shape: tuple[int, ...], most: int) -> list[Box]:
         """Up to `most` boxes of `size` that hold the seeds. Each class in turn places one."""

@@ -9,7 +9,7 @@ from .._ops.kmeans import closest
 from .._ops.labels import group_sums, looked_up
 from . import thresholds as t
 from .cells import Grid, interior, renumbered
-from .crf import PIN, Discriminant, evidence, mean_field
+from .crf import Discriminant, evidence, mean_field
 from .features import ENERGY, MEAN, ORDER, TONE, FeatureExtractor, FeatureMaps
 from .gain import Line, is_change, texture_line, unmixed
 from .outline import outline
@@ -59,15 +59,10 @@ class Textures:
     def n_classes(self) -> int:
         return len(self.wholes.means)
 
-    def potentials(
-        self, described: FeatureMaps, spacing: tuple[float, ...], seeds: np.ndarray | None = None
-    ) -> Array:
-        """Each cell's unary potentials, from blurred and then sharp features, and last its trust.
-
-        `seeds` has a class, or −1, for each cell.
-        """
+    def potentials(self, described: FeatureMaps, spacing: tuple[float, ...]) -> Array:
+        """Each cell's unary potentials, from blurred and sharp features, and last its trust."""
         usable = None if spacing == self.extractor.spacing else self.extractor.shared_with(spacing)
-        return self._potentials(described, usable, np.zeros(len(described.families)), seeds)
+        return self._potentials(described, usable, np.zeros(len(described.families)))
 
     def regularised(self, unary: Array, grid: Grid) -> Array:
         """Each cell's logits after the mean field of a Potts CRF, and last its trust."""
@@ -127,7 +122,7 @@ class Textures:
             histogram = np.bincount(codes, minlength=len(self.extractor.palette)) / len(codes)
             return unmixed(histogram, self.parts.means[:, families == TONE])
 
-        tries = self._potentials(described, blind, 1.0 * (families == ENERGY), None)
+        tries = self._potentials(described, blind, 1.0 * (families == ENERGY))
         options = map(fitted, (tries, self.potentials(described, spacing)))
         misfit, line = min(options, key=lambda option: option[0])
         return (
@@ -135,11 +130,7 @@ class Textures:
         )
 
     def _potentials(
-        self,
-        described: FeatureMaps,
-        usable: np.ndarray | None,
-        drifting: np.ndarray,
-        seeds: np.ndarray | None,
+        self, described: FeatureMaps, usable: np.ndarray | None, drifting: np.ndarray
     ) -> Array:
         features, classes = described.features, np.arange(self.n_classes)
         xp = namespace(features)
@@ -147,14 +138,11 @@ class Textures:
             d if usable is None else d.only(usable, drifting) for d in (self.wholes, self.parts)
         ]
         members = [to_device(np.flatnonzero(self.owners == k), features) for k in classes]
-        pins = 0
-        if seeds is not None:
-            pins = to_device(np.float32(PIN) * np.equal.outer(classes, seeds.ravel()), features)
 
         def unary(rows: Array) -> tuple[Array, Array]:
             wholes, parts = (d.scores(rows) for d in fitted)
             nearest = xp.stack([xp.max(xp.take(parts, own, axis=0), axis=0) for own in members])
-            return (evidence(wholes) + evidence(nearest)) / 2 + pins, parts
+            return (evidence(wholes) + evidence(nearest)) / 2, parts
 
         sharp, _ = unary(xp.reshape(features, (len(features), -1)).T)
         broad, parts = unary(described.smooth)

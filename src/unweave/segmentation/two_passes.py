@@ -14,7 +14,7 @@ from .._core.progress import report
 from .._core.scan import Scan
 from .._core.volume import Volume
 from ..blocks import Block, Layout, Output, Reduced, map_blocks
-from . import features, seeded
+from . import features
 from .cells import Grid
 from .features import FeatureExtractor, FeatureMaps
 from .labellers import Labeller, Labelling, finished
@@ -41,7 +41,7 @@ class TwoPasses(Labeller):
         """How many maps `_unary` gives."""
 
     @abstractmethod
-    def _unary(self, described: FeatureMaps, mask: Array | None, seeds: Array | None) -> Array:
+    def _unary(self, described: FeatureMaps, mask: Array | None) -> Array:
         """What the first pass keeps."""
 
     @abstractmethod
@@ -70,7 +70,7 @@ class TwoPasses(Labeller):
         )
         first = replace(layout, cuts=cuts, halo=tuple(near.tolist()))
         outputs = [Output(np.float32, components=self._components)]
-        (unary,) = map_blocks(self._potentials, volume, first, outputs, drawn, grid.cell)
+        (unary,) = map_blocks(self._potentials, volume, first, outputs, step=grid.cell)
         handed, reach = self._handed_on(unary, first, grid)
         second = replace(
             layout, halo=tuple(np.maximum(reach, self._margin(grid) + grid.cell).tolist())
@@ -82,13 +82,13 @@ class TwoPasses(Labeller):
         grid = self._grid(scan.shape)
         return widened(bounds(scan.mask, scan.shape), features.halo(grid), grid.cell, scan.shape)
 
-    def _potentials(self, scan: Scan, _: Block, *drawn: Any) -> list[np.ndarray]:
+    def _potentials(self, scan: Scan, _: Block) -> list[np.ndarray]:
         grid = self._grid(scan.shape)
         unary = np.zeros((self._components, *grid.shape), np.float32)
         if not scan.empty:
             box = self._used(scan)
-            tones, mask, seeds = self._read(scan, box, drawn)
-            found = self._unary(self._described(tones, mask), mask, seeds)
+            tones, mask, _seeds = self._read(scan, box, ())
+            found = self._unary(self._described(tones, mask), mask)
             unary[:, *reduced(box, grid.cell)] = to_host(found)
         return [unary]
 
@@ -116,9 +116,9 @@ class TwoPasses(Labeller):
 class ByTexture(TwoPasses):
     textures: Textures
 
-    def classify_described(self, described: FeatureMaps, seeds: Array | None) -> Labelling:
+    def classify_described(self, described: FeatureMaps) -> Labelling:
         report("Drawing boundaries")
-        settled = self._settled(self._unary(described, None, seeds), described.grid)
+        settled = self._settled(self._unary(described, None), described.grid)
         return self.textures.upsample(settled, described.grid, described.codes, self.spacing)
 
     def bytes_per_voxel(self, volume: Volume) -> float:
@@ -135,14 +135,11 @@ class ByTexture(TwoPasses):
     def _components(self) -> int:
         return 2 * self.textures.n_classes + 1
 
-    def _classify(self, tones: Array, mask: Array | None, seeds: Array | None) -> Labelling:
-        return self.classify_described(self._described(tones, mask), seeds)
+    def _classify(self, tones: Array, mask: Array | None) -> Labelling:
+        return self.classify_described(self._described(tones, mask))
 
-    def _unary(self, described: FeatureMaps, mask: Array | None, seeds: Array | None) -> Array:
-        pins = None
-        if seeds is not None and self.totals is not None:
-            pins = seeded.on_cells(described.grid, seeds, self.totals)
-        return self.textures.potentials(described, self.spacing, pins)
+    def _unary(self, described: FeatureMaps, mask: Array | None) -> Array:
+        return self.textures.potentials(described, self.spacing)
 
     def _handed_on(self, unary: Any, layout: Layout, grid: Grid) -> tuple[Any, np.ndarray]:
         return unary, self.textures.halo(grid)

@@ -42,12 +42,12 @@ class ByScribbles(TwoPasses):
     def _components(self) -> int:
         return self.scorer.components
 
-    def _classify(self, tones: Array, mask: Array | None, seeds: Array | None) -> Labelling:
-        unary = self._unary(self._described(tones, mask), mask, seeds)
+    def _classify(self, tones: Array, mask: Array | None) -> Labelling:
+        unary = self._unary(self._described(tones, mask), mask)
         report("Drawing boundaries")
         return self._upsampled(self.scorer.settled(unary, self._grid(tones.shape[1:])), tones, mask)
 
-    def _unary(self, described: FeatureMaps, mask: Array | None, seeds: Array | None) -> Array:
+    def _unary(self, described: FeatureMaps, mask: Array | None) -> Array:
         return self.scorer.projected(described, mask)
 
     def _handed_on(self, unary: Any, layout: Layout, grid: Grid) -> tuple[Any, np.ndarray]:

@@ -11,12 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from ..._ops.labels import group_sums
-from .. import seeded
 from ..features import FeatureExtractor, FeatureMaps
 from ..scene import Scene
 from ..superpixels import oversegment
 from ..tones import places
-from . import cell_features
+from . import cell_features, growing
 from .voxel_features import VoxelFeatures
 
 _POINTS = 30000  # of a scan, on which the classes are tried out
@@ -95,14 +94,13 @@ class Sheet:
 
     def regions(self, seeds: np.ndarray) -> np.ndarray | None:
         """Each cell's class from 0, as superpixels merge around the `seeds`, or −1 outside."""
-        totals = np.bincount(seeds.ravel())[1:]
-        pins = seeded.on_cells(self.maps.grid, seeds, totals.clip(min=1))
+        pins = growing.on_cells(self.maps.grid, seeds)
         pins[~self.maps.known] = -1
         named = np.unique(pins[pins >= 0])
         if len(named) < 2:
             return None
         pins = np.where(pins >= 0, np.searchsorted(named, pins), -1)
-        return np.append(named, -1)[seeded.grow(self.maps, self._superpixels, pins).labels].ravel()
+        return np.append(named, -1)[growing.grow(self.maps, self._superpixels, pins)].ravel()
 
     @cached_property
     def _superpixels(self) -> np.ndarray:

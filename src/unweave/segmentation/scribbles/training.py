@@ -14,6 +14,7 @@ from ..._core.progress import report
 from ..._ops.kmeans import closest, kmeans
 from ..._ops.labels import group_sums
 from ..._ops.points import thinned
+from ...errors import InputError
 from .. import thresholds as t
 from ..crf import Discriminant, evidence, softmax
 from ..features import FeatureExtractor
@@ -39,45 +40,39 @@ def trained(
     count: int,
     rounds: int = t.TRAINING_ROUNDS,
     start: Scribbled | None = None,
+    regions: bool = False,
 ) -> Scribbled:
     """The classifier of `count` classes, each of which has seeds in some scan.
 
-    With a `start` that was trained on the same seeds, the `rounds` go on from there.
+    With a `start` that was trained on the same seeds, the `rounds` go on from there. If the classes
+    are known to be `regions`, their cohesion is not measured.
     """
     report("Learning the classes")
     sheets, tones = [scan.sheet for scan in scans], len(scans[0].sheet.scene.data)
     seeds = [(sheet, *_seeds(sheet, own)) for sheet, own in scans if own is not None]
     rows = np.vstack([sheet.rows(points) for sheet, points, _ in seeds])
     classes = np.concatenate([own for *_, own in seeds])
+    if len(np.unique(classes)) < count:
+        raise InputError("the seeds of a class all lie at the very edge: draw some deeper inside")
     spread, ridge = _spread(sheets, rows), _ridge(extractor, tones)
 
     features = np.hstack([points.features for _, points, _ in seeds])
     mixture = _mixture(features[voxel_features.sharp(tones)].T, classes, sheets)
     by_tone = [mixture.evidence(s.sample.features, mixture.parts.linear()) for s in sheets]
-    broad = _evidence(
-        sheets, start.broad if start else Discriminant.fit(rows, classes, spread, ridge)
-    )
+    fitted = start.broad if start else Discriminant.fit(rows, classes, spread, ridge)
+    broad = _evidence(sheets, fitted)
 
     def unary(cohesion: float) -> list[np.ndarray]:
         weight = context.blended((mixture.weight, t.REGIONS_TONE_WEIGHT), cohesion)
         return [a + np.float32(weight) * b for a, b in zip(broad, by_tone, strict=True)]
 
     shares = list(map(softmax, unary(0)))
-    nearby = [s.nearby(own, _COHESION_REACH) for s, own in zip(sheets, shares, strict=True)]
-    cohesion = (
-        start.cohesion if start else context.cohesion_of(np.hstack(shares), np.hstack(nearby))
-    )
+    cohesion = 1.0 if regions else start.cohesion if start else _cohesion(sheets, shares)
     votes = [_votes(scan, own, cohesion) for scan, own in zip(scans, shares, strict=True)]
 
     for _ in range(rounds):
-        shares = list(
-            map(
-                partial(_shares, cohesion),
-                sheets,
-                map(np.add, unary(cohesion), votes, strict=False),
-                strict=False,
-            )
-        )
+        each = zip(sheets, unary(cohesion), votes, strict=True)
+        shares = [_shares(sheet, own + voted, cohesion) for sheet, own, voted in each]
         more, named = _sure(sheets, shares)
         both = np.vstack([rows, more]), np.concatenate([classes, named])
         fitted = Discriminant.fit(*both, spread, ridge * t.TRAINED_RIDGE)
@@ -87,7 +82,7 @@ def trained(
     features = np.hstack([*(sheet.sample.features for sheet in sheets), features])
     plain, blurred = (features[voxel_features.blurred(tones, sigma)] for sigma in (0, 1))
     exposure = Exposure.of(plain[0], blurred[0], labels, count)
-    by = "phase" if _are_levels(blurred, labels, count) else "texture"
+    by = "phase" if not regions and _are_levels(blurred, labels, count) else "texture"
     return Scribbled(extractor, fitted, mixture, cohesion, exposure, by)
 
 
@@ -111,7 +106,7 @@ def _seeds(sheet: Sheet, seeds: np.ndarray) -> tuple[Points, np.ndarray]:
 def _spread(sheets: list[Sheet], rows: np.ndarray) -> np.ndarray:
     """Each feature's variance in the scans. Seeds may show a class that a sample misses."""
     some = (s.sample.only(thinned(np.arange(len(s.sample.cells)), 2000)) for s in sheets)
-    typical = np.vstack(list(map(Sheet.rows, sheets, some, strict=False)))
+    typical = np.vstack([sheet.rows(own) for sheet, own in zip(sheets, some, strict=True)])
     return typical.var(axis=0, dtype=float) + 0.01 * rows.var(axis=0, dtype=float) + 1e-6
 
 
@@ -188,7 +183,13 @@ def _votes(scan: Drawn, shares: np.ndarray, cohesion: float) -> np.ndarray:
     return votes * np.float32(agreed * cohesion * t.REGION_VOTE)
 
 
-def _shares(cohesion: float, sheet: Sheet, unary: np.ndarray) -> np.ndarray:
+def _cohesion(sheets: list[Sheet], shares: list[np.ndarray]) -> float:
+    nearby = [s.nearby(own, _COHESION_REACH) for s, own in zip(sheets, shares, strict=True)]
+    return context.cohesion_of(np.hstack(shares), np.hstack(nearby))
+
+
+def _shares(sheet: Sheet, unary: np.ndarray, cohesion: float) -> np.ndarray:
+    """Each class's probability at the sample, with the neighbours heard."""
     nearby = partial(sheet.nearby, sigma=context.REACH)
     return softmax(unary + context.prior(unary, nearby, cohesion, 1))
 

@@ -17,7 +17,7 @@ from ..._ops.smooth import masked_gaussian
 
 SIGMAS = 1, 2, 4
 """Of the blurs, in the finest voxels of the fit."""
-_TOGGLE = 2  # how far the toggle looks
+_TOGGLE = {2: (1.0, 2), 3: (0.7, 1)}  # by dimensions: the blur that is toggled, and its reach
 
 type Window = Callable[[Array, int], Array]
 """From a map and a margin, to the voxels that are wanted with that margin on the first axes."""
@@ -61,7 +61,7 @@ class VoxelFeatures:
             [masked_gaussian(tones[c, ...], mask, sigma * stretch) for c in range(tones.shape[0])]
             for sigma in SIGMAS
         ]
-        return cls(tones, _toggled(blurs[0][0], stretch), blurs, stretch)
+        return cls(tones, _toggled(tones[0, ...], mask, stretch), blurs, stretch)
 
     def in_slab(self, rows: slice) -> Array:
         """A row for each feature, and a column for each voxel in `rows` of the first axis."""
@@ -113,12 +113,16 @@ def _shifted(around: Array, ndim: int, steps: dict[int, int]) -> Array:
     return around
 
 
-def _toggled(tone: Array, stretch: np.ndarray) -> Array:
+def _toggled(tone: Array, mask: Array | None, stretch: np.ndarray) -> Array:
     """The nearer of the least and the greatest value close by (Kramer and Bruckner, 1975).
 
     It takes the blur from an edge, which would otherwise pass for a class of the grey between.
     """
-    xp, reaches = namespace(tone), np.rint(_TOGGLE * stretch).astype(int).tolist()
+    xp, (sigma, reach) = namespace(tone), _TOGGLE[tone.ndim]
+    tone, reaches = (
+        masked_gaussian(tone, mask, sigma * stretch),
+        np.rint(reach * stretch).astype(int).tolist(),
+    )
     low, high = (over_box(tone, combine, reaches) for combine in (xp.minimum, xp.maximum))
     return xp.where(2 * tone > low + high, high, low)
 

@@ -1,26 +1,26 @@
-"""Grow a few scribbles into classes of texture."""
+"""Grow seeds into regions, by merging the superpixels around them."""
 
 import numpy as np
 
-from .._core.arrays import Array, to_host
-from .cells import Grid, renumbered, spread_out
-from .features import FeatureMaps
-from .merging import NEVER, Merged, merge, network
-from .pairs import Cues
+from ..cells import Grid, renumbered, spread_out
+from ..features import FeatureMaps
+from ..merging import NEVER, merge, network
+from ..pairs import Cues
 
 _CERTAIN = 30.0  # log odds
 
 
-def on_cells(grid: Grid, seeds: Array, totals: np.ndarray) -> np.ndarray:
+def on_cells(grid: Grid, seeds: np.ndarray) -> np.ndarray:
     """The class with most seeds in each cell, or −1. `seeds` count from 1 here, and 0 is none.
 
-    Each class's seeds are counted as shares of its `totals`, so that a rare class is heard.
+    Each class's seeds are counted as shares of them all, so that a rare class is heard.
     """
-    votes = to_host(grid.counts(seeds, len(totals))) / totals.reshape(-1, *[1] * seeds.ndim)
+    votes = grid.counts(seeds, int(seeds.max()))
+    votes = votes / votes.sum(axis=tuple(range(1, votes.ndim)), keepdims=True).clip(min=1)
     return np.where(votes.any(axis=0), votes.argmax(axis=0), -1)
 
 
-def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> Merged:
+def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Merge as usual, but always the regions of one class of `seeds`, and never those of two."""
     pinned, count = seeds >= 0, int(seeds.max()) + 1
     disputed = (
@@ -40,7 +40,7 @@ def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> 
     merged = merge(
         described, renumbered(np.where(superpixels >= 0, split, -1)), count, classifier, pinned
     )
-    return merged._replace(labels=np.append(named(merged.labels), -1)[merged.labels])
+    return np.append(named(merged.labels), -1)[merged.labels]
 
 
 def _votes(groups: np.ndarray, classes: np.ndarray, count: int = 0) -> np.ndarray:
