@@ -47,6 +47,14 @@ class Reduced:
 
 
 @dataclass(frozen=True)
+class Displaced:
+    """An extra input that is a second volume, of which a block is handed the scan of any `box`."""
+
+    volume: Volume
+    box: Callable[[Block], Box]
+
+
+@dataclass(frozen=True)
 class Pending:
     """A value that a graph will give."""
 
@@ -107,17 +115,19 @@ def tasks(
     name = f"block-{uuid.uuid4().hex}"
     ones = (1,) * volume.ndim
     sources = [
-        a if isinstance(a, Reduced | Pending) else Reduced(a, ones)
+        a if isinstance(a, Reduced | Pending | Displaced) else Reduced(a, ones)
         for a in (*volume.arrays, *extra)
     ]
-    bare = replace(volume, data=None, masks=(), held=None)
-    work = _Work(function, bare, len(volume.arrays), layout.slots, layout.threads)
+    work = _Work(function, _bare(volume), len(volume.arrays), layout.slots, layout.threads)
     layer: dict[Any, Any] = {f"work-{name}": DataNode(f"work-{name}", work)}
     for i, block in enumerate(blocks):
         readers = []
         for number, source in enumerate(sources):
             if isinstance(source, Pending):
                 readers.append(TaskRef(source.key))
+                continue
+            if isinstance(source, Displaced):
+                readers.append(_displaced_reader(source, block, layer, f"{number}-{name}", i))
                 continue
             runs = [
                 list(reduced(tuple(parts), [step] * len(parts)))
@@ -128,6 +138,7 @@ def tasks(
             readers.append(_reader(source.array, runs, layer, f"{number}-{name}", i))
         layer[name, i] = Task((name, i), _run, TaskRef(f"work-{name}"), block, List(*readers))
     held = [s.array for s in sources if isinstance(s, Reduced) and is_dask(s.array)]
+    held += [a for s in sources if isinstance(s, Displaced) for a in s.volume.arrays if is_dask(a)]
     held += [Delayed(s.key, s.graph, layer=s.key[0]) for s in sources if isinstance(s, Pending)]
     return name, HighLevelGraph.from_collections(name, layer, held)
 
@@ -157,6 +168,32 @@ def reduce_blocks(
     last = own, len(layer)
     layer[last] = Task(last, finish, TaskRef(keys[0]))
     return Pending(_topped(graph, name, own, layer), last)
+
+
+def stacked(arrays: Sequence[Any]) -> Any:
+    """Arrays of one shape along a new first axis: as a Dask array if they are lazy."""
+    if not is_lazy(arrays[0]):
+        return namespace(arrays[0]).stack(list(arrays))
+    import dask.array as da
+
+    meta = np.empty((0,) * arrays[0].ndim, arrays[0].dtype)
+    return da.stack([a if is_dask(a) else da.from_array(a, name=False, meta=meta) for a in arrays])
+
+
+def _bare(volume: Volume) -> Volume:
+    return replace(volume, data=None, masks=(), held=None)
+
+
+def _displaced_reader(
+    source: Displaced, block: Block, layer: dict[Any, Any], name: str, number: int
+) -> Any:
+    from dask.task_spec import List, Task
+
+    volume, box, readers = source.volume, source.box(block), []
+    for k, array in enumerate(volume.arrays):
+        index = box if k else with_channels(box, volume.channel_axis)
+        readers.append(_reader(array, [[part] for part in index], layer, f"{k}-{name}", number))
+    return Task(None, _Windows, _bare(volume), List(*readers))
 
 
 def _topped(graph: Any, under: str, name: str, layer: dict[Any, Any]) -> Any:
@@ -224,6 +261,17 @@ class _Window:
 
 
 @dataclass(frozen=True)
+class _Windows:
+    """A window of each array of a volume, which is without its arrays."""
+
+    volume: Volume
+    windows: list[_Window]
+
+    def read(self) -> Any:
+        return self.volume.scan(*(window.read() for window in self.windows))
+
+
+@dataclass(frozen=True)
 class _Work:
     function: Function
     volume: Volume
@@ -241,7 +289,7 @@ def _gate(slots: int) -> Semaphore:
 
 def _run(work: _Work, block: Block, windows: list[Any]) -> Any:
     with _gate(work.slots), threadpool.in_task(work.threads), progress.progress(None):
-        values = [w.read() if isinstance(w, _Window) else w for w in windows]
+        values = [w.read() if isinstance(w, _Window | _Windows) else w for w in windows]
         scan, extra = work.volume.scan(*values[: work.own]), values[work.own :]
         del values
         return work.function(scan, block, *extra)

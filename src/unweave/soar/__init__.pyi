@@ -5,7 +5,9 @@ from ._compression import decompress as decompress
 from ._compression import decompress_image as decompress_image
 from ._learning import learn as learn
 from ._motion import motion as motion
+from ._motion import track as track
 from ._motion import warp as warp
 from ._patches import association as association
 from ._patches import similarity as similarity
+from ._strain import strain as strain
 from .ordinal.token import Token as Token

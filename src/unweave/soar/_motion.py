@@ -1,49 +1,55 @@
-"""Where each voxel of one frame went in the next."""
+"""Where each voxel of one frame went in the next, or in each of a series."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core import memory
-from .._core.arrays import Array, as_array, to_host
+from .._core.arrays import Array, as_array, is_lazy, to_host
 from .._core.checks import number
-from .._core.scan import Scan
 from .._core.volume import Volume
+from ..blocks import Output
+from ..blocks.graph import stacked
 from ..errors import InputError
 from ._scans import as_images, returned, scan_of, volumes_of
-from .flow.confidence import confidence
-from .flow.estimate import PRIORS, estimate
-from .flow.pyramid import Frame, ranked
-
-_BYTES = {2: 130, 3: 180}  # a voxel, for one channel
-_BYTES_A_CHANNEL = 20
+from .flow.estimate import PRIORS
+from .flow.pyramid import Frame
+from .flow.series import Settings, motions
+from .flow.tiles import Tiles
 
 
 def motion(
     a: Any,
     b: Any,
-    radius: float = 8,
+    radius: float | None = None,
     *,
     field: str | None = None,
     smoothness: float = 1.0,
+    remove_rigid: bool = False,
     return_confidence: bool = False,
     mask: Any | None = None,
     channel_axis: int | None = None,
 ) -> Any:
-    """The dense motion from `a` to `b`, found from the order of their grey values alone.
+    """The dense motion from `a` to `b`: digital image or volume correlation, and optical flow.
 
     Parameters
     ----------
     radius
-        The longest move to expect, in voxels.
+        The longest move to expect, in voxels. By default moves and turns of any size are found.
     field
-        ``"piecewise"`` lets the motion jump, as between objects: the default in 2D. ``"smooth"``
-        suits one body under strain, and is far better in noise: the default in 3D.
+        ``"smooth"`` is for one body under strain, and is accurate to thousandths of a voxel.
+        ``"piecewise"`` lets the motion jump, as between objects, and depends only on the order of
+        the grey values. By default a volume's is smooth, and an image's is smooth but where it is
+        seen to jump.
     smoothness
-        A factor on the weight of smoothness, from 0.01 to 100. Raise it for noisy frames.
+        A factor on the weight of smoothness, from 0.01 to 100. The noise is allowed for already.
+    remove_rigid
+        Take out the turn and the shift that fit the confident voxels best, which leaves the
+        deformation. An `Image` brings the spacing that this needs for voxels that are not cubes.
     return_confidence
         Also return a map from 0 to 1 of how well the frames determine each voxel's motion. Where
-        it is near 0, the flow was filled in from the surroundings.
+        it is near 0, the flow was filled in from the surroundings, or no match was found.
     mask
         Nonzero where the frames are used: one mask for both, or a pair.
 
@@ -51,36 +57,64 @@ def motion(
     -------
     flow
         Float32 of shape ``(ndim, *shape)``, in voxels: ``a[p]`` is ``b[p + flow[:, p]]``. It is 0
-        outside the mask of `a`.
+        outside the mask of `a`. If a frame is lazy, it is a Dask array.
 
     Examples
     --------
-    >>> flow = unweave.soar.motion(data.gravel()[:, 2:], data.gravel()[:, :-2])
+    >>> flow = unweave.soar.motion(data.gravel()[:200, 70:270], data.gravel()[:200, :200])
     >>> round(np.median(flow[1]))
-    2
+    70
     """
     volumes = volumes_of(as_images([a, b]), mask, channel_axis)
-    shape = volumes[0].shape
-    if volumes[1].shape != shape:
-        raise InputError(f"the frames have shapes {shape} and {volumes[1].shape}: crop them to one")
-    radius, smoothness = number(radius, "radius", 1), number(smoothness, "smoothness", 0.01, 100)
-    axes = [axis for axis, length in enumerate(shape) if length > 1]
-    if field is None:
-        field = "piecewise" if len(axes) == 2 else "smooth"
-    if field not in tuple(PRIORS):
-        raise InputError(f"field must be 'piecewise' or 'smooth', not {field!r:.40}")
-    _require_room(volumes[0], len(axes))
+    maps = next(follow(volumes, radius, field, smoothness, remove_rigid, 1 + return_confidence))
+    maps = [each if is_lazy(each) else returned(each, a) for each in maps]
+    return tuple(maps) if return_confidence else maps[0]
 
-    scans = [volume.whole().on_host() for volume in volumes]
-    first, second = (_squeezed(scan) for scan in scans)
-    found = estimate(first, second, radius, PRIORS[field], smoothness)
-    flow = np.zeros((len(shape), *shape), np.float32)
-    flow[axes] = found.reshape(-1, *shape)
-    if scans[0].mask is not None:
-        flow[:, ~scans[0].mask] = 0
-    if not return_confidence:
-        return returned(flow, a)
-    return returned(flow, a), returned(confidence(first, second, found).reshape(shape), a)
+
+def track(
+    frames: Any,
+    radius: float | None = None,
+    *,
+    field: str | None = None,
+    smoothness: float = 1.0,
+    remove_rigid: bool = False,
+    return_confidence: bool = False,
+    mask: Any | None = None,
+    channel_axis: int | None = None,
+) -> Any:
+    """The `motion` from the first of `frames` to each of the others.
+
+    Each is started from the one before it, so that a series can be followed far beyond what its
+    first and last frames alone would allow. It is then measured against the first frame, so that
+    errors do not add up.
+
+    Parameters
+    ----------
+    frames
+        A list of images or volumes in their order, or a stack of them along its first axis.
+    mask
+        One mask for all the frames, or a list with a mask or None for each.
+
+    Returns
+    -------
+    flows
+        Float32 of shape ``(len(frames) - 1, ndim, *shape)``. Confidences are stacked likewise.
+
+    Examples
+    --------
+    >>> flows = unweave.soar.track([data.gravel()[:99, x : x + 99] for x in (9, 6, 3, 0)])
+    >>> np.median(flows[:, 1], axis=(1, 2)).round().tolist()
+    [3.0, 6.0, 9.0]
+    """
+    images = as_images(frames)
+    if len(images) < 2:
+        raise InputError(f"a series has two frames or more, not {len(images)}")
+    volumes = volumes_of(images, mask, channel_axis)
+    _require_room(volumes[0], 2 * (len(images) - 1))
+    found = follow(volumes, radius, field, smoothness, remove_rigid, 1 + return_confidence)
+    maps = [stacked(each) for each in zip(*found, strict=True)]
+    maps = [each if is_lazy(each) else returned(each, images[0]) for each in maps]
+    return tuple(maps) if return_confidence else maps[0]
 
 
 def warp(
@@ -107,17 +141,46 @@ def warp(
     return returned(scan.like_input(np.where(valid, values, np.nan)), image)
 
 
-def _require_room(volume: Volume, ndim: int) -> None:
-    """Refuse frames that are too large, before the system would end the process for it."""
-    needed = volume.voxels * (_BYTES[ndim] + _BYTES_A_CHANNEL * (volume.channels - 1))
-    if needed > (room := memory.setting() or memory.free()):
+def follow(
+    volumes: Sequence[Volume],
+    radius: float | None,
+    field: str | None,
+    smoothness: float,
+    remove_rigid: bool,
+    count: int,
+) -> Iterator[list[Any]]:
+    """For each later frame, the first `count` of its flow, its confidence and its aligned copy."""
+    first, *others = volumes
+    for other in others:
+        if other.shape != first.shape:
+            raise InputError(
+                f"the frames have shapes {first.shape} and {other.shape}: crop them to one"
+            )
+    if field not in (None, *PRIORS):
+        raise InputError(f"field must be 'piecewise' or 'smooth', not {field!r:.40}")
+    axes = np.greater(first.shape, 1)
+    settings = Settings(
+        None if radius is None else number(radius, "radius", 1),
+        field or ("smooth" if axes.sum() == 3 else None),
+        number(smoothness, "smoothness", 0.01, 100),
+    )
+    _require_room(first, 1)
+    outputs = [
+        Output(np.float32, components=first.ndim),
+        Output(np.float32),
+        Output(np.float32, channels=True),
+    ]
+    for other, found in zip(others, motions(volumes, settings), strict=True):
+        if remove_rigid:
+            found = found.without_rigid(np.compress(axes, first.spacing))
+        yield Tiles(first, max(found.cells.step)).maps(found, other, outputs[:count])
+
+
+def _require_room(volume: Volume, results: int) -> None:
+    """Refuse results that are too large, before the system would end the process for it."""
+    needed = 4 * (volume.ndim + 1) * volume.voxels * results
+    if not volume.lazy and needed > (room := memory.free()):
         raise InputError(
-            f"motion needs {memory.text(needed)} of memory for these frames, and there is "
-            f"{memory.text(room)}: crop or bin them"
+            f"the flow needs {memory.text(needed)} of memory, and there is {memory.text(room)}: "
+            "give the frames as Dask arrays, or open them with lazy=True"
         )
-
-
-def _squeezed(scan: Scan) -> Frame:
-    shape = tuple(length for length in scan.shape if length > 1)
-    mask = None if scan.mask is None else scan.mask.reshape(shape)
-    return ranked(scan.data.reshape(-1, *shape), mask)

@@ -8,10 +8,10 @@ from ..._core.progress import report
 from ..._ops.flat import FlatLayout
 from ..._ops.resample import enlarge
 from ..._ops.smooth import gaussian
+from .cells import column
 from .matching import linearise
-from .pyramid import Frame, pyramid
+from .pyramid import Frame, pyramid, scale_of
 from .relax import median, relax
-from .shift import or_shift
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,23 @@ _TREND = 5.0  # the blur from which a smooth flow's departure is penalised
 
 
 def estimate(
-    a: Frame, b: Frame, radius: float, field: MotionPrior, smoothness: float
+    a: Frame,
+    b: Frame,
+    radius: float,
+    field: MotionPrior,
+    smoothness: float,
+    start: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The flow, of shape ``(ndim, *shape)``, for which ``a[p]`` is ``b[p + flow[p]]``."""
+    """The flow, of shape ``(ndim, *shape)``, for which ``a[p]`` is ``b[p + flow[p]]``.
+
+    It lies within about `radius` of `start`, which is by default no motion.
+    """
     pyramids = (pyramid(frame.blurred(field.denoise), radius) for frame in (a, b))
     levels = list(zip(*pyramids, strict=True))
     flow = np.zeros((len(a.shape), *levels[-1][0].shape), np.float32)
+    if start is not None:
+        steps = scale_of([fixed for fixed, _ in levels])
+        flow = gaussian(start, (0, *(steps - 1) / 2), (1, *steps)) / column(steps)
     work = [field.warps[depth > 0] * frames[0].values.size for depth, frames in enumerate(levels)]
     for depth, (fixed, moving) in reversed(list(enumerate(levels))):
         for component, coarse, fine in zip(flow, flow.shape[1:], fixed.shape, strict=True):
@@ -81,8 +92,6 @@ def estimate(
         links = _links(fixed, halo, field) * np.float32(smoothness * field.easing ** min(depth, 2))
         if depth:
             fixed, moving = fixed.detail(field.lighting), moving.detail(field.lighting)
-        if depth == 1:
-            flow = or_shift(flow, fixed, moving, radius)
         for done in range(field.warps[depth > 0]):
             report("Following motion", sum(work[depth + 1 :]) + done * fixed.values.size, sum(work))
             moved, valid = moving.moved(flow, fixed.mask)

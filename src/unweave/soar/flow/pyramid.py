@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
+from ..._ops import spline
 from ..._ops.smooth import gaussian, masked_gaussian
 from ..._ops.warp import warp
 from ..ordinal.ranks import mid_ranks
@@ -49,6 +51,28 @@ class Frame:
             valid &= warp(self.mask, flow)[0] > 0.9
         return np.stack(values), valid
 
+    def at(self, places: np.ndarray, margin: float = -0.5) -> Frame:
+        """The frame at any `places`, by quintic splines, with those that it `covers` as its mask."""
+        values = [spline.evaluate(spline.coefficients(each), places) for each in self.values]
+        known = self.covers(places, margin)
+        return Frame(np.stack(values), None if known.all() else known)
+
+    def covers(self, places: np.ndarray, margin: float = -0.5) -> np.ndarray:
+        """Which `places` are inside, by `margin` from the outer voxels, or less on a short axis."""
+        known = np.ones(places.shape[1:], bool)
+        for along, length in zip(places, self.shape, strict=True):
+            edge = min(margin, length // 4 - 0.5)
+            known &= (along >= edge) & (along <= length - 1 - edge)
+        if self.mask is not None:
+            inside = self.mask if margin <= 0 else gaussian(self.mask, 0.6 * margin) > 0.9
+            known &= ndimage.map_coordinates(inside, places, np.float32, 1, "nearest") > 0.6
+        return known
+
+    def shared_with(self, other: Frame) -> np.ndarray:
+        """The voxels that are inside both."""
+        masks = [frame.mask for frame in (self, other) if frame.mask is not None]
+        return np.logical_and.reduce(masks) if masks else np.ones(self.shape, bool)
+
 
 def ranked(data: np.ndarray, mask: np.ndarray | None) -> Frame:
     """The ranks of each channel."""
@@ -64,3 +88,8 @@ def pyramid(frame: Frame, radius: float) -> list[Frame]:
             break
         frames.append(frames[-1].blurred(0.9 * halved, 1 + halved))
     return frames
+
+
+def scale_of(frames: list[Frame]) -> np.ndarray:
+    """The voxels of a pyramid's first frame to one of its last, along each axis."""
+    return 2 ** np.count_nonzero(np.diff([frame.shape for frame in frames], axis=0), axis=0)

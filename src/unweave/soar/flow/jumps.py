@@ -1,0 +1,47 @@
+"""Where a flow jumps, so that a smooth one cannot stand for it."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..._ops.resample import block_mean
+from ..._ops.smooth import gaussian
+from . import thresholds
+from .coarse import Attempt
+
+_LAG = 2  # cells
+
+
+def is_scene(flow: np.ndarray, sure: np.ndarray) -> bool:
+    """Whether a `flow` on cells jumps all over the frame, as it does between many objects.
+
+    A jump is a second difference that stands far above the others, over cells that are `sure`.
+    """
+    bends, seen = np.zeros(sure.shape, np.float32), np.zeros(sure.shape, bool)
+    before, here, after = slice(-2 * _LAG), slice(_LAG, -_LAG), slice(2 * _LAG, None)
+    for axis in range(sure.ndim):
+        moves, known = np.moveaxis(flow, axis + 1, 1), np.moveaxis(sure, axis, 0)
+        both = known[before] & known[after]
+        bend = np.linalg.norm(moves[:, before] - 2 * moves[:, here] + moves[:, after], axis=0)
+        np.maximum(out := np.moveaxis(bends, axis, 0)[here], bend * both, out=out)
+        np.moveaxis(seen, axis, 0)[here] |= both
+    if not seen.any():
+        return False
+    jumps = bends > max(thresholds.JUMP, thresholds.JUMP_OVER_MEDIAN * np.median(bends[seen]))
+    pieces, _ = ndimage.label(jumps, np.ones((3,) * sure.ndim))
+    jumps &= (np.bincount(pieces.ravel()) >= 2 * thresholds.LEAST_JUMP)[pieces]
+    near = ndimage.maximum_filter(jumps, 2 * thresholds.SCENE_REACH + 1)
+    print('scene',near[seen].mean()) if thresholds.DEBUG else 0
+    return bool(near[seen].mean() > thresholds.SCENE)
+
+
+def where_better(piecewise: Attempt, smooth: Attempt) -> np.ndarray:
+    """From 1 in cells near which the `piecewise` flow clearly matches better, to 0 far from any."""
+    cells = piecewise.correlation.cells
+    apart = np.linalg.norm(piecewise.flow - smooth.flow, axis=0)
+    apart = block_mean(apart, cells.step) > thresholds.APART
+    rough, even = (1 - each.exact.agreement(0) for each in (piecewise, smooth))
+    better = apart & (rough < thresholds.CLEARLY * even) & (piecewise.correlation.confidence() > 0.5)
+    better &= smooth.exact.overlap > 0
+    pieces, _ = ndimage.label(better, np.ones((3,) * better.ndim))
+    better &= (np.bincount(pieces.ravel()) >= thresholds.LEAST_JUMP)[pieces]
+    return np.clip(2 * gaussian(ndimage.maximum_filter(better, 2 * _LAG + 1), 0.8) - 0.5, 0, 1)

@@ -1,0 +1,115 @@
+"""A smooth flow to a few thousandths of a voxel, by Gauss-Newton steps on the grey values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.boxes import Box, extent, reduced
+from ..._core.scan import Scan
+from ..._ops import spline
+from ..._ops.smooth import gaussian
+from ...blocks import Block
+from . import correlation, thresholds
+from .cells import Cells, column
+from .coarse import steadied
+from .correlation import Correlation
+from .overview import GreyRange, Overview
+from .regression import regress
+from .tiles import Tiles, Visitor
+
+
+def refine(
+    first: Overview, second: Overview, start: np.ndarray, trust: np.ndarray, smoothness: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The flow on the frame's `Cells` that `start` leads to, and its confidence.
+
+    Where they do not match, `start` counts as a measurement with the precision `trust`.
+    """
+    cells = Cells.of(first.bins.voxels)
+    tiles, identity = Tiles(first.volume, max(cells.step)), np.eye(len(start), dtype=np.float32)
+    flow, gain, matched = steadied(start, thresholds.STIFF), np.ones(cells.shape, np.float32), 0.0
+    for done in range(thresholds.PASSES):
+        measure = _Measure(cells, flow, gain, first.grey, second.grey)
+        found = _joined(tiles.visit(measure, second.volume, f"Refining, pass {done + 1}"), cells)
+        precision, pull = _in_second_frame(*found.normal_equations(), cells.jacobian(flow))
+        prior = trust * (1 - found.match)
+        precision += np.multiply.outer(identity, prior)
+        before, flow = flow, regress(flow, precision, pull + prior * (start - flow), smoothness)
+        weight = found.match * found.overlap
+        change = (weight * np.linalg.norm(flow - before, axis=0)).sum() / max(weight.sum(), 1)
+        if change < thresholds.TOLERANCE and weight.sum() <= thresholds.GROWTH * matched:
+            break
+        gain, matched = gain * found.gain if done < 2 else gain, weight.sum()
+    rough = gaussian(np.linalg.norm(flow - steadied(flow, 1), axis=0), 1) / np.mean(cells.step)
+    low, high = thresholds.ROUGH
+    return flow, found.confidence() * np.clip((high - rough) / (high - low), 0, 1)
+
+
+def destination(cells: Cells, flow: np.ndarray, window: Box, margin: float) -> Box:
+    """The box that a flow on `cells` takes `window` to, and `margin` around it, within the frame."""
+    part = reduced(window, cells.step)
+    moves = flow[(..., *part)]
+    corner = column([p.start for p in part])
+    places = ((np.indices(moves.shape[1:]) + corner + 0.5) * column(cells.step) + moves).reshape(len(part), -1)
+    reach, last = margin + max(cells.step), np.array(cells.voxels)
+    starts = np.clip(places.min(axis=1) - reach, 0, np.maximum(last - reach, 0)).astype(int)
+    stops = np.clip(places.max(axis=1) + reach, np.minimum(reach, last), last).astype(int)
+    return tuple(map(slice, starts.tolist(), stops.tolist(), strict=True))
+
+
+def places_in(box: Box, window: Box, flow: np.ndarray) -> np.ndarray:
+    """Where `flow` takes the voxels of `window`, counted from the start of `box`."""
+    shift = column([w.start - b.start for w, b in zip(window, box, strict=True)])
+    places = flow + shift
+    for along, line in zip(places, np.indices(extent(window), np.float32, sparse=True), strict=True):
+        along += line
+    return places
+
+
+@dataclass(frozen=True, eq=False)
+class _Measure(Visitor):
+    """The sums of a `Correlation` under a `flow` on the cells."""
+
+    cells: Cells
+    flow: np.ndarray
+    gain: np.ndarray
+    """What the second frame is divided by. Left in, a slope of the light would read as a move."""
+    first: GreyRange
+    second: GreyRange
+    halo = correlation.REACH
+    bytes_per_voxel = 80
+
+    def box(self, block: Block) -> Box:
+        return destination(self.cells, self.flow, block.window, spline.SUPPORT)
+
+    def __call__(self, a: Scan, block: Block, b: Scan) -> np.ndarray:
+        flow = self.cells.at_voxels(self.flow, block.window)
+        places = places_in(self.box(block), block.window, flow)
+        moved = self.second.frame(b).extended().at(places, thresholds.BORDER)
+        del flow, places
+        evened = moved.values / self.cells.at_voxels(self.gain[None], block.window, 1).clip(1e-4)
+        fixed = self.first.frame(a)
+        rows = correlation.sums(fixed.values, evened, fixed.shared_with(moved), self.cells.step)
+        return rows[(..., *reduced(block.inner, self.cells.step))].copy()
+
+
+def _joined(tiles: list[tuple[Box, np.ndarray]], cells: Cells) -> Correlation:
+    rows = np.empty((len(tiles[0][1]), *cells.shape), np.float32)
+    for box, part in tiles:
+        rows[(..., *reduced(box, cells.step))] = part
+    return Correlation(rows, cells)
+
+
+def _in_second_frame(
+    precision: np.ndarray, pull: np.ndarray, jacobian: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Normal equations for a move along the first frame's axes, as ones for a change of the flow."""
+    ndim = len(pull)
+    if ndim == 2:
+        cofactors = jacobian[::-1, ::-1] * np.float32([[1, -1], [-1, 1]])[..., None, None]
+    else:
+        cofactors = np.cross(jacobian[[1, 2, 0]], jacobian[[2, 0, 1]], axis=1)
+    volume = (cofactors[0] * jacobian[0]).sum(axis=0)
+    inverse = cofactors * ((volume > 0.1) / np.maximum(volume, 0.1))  # transposed; 0 in a fold
+    half = np.einsum("ik...,kl...->il...", inverse, precision)
+    return np.einsum("il...,jl...->ij...", half, inverse), np.einsum("ik...,k...->i...", inverse, pull)
