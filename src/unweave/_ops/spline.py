@@ -91,9 +91,9 @@ def _evaluate(
             for run in range(runs):
                 base, one = np.uintp(corner[start] + start + offset), np.uintp(1)
                 for k in range(np.uintp(ends[run] - start)):
-                    x, i = np.uintp(start) + k, base + k
+                    at, i = np.uintp(start) + k, base + k
                     j = i + one + one + one
-                    value = a[x] * spline[i] + b[x] * spline[i + one] + c[x] * spline[j - one]
-                    value += d[x] * spline[j] + e[x] * spline[j + one]
-                    result[x] += across[x] * (value + f[x] * spline[j + one + one])
+                    value = a[at] * spline[i] + b[at] * spline[i + one] + c[at] * spline[j - one]
+                    value += d[at] * spline[j] + e[at] * spline[j + one]
+                    result[at] += across[at] * (value + f[at] * spline[j + one + one])
                 start = ends[run]

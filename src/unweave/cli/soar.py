@@ -16,6 +16,7 @@ from ..io import formats
 from . import terminal
 from .batch import Batch
 from .inputs import Reading, numbers
+from .motion import motion
 from .options import Force, Input, Inputs, blockwise, command
 from .output import Destination, check_file
 from .records import write_csv
@@ -196,44 +197,7 @@ def classify(
     results.batch.finish()
 
 
-@app.command()
-@command
-def motion(
-    first: Annotated[Path, typer.Argument(help="The earlier image or volume.")],
-    second: Annotated[Path, typer.Argument(help="The later one, of the same shape.")],
-    output: Destination,
-    reading: Reading,
-    radius: Annotated[float, _flag("VOXELS", "The longest move to expect.")] = 8,
-    field: Annotated[
-        Literal["piecewise", "smooth"] | None,
-        _flag(None, "Whether the motion may jump.", "piecewise in 2D, smooth in 3D"),
-    ] = None,
-    smoothness: Annotated[float, _flag("FACTOR", "Raise it for noisy frames.")] = 1.0,
-) -> None:
-    """Find where each voxel of FIRST is in SECOND, in voxels: optical flow, or DVC in 3D."""
-    import numpy as np
-
-    from ..soar import _view
-
-    with output.open(writes=["flow-*", "confidence.*", "aligned.*", "report.html"]) as results:
-        a, b = (reading.open(path, cost=0) for path in (first, second))
-        results.suffix(a)
-        flow, confidence = soar.motion(
-            a, b, radius, field=field, smoothness=smoothness, return_confidence=True
-        )
-        used = ... if a.mask is None else a.mask != 0
-        moves = {}
-        for axis, component in zip("zyx"[-len(flow) :], flow, strict=True):
-            results.write(f"flow-{axis}", component, a)
-            moves[axis] = np.percentile(component[used], [1, 50, 99]).tolist()
-        results.write("confidence", confidence, a)
-        results.write("aligned", soar.warp(b, flow), a)
-        sure = float(np.mean(confidence[used] >= 0.5))
-        results.summary({"flow_percentiles_1_50_99": moves, "share_well_determined": sure})
-        results.report(first, a, partial(_view.motion, a, flow, confidence, moves, sure))
-    table = _view.motion_table(moves, sure)
-    terminal.table(table.columns, table.rows)
-    terminal.say(table.title)
+app.command()(motion)
 
 
 @app.command()

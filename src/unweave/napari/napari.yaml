@@ -15,6 +15,9 @@ contributions:
     - id: unweave.destripe
       title: Take stripes or rings out of a layer
       python_name: unweave.napari.destripe:DestripeWidget
+    - id: unweave.motion
+      title: Follow the motion between two layers, and find the strain
+      python_name: unweave.napari.motion:MotionWidget
   widgets:
     - command: unweave.decompose
       display_name: Decompose
@@ -24,3 +27,5 @@ contributions:
       display_name: Orient
     - command: unweave.destripe
       display_name: Destripe
+    - command: unweave.motion
+      display_name: Motion

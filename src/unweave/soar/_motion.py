@@ -13,9 +13,9 @@ from ..blocks import Output
 from ..blocks.graph import stacked
 from ..errors import InputError
 from ._scans import as_images, returned, scan_of, volumes_of
-from .flow.estimate import PRIORS
 from .flow.pyramid import Frame
 from .flow.series import Settings, motions
+from .flow.thresholds import PRIORS
 from .flow.tiles import Tiles
 
 

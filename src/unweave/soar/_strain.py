@@ -9,17 +9,17 @@ import numpy as np
 from scipy import ndimage
 
 from .. import blocks
-from .._core.arrays import Array, is_lazy, to_device
+from .._core.arrays import Array, to_device
 from .._core.checks import number
 from .._core.scan import Scan
 from .._core.volume import Volume
 from .._ops.smooth import gaussian
 from ..blocks import Block, Operator, Output
-from ..blocks.graph import stacked
 from ..errors import InputError
 from ..image import Image
 from .flow import thresholds
 from .flow.cells import column
+from .flow.tensors import principal
 
 
 def strain(
@@ -32,7 +32,8 @@ def strain(
     """The Green-Lagrange strain ``(FᵀF - I) / 2`` of a flow, for its deformation gradient F.
 
     It is 0 for any rigid motion. F is averaged in a Gaussian window, from differences between
-    neighbours that are both inside, so neither the outside nor a jump across it is taken for strain.
+    neighbours that are both inside, so that neither the outside nor a jump across it is taken for
+    strain.
 
     Parameters
     ----------
@@ -60,15 +61,20 @@ def strain(
     >>> round(float(strain[0, 0, 20, 25]), 5)
     0.01005
     """
-    volume = flow_volume(flow, spacing, mask)
+    volume = _checked(flow, spacing, mask)
     operator = Strain(choose_window(volume) if window is None else number(window, "window"))
     (rows,) = blocks.apply(operator, volume)
-    if is_lazy(rows):
-        return stacked([rows[i : i + volume.ndim] for i in range(0, len(rows), volume.ndim)])
     return rows.reshape((volume.ndim, volume.ndim, *volume.shape))
 
 
-def flow_volume(flow: Any, spacing: Sequence[float] | float | None, mask: Any | None) -> Volume:
+def strain_maps(flow: Any, first: Volume, window: float | None) -> tuple[float, list[Array]]:
+    """The window, and the strain's upper triangle and principal values, on the frame `first`."""
+    volume = replace(_checked(flow, first.spacing, None), masks=first.masks)
+    window = choose_window(volume) if window is None else window
+    return window, blocks.apply(Strain(window, upper=True), volume)
+
+
+def _checked(flow: Any, spacing: Sequence[float] | float | None, mask: Any | None) -> Volume:
     """A checked flow, with its components as channels."""
     shape = tuple(flow.shape if hasattr(flow, "shape") else np.shape(flow))
     if len(shape) not in (3, 4) or shape[0] != len(shape) - 1:
@@ -94,20 +100,27 @@ class Strain(Operator):
         return [Output(np.float32, components=n * n)]
 
     def halo(self, volume: Volume) -> Sequence[float]:
-        return [math.ceil(3 * self.window / s) + math.ceil(self.window / min(volume.spacing)) + 2 for s in volume.spacing]
+        return [
+            math.ceil(3 * self.window / s) + math.ceil(self.window / min(volume.spacing)) + 2
+            for s in volume.spacing
+        ]
 
     def bytes_per_voxel(self, volume: Volume) -> float:
         return 16 * volume.ndim**2 + volume.reading_cost
 
     def __call__(self, scan: Scan, block: Block, *extra: Any) -> list[Array]:
         host, n = scan.on_host(), scan.ndim
-        slope = displacement_gradient(host, self.window)[(..., *block.inner)]
+        slope = displacement_gradient(host, self.window)[:, :, *block.inner]
         tensor = np.einsum("ki...,kj...->ij...", slope, slope)
         tensor += slope
         tensor += slope.swapaxes(0, 1)
         tensor /= 2
         del slope
-        maps = [*tensor[np.triu_indices(n)], *principal(tensor)] if self.upper else [tensor.reshape(n * n, *tensor.shape[2:])]
+        maps = (
+            [*tensor[np.triu_indices(n)], *principal(tensor)]
+            if self.upper
+            else [tensor.reshape(n * n, *tensor.shape[2:])]
+        )
         if host.mask is not None:
             maps = [np.where(host.mask[block.inner], each, np.nan) for each in maps]
         return [to_device(each, scan.data) for each in maps]
@@ -140,44 +153,42 @@ def displacement_gradient(flow: Scan, window: float) -> np.ndarray:
     return out
 
 
-def principal(tensor: np.ndarray) -> np.ndarray:
-    """The eigenvalues of symmetric tensors with their indices first, from the greatest down."""
-    n = len(tensor)
-    mean = np.trace(tensor, dtype=float) / n
-    rest = tensor - np.multiply.outer(np.eye(n), mean)
-    size = np.sqrt(np.einsum("ij...,ij...->...", rest, rest) / (n * (n - 1)))
-    if n == 2:
-        return np.stack([mean + size, mean - size], dtype=np.float32)
-    volume = (rest[0] * np.cross(rest[1], rest[2], axis=0)).sum(axis=0)
-    angle = np.arccos(np.clip(volume / (2 * size**3 + 1e-300), -1, 1)) / 3
-    return np.stack([mean + 2 * size * np.cos(angle - k * np.pi / 1.5) for k in range(3)], dtype="f4")
-
-
 def choose_window(volume: Volume) -> float:
     """The window at which a wider one would start to take away more than noise.
 
-    While noise rules, the change from one window to the next falls quickly with their width. This
-    stops where it no longer does: the quasi-optimality criterion of Tikhonov and Glasko.
+    While noise rules, the change from one window to the next falls as they widen. This stops where
+    it no longer does: the quasi-optimality criterion of Tikhonov and Glasko. Noise that is
+    correlated starts to fall late, so the narrowest few are tried in any case.
     """
     tiles = blocks.sample(volume, thresholds.STRAIN_SAMPLE, 2).tiles
-    ratio, window = thresholds.STRAIN_RATIO, thresholds.STRAIN_WINDOW * min(volume.spacing)
-    widest = thresholds.WIDEST_STRAIN_WINDOW[volume.ndim] * min(volume.spacing)
+    window, widest = np.multiply(
+        thresholds.STRAIN_WINDOWS[volume.ndim], min(volume.spacing)
+    ).tolist()
+    ratio = thresholds.WINDOW_RATIO
 
     def slopes(width: float) -> np.ndarray:
         each = [displacement_gradient(tile, width) for tile in tiles]
-        return np.hstack([s[:, :, _inside(t)].reshape(volume.ndim**2, -1) for s, t in zip(each, tiles, strict=True)])
+        return np.hstack(
+            [
+                s[:, :, _inside(t)].reshape(volume.ndim**2, -1)
+                for s, t in zip(each, tiles, strict=True)
+            ]
+        )
 
     def change(narrow: np.ndarray, wide: np.ndarray) -> float:
         return float(np.linalg.norm(narrow - wide, axis=0).sum())
 
-    wider = slopes(ratio * window)
+    chosen, wider = window, slopes(ratio * window)
     before = change(slopes(window), wider)
     while ratio * window <= widest and before > thresholds.STRAIN_ROUNDING * wider.shape[1]:
-        narrow, wider = wider, slopes(ratio**2 * window)
-        if (now := change(narrow, wider)) > thresholds.STRAIN_FALL * before:
+        window *= ratio
+        narrow, wider = wider, slopes(ratio * window)
+        if (now := change(narrow, wider)) <= thresholds.STRAIN_FALL * before:
+            chosen = window
+        elif window > thresholds.STRAIN_NOISE * min(volume.spacing):
             break
-        window, before = ratio * window, now
-    return window
+        before = now
+    return chosen
 
 
 def _inside(scan: Scan) -> np.ndarray:

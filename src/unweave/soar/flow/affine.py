@@ -1,8 +1,11 @@
 """Affine maps between frames, and their fit to matched places."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from ..._ops.smooth import gaussian
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,9 @@ class Affine:
         """The least-squares map. Along a direction that the `sources` do not span it is `guess`."""
         start, end, spread, cross = _moments(sources, targets, weight)
         guess = np.eye(len(start)) if guess is None else guess
-        matrix = guess + (cross - guess @ spread) @ np.linalg.inv(spread + 1e-3 * np.eye(len(start)))
+        matrix = guess + (cross - guess @ spread) @ np.linalg.inv(
+            spread + 1e-3 * np.eye(len(start))
+        )
         return cls(matrix, end - matrix @ start)
 
     @classmethod
@@ -58,3 +63,16 @@ def _moments(
     start, end = p @ share, q @ share
     p -= start[:, None]
     return start, end, (p * share) @ p.T, (q * share) @ p.T
+
+
+def affine_part(flow: np.ndarray, places: np.ndarray, mask: np.ndarray | None) -> Affine:
+    some: tuple[Any, ...] = (..., *(slice(None, None, 1 + n // 32) for n in flow.shape[1:]))
+    weight = np.ones(flow[0][some].shape) if mask is None else mask[some] + 1e-6
+    return Affine.through(places[some], places[some] + flow[some], weight)
+
+
+def steadied(flow: np.ndarray, sigma: float) -> np.ndarray:
+    """A blur of `flow` that leaves its affine part as it is, up to the border."""
+    places = np.indices(flow.shape[1:], np.float32)
+    whole = affine_part(flow, places, None).flow(places)
+    return whole + gaussian(flow - whole, (0, *[sigma] * len(flow)))

@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._ops.smooth import gaussian
+from ..._ops.resample import block_mean
 from . import thresholds
-from .affine import Affine
+from .affine import Affine, affine_part, steadied
 from .cells import Cells
 from .correlation import Correlation, sums
-from .estimate import MotionPrior, estimate
+from .estimate import estimate
 from .pyramid import Frame
 from .search import Search
+from .thresholds import MotionPrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,9 @@ class Attempt:
 
     def _under(self, flow: np.ndarray) -> Correlation:
         cells, (moved, valid) = Cells.of(self.a.shape), self.b.moved(flow, self.a.mask)
-        return Correlation(sums(self.a.values, moved, valid, cells.step), cells)
+        return Correlation(
+            sums(self.a.values, moved, valid, cells.step), cells, block_mean(self.flow, cells.step)
+        )
 
     @property
     def matched(self) -> float:
@@ -81,7 +84,7 @@ class Follower:
         `b` is first laid on `a` by the affine part of `start`, or by whole voxels if that will do.
         """
         places = np.indices(a.shape, np.float32)
-        affine = _affine_part(start, places, a.mask)
+        affine = affine_part(start, places, a.mask)
         change = affine.matrix - np.eye(len(places))
         if (np.abs(change) @ a.shape).max() <= radius:
             middle = np.divide(a.shape, 2)
@@ -108,16 +111,3 @@ class Follower:
 def _better(held: Attempt, other: Attempt) -> Attempt:
     """A larger move must earn its place: in a pattern that repeats, it matches just as well."""
     return other if other.matched > thresholds.BETTER * held.matched else held
-
-
-def _affine_part(flow: np.ndarray, places: np.ndarray, mask: np.ndarray | None) -> Affine:
-    some = (..., *(slice(None, None, 1 + n // 32) for n in flow.shape[1:]))
-    weight = np.ones(flow[0][some].shape) if mask is None else mask[some] + 1e-6
-    return Affine.through(places[some], places[some] + flow[some], weight)
-
-
-def steadied(flow: np.ndarray, sigma: float) -> np.ndarray:
-    """A blur of `flow` that leaves its affine part as it is, up to the border."""
-    places = np.indices(flow.shape[1:], np.float32)
-    whole = _affine_part(flow, places, None).flow(places)
-    return whole + gaussian(flow - whole, (0, *[sigma] * len(flow)))

@@ -6,7 +6,7 @@ cell, and all else is worked out from those sums, so a volume can be gone throug
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from ..._core.threadpool import parallel, spans
 from ..._ops.flat import FlatLayout
 from ..._ops.smooth import gaussian
 from . import thresholds
+from .affine import steadied
 from .cells import Cells
+from .tensors import principal, symmetric
 
 _COUNT, _AA, _BB, _AB, _VECTORS = range(5)
 _TINY = np.float32(1e-12)
@@ -25,9 +27,7 @@ REACH = math.ceil(3 * thresholds.DENOISE) + math.ceil(3 * thresholds.LIGHTING) +
 """The voxels around a cell that bear on its `sums`."""
 
 
-def sums(
-    a: np.ndarray, b: np.ndarray, valid: np.ndarray, step: tuple[int, ...]
-) -> np.ndarray:
+def sums(a: np.ndarray, b: np.ndarray, valid: np.ndarray, step: tuple[int, ...]) -> np.ndarray:
     """The rows of a `Correlation`, over the channels and the `valid` voxels of cells of `step`."""
     cells, layout, weight = Cells(valid.shape, step), FlatLayout(valid.shape, 2), valid.astype("f4")
     fine, wide = thresholds.DENOISE, thresholds.LIGHTING
@@ -46,10 +46,10 @@ def sums(
     factors, known = _factors(valid.ndim), layout.flat(weight)
     out = np.zeros((len(factors), len(bounds) - 1, cells.shape[-1]), np.float32)
     runs = spans(len(bounds) - 1, 2**16 // (valid.shape[-1] * math.prod(step[:-1])))
+    rows = np.array(layout.strides), starts, bounds, valid.shape[-1], step[-1], factors, out
     for first, second in zip(a, b, strict=True):
-        frames = detail(first), detail(second), known, np.array(layout.strides)
-        rows = starts, bounds, valid.shape[-1], step[-1], factors, out
-        parallel(lambda run: _accumulate(*frames, *rows, run.start, run.stop), runs)  # noqa: B023
+        work = partial(_accumulate, detail(first), detail(second), known, *rows)
+        parallel(lambda run: work(run.start, run.stop), runs)  # noqa: B023
     out[_COUNT] /= len(a)
     return out.reshape(-1, *cells.shape)
 
@@ -88,7 +88,11 @@ def _accumulate(
             here = np.uintp(start)
             for x in range(np.uintp(width)):
                 known = valid[here + x]
-                terms[0, x], terms[1, x], terms[2, x] = known, known * a[here + x], known * b[here + x]
+                terms[0, x], terms[1, x], terms[2, x] = (
+                    known,
+                    known * a[here + x],
+                    known * b[here + x],
+                )
             for axis in range(ndim):
                 up, down = np.uintp(start + strides[axis]), np.uintp(start - strides[axis])
                 top, bottom = up + up - here, down + down - here
@@ -115,6 +119,8 @@ class Correlation:
 
     rows: np.ndarray
     cells: Cells
+    flow: np.ndarray
+    """That which aligned the frames, on the cells."""
 
     @property
     def overlap(self) -> np.ndarray:
@@ -125,10 +131,16 @@ class Correlation:
     def match(self) -> np.ndarray:
         """From 0 where the frames agree no better than unrelated ones might, to 1.
 
-        They must agree in a window that is wide enough to rule out chance, and also close by.
+        They must agree close by, and in a window that is wide enough to rule out chance. That takes
+        more where the window is partly empty, and where the flow bends: it may have fitted noise.
         """
+        ndim, step = len(self.cells.step), np.minimum(self.cells.step, self.cells.voxels)
         wide, close = (self.agreement(share * self._window) for share in (1, thresholds.CLOSE))
-        return _ramp(np.minimum(wide, close), *thresholds.CHANCE[len(self.cells.step)])
+        maps = np.stack([self.overlap / float(step.prod()), self._departure(thresholds.STIFF)])
+        filled, bend = self._pooled(maps, self._window)
+        wide *= np.sqrt(_ramp(filled, 0, thresholds.FILLED))
+        wide -= thresholds.OVERFIT * _ramp(bend, 0, thresholds.FREE)
+        return _ramp(np.minimum(wide, close), *thresholds.CHANCE[ndim])
 
     @cached_property
     def gain(self) -> np.ndarray:
@@ -142,15 +154,22 @@ class Correlation:
         return both / np.sqrt(a * b + _TINY)
 
     def confidence(self) -> np.ndarray:
+        """How well the move is `determined`, but 0 in a cell that a jump runs through."""
+        rough = gaussian(self._departure(1), 1) / float(np.mean(self.cells.step))
+        return self.determined * (1 - _ramp(rough, *thresholds.ROUGH))
+
+    @cached_property
+    def determined(self) -> np.ndarray:
         """The `match`, where the texture that the frames share fixes the move in every direction.
 
-        The covariance of their gradients holds nothing of their independent noise. Its least
-        eigenvalue is the shared texture in the worst direction, which is 0 along stripes.
+        The covariance of their gradients holds nothing of their independent noise. Less what chance
+        could give, its least eigenvalue is the shared texture in the worst direction. That is 0
+        along stripes, and where only the lines of two different things have been matched.
         """
         mean, half = self._slopes
-        shared = symmetric(self._pooled(self._evened(mean - half), self._window))
-        spectrum = np.linalg.eigvalsh(np.moveaxis(shared, (0, 1), (-2, -1)))
-        weakest = spectrum[..., 0] / np.maximum(spectrum[..., -1], _TINY)
+        shared = mean - half - thresholds.SLOPE_CHANCE[len(self.cells.step)] * (mean + half)
+        spectrum = principal(symmetric(self._pooled(self._evened(shared), self._window)))
+        weakest = spectrum[-1] / np.maximum(spectrum[0], _TINY)
         return self.match * _ramp(weakest, *thresholds.APERTURE)
 
     def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
@@ -187,6 +206,10 @@ class Correlation:
         grain = np.sqrt(ndim * self._evened(self.rows[[_AA, _BB]]).sum() / (2 * slopes + _TINY))
         return thresholds.MATCH_WINDOW[ndim] * float(np.clip(grain, 1, 16))
 
+    def _departure(self, sigma: float) -> np.ndarray:
+        """How far the flow is from its blur over `sigma` cells."""
+        return np.linalg.norm(self.flow - steadied(self.flow, sigma), axis=0)
+
     def _evened(self, rows: np.ndarray) -> np.ndarray:
         """Sums in which one strong edge does not outweigh all the fainter texture near it."""
         return rows * self._evenness
@@ -203,11 +226,3 @@ class Correlation:
 
 def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.clip((values - low) / (high - low), 0, 1)
-
-
-def symmetric(upper: np.ndarray) -> np.ndarray:
-    """Matrices with their indices first, from the rows of their upper triangles."""
-    ndim = math.isqrt(2 * len(upper))
-    index, (i, j) = np.empty((ndim, ndim), int), np.triu_indices(ndim)
-    index[i, j] = index[j, i] = range(len(upper))
-    return upper[index]

@@ -1,69 +1,18 @@
 """Dense motion. From coarse to fine: warp, compare the signs, and take a Gauss-Newton step."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..._core.progress import report
 from ..._ops.flat import FlatLayout
 from ..._ops.resample import enlarge
 from ..._ops.smooth import gaussian
+from . import thresholds
 from .cells import column
 from .matching import linearise
+from .occlusion import weighted_median
 from .pyramid import Frame, pyramid, scale_of
 from .relax import median, relax
-
-
-@dataclass(frozen=True)
-class MotionPrior:
-    """What is assumed of the motion. Lengths are in voxels of the level at work."""
-
-    steps: bool
-    """Whether the flow may jump. If not, only its departure from its own blur is penalised."""
-    stiffness: float
-    """The weight of smoothness at full size."""
-    easing: float
-    """The factor on that weight at half size, and again at a quarter."""
-    denoise: float
-    """The blur of the ranks at full size."""
-    lighting: float
-    """The blur that is taken off each coarse level."""
-    softness: float
-    """See `linearise`."""
-    mismatch: float
-    """The mean squared difference of signs at which a voxel's weight halves."""
-    warps: tuple[int, int]
-    """The number of steps at full size, and at each coarser level."""
-    sweeps: int
-
-
-PRIORS = {
-    "piecewise": MotionPrior(
-        steps=True,
-        stiffness=2.0,
-        easing=0.75,
-        denoise=0.0,
-        lighting=1.0,
-        softness=4.0,
-        mismatch=0.045,
-        warps=(4, 6),
-        sweeps=20,
-    ),
-    "smooth": MotionPrior(
-        steps=False,
-        stiffness=0.35,
-        easing=0.25,
-        denoise=0.6,
-        lighting=2.0,
-        softness=1.0,
-        mismatch=0.1,
-        warps=(3, 8),
-        sweeps=20,
-    ),
-}
-_EDGE = 0.05  # the step of rank across which a link halves
-_JUMP = 0.0125  # the step of flow beyond which its penalty is linear
-_TREND = 5.0  # the blur from which a smooth flow's departure is penalised
+from .thresholds import MotionPrior
 
 
 def estimate(
@@ -90,13 +39,16 @@ def estimate(
             component *= 1 + (coarse < fine)
         flow, halo = enlarge(flow, fixed.shape), FlatLayout(fixed.shape)
         links = _links(fixed, halo, field) * np.float32(smoothness * field.easing ** min(depth, 2))
+        plain, warps = fixed, field.warps[depth > 0]
         if depth:
             fixed, moving = fixed.detail(field.lighting), moving.detail(field.lighting)
-        for done in range(field.warps[depth > 0]):
+        for done in range(warps):
             report("Following motion", sum(work[depth + 1 :]) + done * fixed.values.size, sum(work))
             moved, valid = moving.moved(flow, fixed.mask)
             terms = linearise(fixed.values, moved, valid, halo, field.softness)
             flow = (_stepped if field.steps else _smooth)(flow, terms, links, halo, field)
+            if field.steps and (warps - done) % thresholds.MEDIAN_EVERY == 1:
+                flow = weighted_median(plain, flow, halo.core(terms[-2]))
             del terms  # the largest array: do not hold two
     report("Following motion", sum(work), sum(work))
     return flow
@@ -109,7 +61,7 @@ def _links(frame: Frame, halo: FlatLayout, field: MotionPrior) -> np.ndarray:
         link, values = np.moveaxis(link, axis, 0), np.moveaxis(frame.values, axis + 1, 1)
         link[:-1] = field.stiffness
         if field.steps:
-            link[:-1] /= 1 + np.mean((np.diff(values, axis=1) / _EDGE) ** 2, axis=0)
+            link[:-1] /= 1 + np.mean((np.diff(values, axis=1) / thresholds.EDGE) ** 2, axis=0)
     return links
 
 
@@ -122,7 +74,7 @@ def _stepped(
         change = padded[:, stride:] - padded[:, :-stride]
         jumps[:-stride] += np.einsum("ij,ij->j", change, change)
     jumps = gaussian(jumps.reshape(halo.shape), 0.7).ravel()
-    links = links / np.sqrt(1 + jumps * _JUMP**-2)
+    links = links / np.sqrt(1 + jumps * thresholds.LINEAR_FROM**-2)
     trust = field.mismatch / (field.mismatch + terms[-2])
     flow = median(relax(flow, terms, trust, links, halo, field.sweeps))
     return _blurred(flow, 0.5)
@@ -141,10 +93,10 @@ def _smooth(
 
 def _trend(component: np.ndarray) -> np.ndarray:
     """A wide blur that keeps slopes right up to the faces and, by Tukey's twicing, curvature."""
-    reach = int(2 * _TREND) + 1
+    reach = int(2 * thresholds.TREND) + 1
     extended = np.pad(component, reach, "reflect", reflect_type="odd")
-    once = gaussian(extended, _TREND, 2)
-    twice = 2 * once - gaussian(once, _TREND / 2)
+    once = gaussian(extended, thresholds.TREND, 2)
+    twice = 2 * once - gaussian(once, thresholds.TREND / 2)
     return enlarge(twice, extended.shape)[(slice(reach, -reach),) * component.ndim]
 
 

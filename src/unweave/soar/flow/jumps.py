@@ -26,22 +26,31 @@ def is_scene(flow: np.ndarray, sure: np.ndarray) -> bool:
         np.moveaxis(seen, axis, 0)[here] |= both
     if not seen.any():
         return False
-    jumps = bends > max(thresholds.JUMP, thresholds.JUMP_OVER_MEDIAN * np.median(bends[seen]))
+    jumps = bends > max(
+        thresholds.JUMP, thresholds.JUMP_OVER_MEDIAN * float(np.median(bends[seen]))
+    )
     pieces, _ = ndimage.label(jumps, np.ones((3,) * sure.ndim))
     jumps &= (np.bincount(pieces.ravel()) >= 2 * thresholds.LEAST_JUMP)[pieces]
     near = ndimage.maximum_filter(jumps, 2 * thresholds.SCENE_REACH + 1)
-    print('scene',near[seen].mean()) if thresholds.DEBUG else 0
     return bool(near[seen].mean() > thresholds.SCENE)
 
 
 def where_better(piecewise: Attempt, smooth: Attempt) -> np.ndarray:
-    """From 1 in cells near which the `piecewise` flow clearly matches better, to 0 far from any."""
+    """From 1 in cells near which the `piecewise` flow is to be kept, to 0 far from any.
+
+    It is kept in each region where the two part and the smooth one fails, if it clearly matches
+    better in some of that region.
+    """
     cells = piecewise.correlation.cells
     apart = np.linalg.norm(piecewise.flow - smooth.flow, axis=0)
     apart = block_mean(apart, cells.step) > thresholds.APART
     rough, even = (1 - each.exact.agreement(0) for each in (piecewise, smooth))
-    better = apart & (rough < thresholds.CLEARLY * even) & (piecewise.correlation.confidence() > 0.5)
-    better &= smooth.exact.overlap > 0
-    pieces, _ = ndimage.label(better, np.ones((3,) * better.ndim))
-    better &= (np.bincount(pieces.ravel()) >= thresholds.LEAST_JUMP)[pieces]
-    return np.clip(2 * gaussian(ndimage.maximum_filter(better, 2 * _LAG + 1), 0.8) - 0.5, 0, 1)
+    better = rough < thresholds.CLEARLY * even
+    better &= piecewise.correlation.determined > 0.5
+    apart &= better | ((even > thresholds.POOR) & (even > thresholds.CLEARLY * rough))
+    apart &= smooth.exact.overlap > 0
+    pieces, count = ndimage.label(apart, np.ones((3,) * apart.ndim))
+    kept = (
+        apart & (np.bincount(pieces[better], minlength=count + 1) >= thresholds.LEAST_JUMP)[pieces]
+    )
+    return np.clip(2 * gaussian(ndimage.maximum_filter(kept, 2 * _LAG + 1), 0.8) - 0.5, 0, 1)

@@ -36,7 +36,7 @@ class Piecewise:
     def within(self, a: Scan, window: Box, b: Scan, box: Box) -> np.ndarray:
         """The flow in a `window` of the first frame, given the `box` of the second."""
         if not self.binned:
-            return self.flow[(..., *window)]
+            return self.flow[:, *window]
         start = self.bins.at_voxels(self.flow, window, order=1)
         if a.empty or b.empty:
             return start
@@ -61,7 +61,9 @@ class Motion(Visitor):
     def without_rigid(self, spacing: np.ndarray) -> Motion:
         """Less the turn and the shift that fit its confident part best, in space."""
         places, weight = self.cells.centres(), self.confidence + 1e-9
-        back = Affine.rigid((places + self.flow) * column(spacing), places * column(spacing), weight)
+        back = Affine.rigid(
+            (places + self.flow) * column(spacing), places * column(spacing), weight
+        )
         return replace(self, undo=back.scaled(1 / spacing))
 
     @property
@@ -86,7 +88,7 @@ class Motion(Visitor):
         flow = self.cells.at_voxels(self.flow, core)
         if self.piecewise and self.piecewise.share[reduced(core, self.cells.step)].any():
             share = self.cells.at_voxels(self.piecewise.share[None], core, order=1).clip(0, 1)
-            flow += share * (self.piecewise.within(a, block.window, b, box)[(..., *block.inner)] - flow)
+            flow += share * (self.piecewise.within(a, block.window, b, box)[:, *block.inner] - flow)
         places = places_in(box, core, flow)
         if self.undo:
             flow += self.undo.flow(places + column([part.start for part in box]))

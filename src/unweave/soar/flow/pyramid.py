@@ -52,7 +52,7 @@ class Frame:
         return np.stack(values), valid
 
     def at(self, places: np.ndarray, margin: float = -0.5) -> Frame:
-        """The frame at any `places`, by quintic splines, with those that it `covers` as its mask."""
+        """The frame at any `places`, by quintic splines, masked where it `covers` none."""
         values = [spline.evaluate(spline.coefficients(each), places) for each in self.values]
         known = self.covers(places, margin)
         return Frame(np.stack(values), None if known.all() else known)

@@ -7,13 +7,13 @@ import numpy as np
 from ..._core.boxes import Box, extent, reduced
 from ..._core.scan import Scan
 from ..._ops import spline
-from ..._ops.smooth import gaussian
 from ...blocks import Block
 from . import correlation, thresholds
+from .affine import steadied
 from .cells import Cells, column
-from .coarse import steadied
 from .correlation import Correlation
-from .overview import GreyRange, Overview
+from .grey import GreyRange, thinned
+from .overview import Overview
 from .regression import regress
 from .tiles import Tiles, Visitor
 
@@ -28,9 +28,11 @@ def refine(
     cells = Cells.of(first.bins.voxels)
     tiles, identity = Tiles(first.volume, max(cells.step)), np.eye(len(start), dtype=np.float32)
     flow, gain, matched = steadied(start, thresholds.STIFF), np.ones(cells.shape, np.float32), 0.0
+    grey = second.grey
     for done in range(thresholds.PASSES):
-        measure = _Measure(cells, flow, gain, first.grey, second.grey)
-        found = _joined(tiles.visit(measure, second.volume, f"Refining, pass {done + 1}"), cells)
+        measure = _Measure(cells, flow, gain, first.grey, grey)
+        parts = tiles.visit(measure, second.volume, f"Refining, pass {done + 1}")
+        found = Correlation(_joined([(box, rows) for box, (rows, _) in parts], cells), cells, flow)
         precision, pull = _in_second_frame(*found.normal_equations(), cells.jacobian(flow))
         prior = trust * (1 - found.match)
         precision += np.multiply.outer(identity, prior)
@@ -39,18 +41,22 @@ def refine(
         change = (weight * np.linalg.norm(flow - before, axis=0)).sum() / max(weight.sum(), 1)
         if change < thresholds.TOLERANCE and weight.sum() <= thresholds.GROWTH * matched:
             break
-        gain, matched = gain * found.gain if done < 2 else gain, weight.sum()
-    rough = gaussian(np.linalg.norm(flow - steadied(flow, 1), axis=0), 1) / np.mean(cells.step)
-    low, high = thresholds.ROUGH
-    return flow, found.confidence() * np.clip((high - rough) / (high - low), 0, 1)
+        matched = weight.sum()
+        if done == 0:
+            grey = grey.toned(*np.split(np.hstack([sample for _, (_, sample) in parts]), 2))
+        if done < 3 and (done or all(curve is None for curve in grey.curves)):
+            gain = gain * found.gain
+    return flow, found.confidence()
 
 
 def destination(cells: Cells, flow: np.ndarray, window: Box, margin: float) -> Box:
-    """The box that a flow on `cells` takes `window` to, and `margin` around it, within the frame."""
+    """The part of the frame within `margin` of where a flow on `cells` takes `window`."""
     part = reduced(window, cells.step)
-    moves = flow[(..., *part)]
+    moves = flow[:, *part]
     corner = column([p.start for p in part])
-    places = ((np.indices(moves.shape[1:]) + corner + 0.5) * column(cells.step) + moves).reshape(len(part), -1)
+    places = ((np.indices(moves.shape[1:]) + corner + 0.5) * column(cells.step) + moves).reshape(
+        len(part), -1
+    )
     reach, last = margin + max(cells.step), np.array(cells.voxels)
     starts = np.clip(places.min(axis=1) - reach, 0, np.maximum(last - reach, 0)).astype(int)
     stops = np.clip(places.max(axis=1) + reach, np.minimum(reach, last), last).astype(int)
@@ -61,14 +67,16 @@ def places_in(box: Box, window: Box, flow: np.ndarray) -> np.ndarray:
     """Where `flow` takes the voxels of `window`, counted from the start of `box`."""
     shift = column([w.start - b.start for w, b in zip(window, box, strict=True)])
     places = flow + shift
-    for along, line in zip(places, np.indices(extent(window), np.float32, sparse=True), strict=True):
+    for along, line in zip(
+        places, np.indices(extent(window), np.float32, sparse=True), strict=True
+    ):
         along += line
     return places
 
 
 @dataclass(frozen=True, eq=False)
 class _Measure(Visitor):
-    """The sums of a `Correlation` under a `flow` on the cells."""
+    """The sums of a `Correlation` under a `flow` on the cells, and a sample of matched values."""
 
     cells: Cells
     flow: np.ndarray
@@ -82,34 +90,38 @@ class _Measure(Visitor):
     def box(self, block: Block) -> Box:
         return destination(self.cells, self.flow, block.window, spline.SUPPORT)
 
-    def __call__(self, a: Scan, block: Block, b: Scan) -> np.ndarray:
+    def __call__(self, a: Scan, block: Block, b: Scan) -> tuple[np.ndarray, np.ndarray]:
         flow = self.cells.at_voxels(self.flow, block.window)
         places = places_in(self.box(block), block.window, flow)
         moved = self.second.frame(b).extended().at(places, thresholds.BORDER)
         del flow, places
         evened = moved.values / self.cells.at_voxels(self.gain[None], block.window, 1).clip(1e-4)
         fixed = self.first.frame(a)
-        rows = correlation.sums(fixed.values, evened, fixed.shared_with(moved), self.cells.step)
-        return rows[(..., *reduced(block.inner, self.cells.step))].copy()
+        valid = fixed.shared_with(moved)
+        rows = correlation.sums(fixed.values, evened, valid, self.cells.step)
+        sample = np.vstack([thinned(each.values, valid) for each in (fixed, moved)])
+        return rows[:, *reduced(block.inner, self.cells.step)].copy(), sample
 
 
-def _joined(tiles: list[tuple[Box, np.ndarray]], cells: Cells) -> Correlation:
+def _joined(tiles: list[tuple[Box, np.ndarray]], cells: Cells) -> np.ndarray:
     rows = np.empty((len(tiles[0][1]), *cells.shape), np.float32)
     for box, part in tiles:
-        rows[(..., *reduced(box, cells.step))] = part
-    return Correlation(rows, cells)
+        rows[:, *reduced(box, cells.step)] = part
+    return rows
 
 
 def _in_second_frame(
     precision: np.ndarray, pull: np.ndarray, jacobian: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Normal equations for a move along the first frame's axes, as ones for a change of the flow."""
+    """Normal equations for a move in the first frame, as ones for a change of the flow."""
     ndim = len(pull)
     if ndim == 2:
-        cofactors = jacobian[::-1, ::-1] * np.float32([[1, -1], [-1, 1]])[..., None, None]
+        cofactors = jacobian[::-1, ::-1] * np.array([[1, -1], [-1, 1]], "f4")[..., None, None]
     else:
         cofactors = np.cross(jacobian[[1, 2, 0]], jacobian[[2, 0, 1]], axis=1)
     volume = (cofactors[0] * jacobian[0]).sum(axis=0)
     inverse = cofactors * ((volume > 0.1) / np.maximum(volume, 0.1))  # transposed; 0 in a fold
     half = np.einsum("ik...,kl...->il...", inverse, precision)
-    return np.einsum("il...,jl...->ij...", half, inverse), np.einsum("ik...,k...->i...", inverse, pull)
+    return np.einsum("il...,jl...->ij...", half, inverse), np.einsum(
+        "ik...,k...->i...", inverse, pull
+    )

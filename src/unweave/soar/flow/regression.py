@@ -5,7 +5,6 @@ Each window's fit is kept as far as it stands above the noise, as in James-Stein
 uniform strain is averaged over the whole frame, and a neck or a notch gets the narrow windows.
 """
 
-import itertools
 import math
 from functools import lru_cache
 
@@ -20,6 +19,7 @@ from ..._ops.smooth import gaussian
 from . import thresholds
 from .affine import Affine
 from .cells import resampled
+from .tensors import symmetric
 
 
 def regress(
@@ -40,7 +40,7 @@ def regress(
         rest = pull + np.einsum("ij...,j...->i...", precision, flow - fit)
         detail, score, mass = local_linear(upper, rest, sigma, noise)
         if level:
-            detail *= _shrinkage(score, mass, noise, detail)
+            detail *= _shrinkage(score, mass, noise)
         if detail.any():
             nodes = zip(score.shape, shape, strict=True)
             fit += resampled(detail, [(0, (m - 1) / max(n - 1, 1), n) for m, n in nodes], 3)
@@ -53,15 +53,19 @@ def local_linear(
     """At nodes across the grid, the middle of the affine move that fits in a window of `sigma`.
 
     `upper` has the upper triangles of the precisions. Also gives the fall in the weighted squared
-    error that each fit brings, in units of what noise of variance 1 would, and the windows' weights.
+    error that each fit brings, over what noise of variance 1 would, and the windows' weights.
     """
     shape, ndim = pull.shape[1:], len(pull)
     terms = np.vstack([np.zeros(ndim, int), np.eye(ndim, dtype=int)])
-    powers, products = np.unique((terms[:, None] + terms).reshape(-1, ndim), True, axis=0)[0], None
-    products = np.array([[powers.tolist().index([*(s + t)]) for s in terms] for t in terms])
+    sums = (terms[:, None] + terms).reshape(-1, ndim)
+    powers, products = np.unique(sums, return_inverse=True, axis=0)
+    products = products.reshape(len(terms), -1)
 
     def moments(values: np.ndarray, orders: np.ndarray) -> np.ndarray:
-        filters = [Separable(tuple(map(_moment, shape, [sigma] * ndim, o))) for o in orders.tolist()]
+        filters = [
+            Separable(tuple(map(_moment, shape, [sigma] * ndim, order, strict=True)))
+            for order in orders.tolist()
+        ]
         nodes = [len(matrix.columns) for matrix in filters[0].matrices]
         out = np.empty((len(filters), len(values), *nodes), np.float32)
         for each, result in zip(filters, out, strict=True):
@@ -70,8 +74,7 @@ def local_linear(
 
     left, right = moments(upper, powers), moments(pull, terms)
     nodes, (i, j) = left.shape[2:], np.triu_indices(ndim)
-    entries = np.empty((ndim, ndim), int)
-    entries[i, j] = entries[j, i] = range(len(i))
+    entries = symmetric(np.arange(len(i)))
     mass = left[0, i == j].sum(axis=0)
     out = np.empty((ndim + 1, mass.size), np.float32)
     system = left.reshape(*left.shape[:2], -1), right.reshape(*right.shape[:2], -1)
@@ -111,15 +114,15 @@ def _noise(weight: np.ndarray, pull: np.ndarray) -> float:
     return float(typical) * math.prod(group) / (1 - 2 / (9 * weight.ndim)) ** 3 + 1e-12
 
 
-def _shrinkage(score: np.ndarray, mass: np.ndarray, noise: float, detail: np.ndarray) -> np.ndarray:
+def _shrinkage(score: np.ndarray, mass: np.ndarray, noise: float) -> np.ndarray:
     """The share of a window's fit that is kept, by the scores near each node and at all nodes."""
     seen = mass / (mass + 0.01 * mass.mean() + 1e-20)
     near = gaussian(score * seen, thresholds.SCORE_WINDOW)
     near /= gaussian(seen, thresholds.SCORE_WINDOW) + 1e-9
-    locally, overall = (noise * each for each in thresholds.SIGNIFICANT)
+    locally, overall = noise * thresholds.LOCALLY, noise * thresholds.OVERALL
     typical = np.median(near[seen > 0.5]) if (seen > 0.5).any() else 0.0
     floor = np.minimum(locally / (near + 1e-20), overall / (typical + 1e-20))
-    return np.clip(1 - floor**thresholds.POWER, 0, 1)
+    return np.clip(1 - floor**2, 0, 1)
 
 
 @lru_cache(512)
@@ -128,7 +131,9 @@ def _moment(length: int, sigma: float, order: int) -> BandedMatrix:
     count = min(math.ceil((length - 1) / (thresholds.NODE_SPACING * sigma)) + 1, length)
     centres = np.linspace(0, length - 1, count)[:, None]
     width = min(2 * math.ceil(3.5 * sigma) + 1, length)
-    columns = np.clip(np.rint(centres).astype(int) - width // 2, 0, length - width) + np.arange(width)
+    columns = np.clip(np.rint(centres).astype(int) - width // 2, 0, length - width) + np.arange(
+        width
+    )
     offsets = columns - centres
     weights = np.exp(-0.5 * (offsets / sigma) ** 2) * (np.abs(offsets) < 3.5 * sigma)
     return BandedMatrix(columns, weights * (offsets / min(sigma, length / 3)) ** order)

@@ -32,7 +32,7 @@ class Consensus:
 
     def agrees_with(self, flow: np.ndarray) -> bool:
         """Whether `flow` makes nearly all of the matches already."""
-        reached = self.sources + flow[(..., *self.sources.astype(int))]
+        reached = self.sources + flow[..., *self.sources.astype(int)]
         return bool(np.mean(np.linalg.norm(reached - self.targets, axis=0) < self.slack) > 0.9)
 
 
@@ -87,8 +87,10 @@ class Search:
         affine, agreed = consensus(sources, targets, matrix)
         if agreed.sum() < thresholds.QUORUM or not 0.2 < np.linalg.det(affine.matrix) < 5:
             return None
-        matches = (each[:, agreed] * self._step[:, None] for each in (sources, targets))
-        return Consensus(affine.scaled(self._step), *matches, thresholds.SLACK * self._step.max())
+        starts, ends = (each[:, agreed] * self._step[:, None] for each in (sources, targets))
+        return Consensus(
+            affine.scaled(self._step), starts, ends, thresholds.SLACK * self._step.max()
+        )
 
 
 def consensus(

@@ -9,11 +9,9 @@ from scipy import ndimage
 
 from ..._core import memory
 from ..._core.volume import Volume
-from ..._ops.resample import block_mean
 from . import thresholds
 from .cells import Cells, binning, column
 from .coarse import Attempt, Follower
-from .estimate import PRIORS
 from .jumps import is_scene, where_better
 from .model import Motion, Piecewise
 from .overview import Overview
@@ -43,7 +41,7 @@ def motions(volumes: Sequence[Volume], settings: Settings) -> Iterator[Motion]:
     bins = _bins(shape, settings.field)
     _require_room(volumes[0], bins)
     follower = Follower(
-        PRIORS[settings.field or "piecewise"],
+        thresholds.PRIORS[settings.field or "piecewise"],
         settings.smoothness,
         settings.radius and max(settings.radius / min(bins.step), 1),
         tuple(np.compress(axes, volumes[0].spacing) * bins.step),
@@ -85,7 +83,9 @@ def _matches(found: Attempt) -> np.ndarray:
     return found.correlation.cells.at_voxels(found.correlation.match[None], order=1)[0].clip(0, 1)
 
 
-def _carried_on(flow: np.ndarray, trust: np.ndarray, step: Attempt) -> tuple[np.ndarray, np.ndarray]:
+def _carried_on(
+    flow: np.ndarray, trust: np.ndarray, step: Attempt
+) -> tuple[np.ndarray, np.ndarray]:
     """A `flow` followed by one more `step`, and how far each voxel has matched all along."""
     places = np.indices(flow.shape[1:], np.float32) + flow
     moves = [ndimage.map_coordinates(each, places, order=1, mode="nearest") for each in step.flow]
@@ -109,9 +109,11 @@ def _finished(
         return coarse.at_cells(values[None], cells)[0].clip(0, 1)
 
     start, sure = bins.at_cells(flow, cells), judged.confidence()
-    piecewise = Piecewise(bins, flow, np.ones(cells.shape, np.float32), replace(follower, radius=None))
+    piecewise = Piecewise(
+        bins, flow, np.ones(cells.shape, np.float32), replace(follower, radius=None)
+    )
     if settings.field == "piecewise" or (
-        settings.field is None and is_scene(block_mean(found.flow, judged.cells.step), sure > 0.5)
+        settings.field is None and is_scene(judged.flow, judged.determined > 0.5)
     ):
         return Motion(cells, start, on_cells(sure), piecewise)
     trust = bins.at_cells(chain[None], cells)[0].clip(0, 1)

@@ -50,7 +50,9 @@ class Tiles:
     volume: Volume
     align: int
 
-    def each(self, function: Callable[[Scan], Any], cost: float, step: str) -> list[tuple[Box, Any]]:
+    def each(
+        self, function: Callable[[Scan], Any], cost: float, step: str
+    ) -> list[tuple[Box, Any]]:
         """Each tile's box, and what `function` gives for its scan."""
         layout = self._layout(0, cost)
         return self._gather(partial(_alone, function, self._axes), layout, step, None)
