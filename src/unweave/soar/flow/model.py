@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..._ops import spline
 from ...blocks import Block
 from . import thresholds
 from .affine import Affine
+from .bodies import SmoothFlow
 from .cells import Cells, column
 from .coarse import Follower
 from .pyramid import Frame, ranked
@@ -49,14 +51,21 @@ class Piecewise:
 class Motion(Visitor):
     """It gives a tile's flow, its confidence and the second frame laid on it, in that order."""
 
-    cells: Cells
-    flow: np.ndarray
-    """The smooth flow, on the cells."""
+    smooth: SmoothFlow
     confidence: np.ndarray
-    """On the cells."""
+    """On the cells of the smooth flow."""
     piecewise: Piecewise | None
     undo: Affine | None = None
     """A map that the flow is followed by."""
+
+    @property
+    def cells(self) -> Cells:
+        return self.smooth.cells
+
+    @cached_property
+    def flow(self) -> np.ndarray:
+        """The smooth flow on its cells."""
+        return self.smooth.at_cells()
 
     def without_rigid(self, spacing: np.ndarray) -> Motion:
         """Less the turn and the shift that fit its confident part best, in space."""
@@ -76,16 +85,16 @@ class Motion(Visitor):
         return 220 if self.halo else 100
 
     def box(self, block: Block) -> Box:
-        if self.piecewise is None:
-            return destination(self.cells, self.flow, block.window, spline.SUPPORT)
         one = destination(self.cells, self.flow, block.window, spline.SUPPORT)
+        if self.piecewise is None:
+            return one
         other = destination(self.piecewise.bins, self.piecewise.flow, block.window, spline.SUPPORT)
         pairs = zip(one, other, strict=True)
         return tuple(slice(min(p.start, q.start), max(p.stop, q.stop)) for p, q in pairs)
 
     def __call__(self, a: Scan, block: Block, b: Scan) -> Iterator[np.ndarray]:
         box, core = self.box(block), block.core
-        flow = self.cells.at_voxels(self.flow, core)
+        flow = self.smooth.at_voxels(core)
         if self.piecewise and self.piecewise.share[reduced(core, self.cells.step)].any():
             share = self.cells.at_voxels(self.piecewise.share[None], core, order=1).clip(0, 1)
             flow += share * (self.piecewise.within(a, block.window, b, box)[:, *block.inner] - flow)

@@ -1,6 +1,7 @@
 """A smooth flow to a few thousandths of a voxel, by Gauss-Newton steps on the grey values."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from ..._core.scan import Scan
 from ..._ops import spline
 from ...blocks import Block
 from . import correlation, thresholds
-from .affine import steadied
+from .affine import Affine, steadied
+from .bodies import Bodies, SmoothFlow, chosen
 from .cells import Cells, column
 from .correlation import Correlation
 from .grey import GreyRange, thinned
@@ -20,33 +22,66 @@ from .tiles import Tiles, Visitor
 
 def refine(
     first: Overview, second: Overview, start: np.ndarray, trust: np.ndarray, smoothness: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The flow on the frame's `Cells` that `start` leads to, and its confidence.
+) -> tuple[SmoothFlow, np.ndarray]:
+    """The flow that `start` leads to, and its confidence. Both are on the frame's `Cells`.
 
-    Where they do not match, `start` counts as a measurement with the precision `trust`.
+    Where the frames do not match, `start` counts as a measurement with the precision `trust`.
     """
-    cells = Cells.of(first.bins.voxels)
+    cells, bodies = Cells.of(first.bins.voxels), Bodies.of(first.ranks.mask, first.bins)
+    owners, flows, confidences = bodies.at_cells(cells), [], []
+    for body in range(bodies.count):
+        own = start if bodies.count == 1 else _carried_out(start, owners == body)
+        flow, gain = steadied(own, thresholds.STIFF), np.ones(cells.shape, np.float32)
+        measure = _Measure(cells, flow, gain, first.grey, second.grey, bodies, body)
+        flow, found = _iterate(measure, first, second, own, trust * (owners == body), smoothness)
+        flows.append(flow)
+        confidences.append(found.confidence())
+    return SmoothFlow(cells, bodies, flows), chosen(owners, confidences)
+
+
+def _iterate(
+    measure: _Measure,
+    first: Overview,
+    second: Overview,
+    start: np.ndarray,
+    trust: np.ndarray,
+    smoothness: float,
+) -> tuple[np.ndarray, Correlation]:
+    """Measure and regress in turn. The first passes also fit the second frame's tone and light."""
+    cells, matched, before = measure.cells, 0.0, math.inf
     tiles, identity = Tiles(first.volume, max(cells.step)), np.eye(len(start), dtype=np.float32)
-    flow, gain, matched = steadied(start, thresholds.STIFF), np.ones(cells.shape, np.float32), 0.0
-    grey = second.grey
     for done in range(thresholds.PASSES):
-        measure = _Measure(cells, flow, gain, first.grey, grey)
-        parts = tiles.visit(measure, second.volume, f"Refining, pass {done + 1}")
+        flow, parts = (
+            measure.flow,
+            tiles.visit(measure, second.volume, f"Refining, pass {done + 1}"),
+        )
         found = Correlation(_joined([(box, rows) for box, (rows, _) in parts], cells), cells, flow)
         precision, pull = _in_second_frame(*found.normal_equations(), cells.jacobian(flow))
         prior = trust * (1 - found.match)
         precision += np.multiply.outer(identity, prior)
-        before, flow = flow, regress(flow, precision, pull + prior * (start - flow), smoothness)
+        measure = replace(
+            measure, flow=regress(flow, precision, pull + prior * (start - flow), smoothness)
+        )
         weight = found.match * found.overlap
-        change = (weight * np.linalg.norm(flow - before, axis=0)).sum() / max(weight.sum(), 1)
-        if change < thresholds.TOLERANCE and weight.sum() <= thresholds.GROWTH * matched:
+        change = (weight * np.linalg.norm(measure.flow - flow, axis=0)).sum() / max(weight.sum(), 1)
+        settled = change < thresholds.TOLERANCE or (
+            done > 2 and change > thresholds.STALLED * before
+        )
+        if settled and weight.sum() <= thresholds.GROWTH * matched:
             break
-        matched = weight.sum()
+        matched, before = weight.sum(), change
         if done == 0:
-            grey = grey.toned(*np.split(np.hstack([sample for _, (_, sample) in parts]), 2))
-        if done < 3 and (done or all(curve is None for curve in grey.curves)):
-            gain = gain * found.gain
-    return flow, found.confidence()
+            samples = np.split(np.hstack([sample for _, (_, sample) in parts]), 2)
+            measure = replace(measure, second=measure.second.toned(*samples))
+        if done < 3 and (done or all(curve is None for curve in measure.second.curves)):
+            measure = replace(measure, gain=measure.gain * found.gain)
+    return measure.flow, found
+
+
+def _carried_out(flow: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """The `flow` of a body, which goes on as its affine part beyond it."""
+    places = np.indices(flow.shape[1:], np.float32)
+    return np.where(body, flow, Affine.through(places, places + flow, body + 1e-9).flow(places))
 
 
 def destination(cells: Cells, flow: np.ndarray, window: Box, margin: float) -> Box:
@@ -84,6 +119,8 @@ class _Measure(Visitor):
     """What the second frame is divided by. Left in, a slope of the light would read as a move."""
     first: GreyRange
     second: GreyRange
+    bodies: Bodies
+    body: int
     halo = correlation.REACH
     bytes_per_voxel = 80
 
@@ -97,7 +134,7 @@ class _Measure(Visitor):
         del flow, places
         evened = moved.values / self.cells.at_voxels(self.gain[None], block.window, 1).clip(1e-4)
         fixed = self.first.frame(a)
-        valid = fixed.shared_with(moved)
+        valid = fixed.shared_with(moved) & (self.bodies.at_voxels(block.window) == self.body)
         rows = correlation.sums(fixed.values, evened, valid, self.cells.step)
         sample = np.vstack([thinned(each.values, valid) for each in (fixed, moved)])
         return rows[:, *reduced(block.inner, self.cells.step)].copy(), sample

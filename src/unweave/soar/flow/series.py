@@ -10,6 +10,7 @@ from scipy import ndimage
 from ..._core import memory
 from ..._core.volume import Volume
 from . import thresholds
+from .bodies import Bodies, SmoothFlow
 from .cells import Cells, binning, column
 from .coarse import Attempt, Follower
 from .jumps import is_scene, where_better
@@ -115,13 +116,13 @@ def _finished(
     if settings.field == "piecewise" or (
         settings.field is None and is_scene(judged.flow, judged.determined > 0.5)
     ):
-        return Motion(cells, start, on_cells(sure), piecewise)
+        return Motion(SmoothFlow(cells, Bodies(bins), [start]), on_cells(sure), piecewise)
     trust = bins.at_cells(chain[None], cells)[0].clip(0, 1)
     trust /= (thresholds.CHAIN_ERROR * max(bins.step)) ** 2
     smooth, refined = refine(first, second, start, trust, settings.smoothness)
     if settings.field is None:
-        rival = replace(found, flow=cells.at_cells(smooth, bins) / column(bins.step))
+        rival = replace(found, flow=smooth.at_cells(bins) / column(bins.step))
         if (share := on_cells(where_better(found, rival))).any():
             confidence = share * on_cells(sure) + (1 - share) * refined
-            return Motion(cells, smooth, confidence, replace(piecewise, share=share))
-    return Motion(cells, smooth, refined, None)
+            return Motion(smooth, confidence, replace(piecewise, share=share))
+    return Motion(smooth, refined, None)

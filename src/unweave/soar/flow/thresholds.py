@@ -102,10 +102,12 @@ NARROWEST, WINDOW_RATIO = 1.1, 1.5
 NODE_SPACING, SCORE_WINDOW = 0.75, 1.5  # in windows, and in nodes
 DAMPING, RIDGE = 0.02, 1e-4  # the precision of "no further move": absolute, and of a window's own
 LOCALLY, OVERALL = 4.5, 1.5  # the score, over that of noise, from which a window's fit is kept
+STALLED = 0.7  # it also ends when a pass changes the flow by this share of what the last one did
+LEAST_BODY = 0.05  # the share of a mask from which a piece of it is followed on its own
 CHAIN_ERROR = 0.5  # of a flow that was carried from frame to frame
 
 # Whether the flow jumps
-JUMP, JUMP_OVER_MEDIAN = 0.6, 8.0  # the second difference that is one
+JUMP, JUMP_OVER_MEDIAN = 0.6, 4.0  # the second difference that is one
 LEAST_JUMP = 8  # cells that hang together
 SCENE, SCENE_REACH = 0.5, 7  # the share of cells, within so many of a jump, that makes a scene
 APART, CLEARLY = 0.25, 0.5  # a piecewise flow is kept if so far off, with that share of mismatch
