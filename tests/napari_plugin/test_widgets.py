@@ -194,3 +194,19 @@ def test_destripe_adds_a_clean_layer_and_the_stripes(viewer):
     widget.button.click()
     finish(widget)
     assert len(viewer.layers) == 3 and "no stripes" in widget.status.text()
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_motion_between_two_layers(viewer, lazy):
+    from skimage import data
+
+    widget, wrap = docked(viewer, "Motion"), da.from_array if lazy else np.asarray
+    viewer.add_image(wrap(data.gravel()[:90, 3:103]), name="before", scale=(2, 1))
+    assert "another image layer" in run(widget)
+    later = viewer.add_image(wrap(data.gravel()[:90, :100]), name="after", scale=(2, 1))
+    widget.form["image"].value, widget.form["later"].value = viewer.layers["before"], later
+    assert "Mean strain" in run(widget)
+    arrows = viewer.layers["moves of before"]
+    assert np.allclose(arrows.data[:, 1], (0, 3), atol=0.01)
+    assert tuple(arrows.scale) == (2, 1)
+    assert np.abs(viewer.layers["principal-1 of before"].data[...]).max() < 1e-3

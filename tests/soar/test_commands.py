@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from needs import need_module
+from scipy import ndimage
 from skimage import data
 
 import unweave
@@ -90,6 +91,35 @@ def test_motion(tmp_path):
     assert "Move along x" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
+def test_a_series_with_strain(tmp_path, capsys):
+    ground, grid = data.gravel().astype(float), np.indices((90, 80))
+    for name, stretch in ("0", 1), ("1", 1.02), ("2", 1.05):
+        frame = ndimage.map_coordinates(ground, [grid[0] / stretch + 9, grid[1] + 9])
+        unweave.write(f"{name}.nrrd", Image(frame, (2, 0.5), "mm"))
+    unweave.write("mask.npy", grid[1] > 20)
+    flags = "--strain --remove-rigid --mask mask.npy --mask-first"
+    assert run(f"motion 0.nrrd 1.nrrd 2.nrrd -o out {flags}") == 0
+    columns, *table = rows(tmp_path / "out/strain.csv")
+    assert columns[2:] == ["strain-yy", "strain-yx", "strain-xx", "principal-1", "principal-2"]
+    wanted = [[(s * s - 1) / 2, 0, 0, (s * s - 1) / 2, 0] for s in (1.02, 1.05)]
+    assert np.allclose(np.array(table)[:, 2:].astype(float), wanted, atol=3e-4)
+    greatest = unweave.read("out/2/principal-1.nrrd")
+    assert greatest.spacing == (2, 0.5)
+    assert np.array_equal(np.isfinite(greatest.data), grid[1] > 20)
+    assert abs(unweave.read("out/2/flow-y.nrrd").data[:85, 21:].mean()) < 0.3
+    assert "Mean strain" in capsys.readouterr().out
+
+
+def test_motion_by_blocks_writes_the_same(monkeypatch):
+    monkeypatch.setattr("unweave.soar.flow.thresholds.TILE", 32**2)
+    assert run("motion a.nrrd b.png -o whole --strain") == 0
+    monkeypatch.setattr("unweave.cli.loading.fits", lambda *_: False)
+    assert run("motion a.nrrd b.png -o blocks --strain") == 0
+    for name in "flow-x", "confidence", "aligned", "strain-yx", "principal-2":
+        whole, blocks = (unweave.read(f"{out}/{name}.nrrd").data for out in ("whole", "blocks"))
+        assert np.allclose(whole, blocks, atol=1e-6, equal_nan=True)
+
+
 def test_compress_and_decompress():
     assert run("compress a.nrrd -o a.soar --stages 3") == 0
     assert run("compress a.nrrd -o a.soar") == 2
@@ -110,6 +140,11 @@ def test_compress_and_decompress():
         "classify --train . -o out",
         "classify --train absent -o out",
         "motion a.nrrd b.png -o out --radius 0",
+        "motion a.nrrd -o out",
+        "motion a.nrrd b.png absent.png -o out",
+        "motion a.nrrd b.png -o out --window 3",
+        "motion a.nrrd b.png -o out --strain --window -1",
+        "motion a.nrrd b.png -o out --mask-first",
         "compress a.nrrd -o a.nrrd --force",
         "decompress b.png -o out",
     ],

@@ -16,7 +16,7 @@ from ._scans import as_images, returned, scan_of, volumes_of
 from .flow.pyramid import Frame
 from .flow.series import Settings, motions
 from .flow.thresholds import PRIORS
-from .flow.tiles import Tiles
+from .flow.tiles import Tiling
 
 
 def motion(
@@ -173,7 +173,7 @@ def follow(
     for other, found in zip(others, motions(volumes, settings), strict=True):
         if remove_rigid:
             found = found.without_rigid(np.compress(axes, first.spacing))
-        yield Tiles(first, max(found.cells.step)).maps(found, other, outputs[:count])
+        yield Tiling(first, max(found.cells.step)).maps(found, other, outputs[:count])
 
 
 def _require_room(volume: Volume, results: int) -> None:

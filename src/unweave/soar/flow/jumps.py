@@ -24,7 +24,7 @@ def is_scene(flow: np.ndarray, sure: np.ndarray) -> bool:
         bend = np.linalg.norm(moves[:, before] - 2 * moves[:, here] + moves[:, after], axis=0)
         np.maximum(out := np.moveaxis(bends, axis, 0)[here], bend * both, out=out)
         np.moveaxis(seen, axis, 0)[here] |= both
-    if not seen.any():
+    if seen.sum() < thresholds.LEAST_SCENE:
         return False
     jumps = bends > max(
         thresholds.JUMP, thresholds.JUMP_OVER_MEDIAN * float(np.median(bends[seen]))

@@ -12,11 +12,11 @@ from ..._ops.resample import block_mean
 from .cells import Cells
 from .grey import GreyRange, thinned
 from .pyramid import Frame, ranked
-from .tiles import Tiles
+from .tiles import Tiling
 
 
 @dataclass(frozen=True, eq=False)
-class Overview:
+class ReducedFrame:
     volume: Volume
     ranks: Frame
     """Of the means over `bins`."""
@@ -24,8 +24,8 @@ class Overview:
     grey: GreyRange
 
     @classmethod
-    def of(cls, volume: Volume, bins: Cells) -> Overview:
-        tiles = Tiles(volume, max(bins.step))
+    def of(cls, volume: Volume, bins: Cells) -> ReducedFrame:
+        tiles = Tiling(volume, max(bins.step))
         found = tiles.each(partial(_binned, bins.step), 40, "Reading the frames")
         sample = np.hstack([some for _, (_, _, some) in found])
         if not sample.size:

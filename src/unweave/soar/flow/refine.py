@@ -15,13 +15,17 @@ from .bodies import Bodies, SmoothFlow, chosen
 from .cells import Cells, column
 from .correlation import Correlation
 from .grey import GreyRange, thinned
-from .overview import Overview
+from .overview import ReducedFrame
 from .regression import regress
-from .tiles import Tiles, Visitor
+from .tiles import Tiling, Visitor
 
 
 def refine(
-    first: Overview, second: Overview, start: np.ndarray, trust: np.ndarray, smoothness: float
+    first: ReducedFrame,
+    second: ReducedFrame,
+    start: np.ndarray,
+    trust: np.ndarray,
+    smoothness: float,
 ) -> tuple[SmoothFlow, np.ndarray]:
     """The flow that `start` leads to, and its confidence. Both are on the frame's `Cells`.
 
@@ -41,15 +45,15 @@ def refine(
 
 def _iterate(
     measure: _Measure,
-    first: Overview,
-    second: Overview,
+    first: ReducedFrame,
+    second: ReducedFrame,
     start: np.ndarray,
     trust: np.ndarray,
     smoothness: float,
 ) -> tuple[np.ndarray, Correlation]:
     """Measure and regress in turn. The first passes also fit the second frame's tone and light."""
     cells, matched, before = measure.cells, 0.0, math.inf
-    tiles, identity = Tiles(first.volume, max(cells.step)), np.eye(len(start), dtype=np.float32)
+    tiles, identity = Tiling(first.volume, max(cells.step)), np.eye(len(start), dtype=np.float32)
     for done in range(thresholds.PASSES):
         flow, parts = (
             measure.flow,

@@ -122,7 +122,7 @@ def _shrinkage(score: np.ndarray, mass: np.ndarray, noise: float) -> np.ndarray:
     locally, overall = noise * thresholds.LOCALLY, noise * thresholds.OVERALL
     typical = np.median(near[seen > 0.5]) if (seen > 0.5).any() else 0.0
     floor = np.minimum(locally / (near + 1e-20), overall / (typical + 1e-20))
-    return np.clip(1 - floor**2, 0, 1)
+    return 1 - np.minimum(floor, 1) ** 2
 
 
 @lru_cache(512)

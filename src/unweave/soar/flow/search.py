@@ -51,10 +51,10 @@ class Search:
         self._spacing = spacing * self._step
         self._first, energy = _whitened(firsts[-1])
         second, _ = _whitened(seconds[-1])
-        half = np.minimum(thresholds.PATCH[ndim] // 2, np.array(second.shape) // 5)
+        half = np.minimum(thresholds.PATCH[ndim] // 2, np.array(energy.shape) // 5)
         self._offsets = np.indices(2 * half + 1).reshape(ndim, -1) - half[:, None]
         self._centres = _spread(energy, half, thresholds.PATCHES[ndim])
-        windows = sliding_window_view(second, tuple(2 * half + 1))
+        windows = np.moveaxis(sliding_window_view(second, (1, *(2 * half + 1))), 0, ndim)
         self._places = np.indices(windows.shape[:ndim]).reshape(ndim, -1) + half[:, None]
         self._windows = windows.reshape(self._places.shape[1], -1, copy=True)
         norms = np.sqrt(np.einsum("ij,ij->i", self._windows, self._windows))
@@ -77,7 +77,7 @@ class Search:
 
     def _vote(self, matrix: np.ndarray) -> Consensus | None:
         at = self._centres[..., None] + np.linalg.solve(matrix, self._offsets)[:, None]
-        patches = ndimage.map_coordinates(self._first, at, order=1)
+        patches = np.hstack([ndimage.map_coordinates(each, at, order=1) for each in self._first])
         scores, sources = patches @ self._windows.T, self._centres
         if self._radius < math.inf:
             for row, source in zip(scores, sources.T, strict=True):
@@ -114,10 +114,11 @@ def consensus(
 
 
 def _whitened(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """The frame's detail at an even contrast and 0 outside, and its local energy before that."""
-    detail = frame.blurred(0.5).detail(2.0).values.mean(axis=0)
+    """Up to three channels of detail at an even contrast, and their local energy before that."""
+    channels = frame.blurred(0.5).detail(2.0).values
+    detail = np.stack([some.mean(0) for some in np.array_split(channels, min(len(channels), 3))])
     detail *= 1 if frame.mask is None else frame.mask
-    energy = gaussian(detail**2, 3.0)
+    energy = gaussian((detail**2).mean(axis=0), 3.0)
     return detail / np.sqrt(energy + 0.3 * energy.mean() + 1e-12), energy
 
 

@@ -15,7 +15,7 @@ from .cells import Cells, binning, column
 from .coarse import Attempt, Follower
 from .jumps import is_scene, where_better
 from .model import Motion, Piecewise
-from .overview import Overview
+from .overview import ReducedFrame
 from .refine import refine
 
 _BYTES = {2: 150, 3: 210}  # for a voxel of an overview of one channel
@@ -47,10 +47,10 @@ def motions(volumes: Sequence[Volume], settings: Settings) -> Iterator[Motion]:
         settings.radius and max(settings.radius / min(bins.step), 1),
         tuple(np.compress(axes, volumes[0].spacing) * bins.step),
     )
-    first = last = Overview.of(volumes[0], bins)
+    first = last = ReducedFrame.of(volumes[0], bins)
     flow = trust = None
     for volume in volumes[1:]:
-        this = Overview.of(volume, bins)
+        this = ReducedFrame.of(volume, bins)
         if flow is None or trust is None:
             found, chain = follower.best(first.ranks, this.ranks), np.zeros(bins.shape, np.float32)
             flow, trust = found.flow, _matches(found)
@@ -94,8 +94,8 @@ def _carried_on(
 
 
 def _finished(
-    first: Overview,
-    second: Overview,
+    first: ReducedFrame,
+    second: ReducedFrame,
     found: Attempt,
     flow: np.ndarray,
     chain: np.ndarray,

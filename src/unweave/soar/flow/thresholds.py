@@ -107,9 +107,10 @@ LEAST_BODY = 0.05  # the share of a mask from which a piece of it is followed on
 CHAIN_ERROR = 0.5  # of a flow that was carried from frame to frame
 
 # Whether the flow jumps
-JUMP, JUMP_OVER_MEDIAN = 0.6, 4.0  # the second difference that is one
+JUMP, JUMP_OVER_MEDIAN = 0.6, 8.0  # the second difference that is one
 LEAST_JUMP = 8  # cells that hang together
-SCENE, SCENE_REACH = 0.5, 7  # the share of cells, within so many of a jump, that makes a scene
+SCENE, SCENE_REACH = 0.45, 7  # the share of cells, within so many of a jump, that makes a scene
+LEAST_SCENE = 4096  # cells: in fewer, one patch that went astray could pass for a scene
 APART, CLEARLY = 0.25, 0.5  # a piecewise flow is kept if so far off, with that share of mismatch
 POOR = 0.2  # 1 less the correlation, from which a smooth flow fails in a cell
 

@@ -44,7 +44,7 @@ class Visitor(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Tiles:
+class Tiling:
     """Those of a `volume`. Their corners and halos are multiples of `align`."""
 
     volume: Volume
