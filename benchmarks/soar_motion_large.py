@@ -3,7 +3,7 @@
 python benchmarks/soar_motion_large.py DATA WORK [--side 512] [--memory 4GB]
 
 The volumes are the cement scan, mirrored out to that side, before and after a known affine map.
-Each has noise of its own. They and the results take 9 GB in the folder WORK.
+Each has noise of its own. They and the results take 8 GB in the folder WORK.
 """
 
 import argparse

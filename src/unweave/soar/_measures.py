@@ -14,7 +14,7 @@ from ..blocks.graph import stacked
 from ..report.gallery import Gallery, Panel
 from ..report.page import Table
 
-_SAMPLE = 1 << 22  # voxels
+_SAMPLE = 1 << 21  # voxels
 SURE = 0.5
 """The confidence from which a voxel counts as well determined."""
 _LEAST_RANGE = 1e-3  # of strain in a picture: an even strain should look even

@@ -66,9 +66,8 @@ def motion(
     70
     """
     volumes = volumes_of(as_images([a, b]), mask, channel_axis)
-    maps = next(follow(volumes, radius, field, smoothness, remove_rigid, 1 + return_confidence))
-    maps = [each if is_lazy(each) else returned(each, a) for each in maps]
-    return tuple(maps) if return_confidence else maps[0]
+    count = 2 if return_confidence else 1
+    return _given_back(next(follow(volumes, radius, field, smoothness, remove_rigid, count)), a)
 
 
 def track(
@@ -111,10 +110,8 @@ def track(
         raise InputError(f"a series has two frames or more, not {len(images)}")
     volumes = volumes_of(images, mask, channel_axis)
     _require_room(volumes[0], 2 * (len(images) - 1))
-    found = follow(volumes, radius, field, smoothness, remove_rigid, 1 + return_confidence)
-    maps = [stacked(each) for each in zip(*found, strict=True)]
-    maps = [each if is_lazy(each) else returned(each, images[0]) for each in maps]
-    return tuple(maps) if return_confidence else maps[0]
+    found = follow(volumes, radius, field, smoothness, remove_rigid, 2 if return_confidence else 1)
+    return _given_back([stacked(each) for each in zip(*found, strict=True)], images[0])
 
 
 def warp(
@@ -174,6 +171,12 @@ def follow(
         if remove_rigid:
             found = found.without_rigid(np.compress(axes, first.spacing))
         yield Tiling(first, max(found.cells.step)).maps(found, other, outputs[:count])
+
+
+def _given_back(maps: Sequence[Any], frame: Any) -> Any:
+    """One map or a tuple of them, in the array library of `frame` unless they are lazy."""
+    own = tuple(each if is_lazy(each) else returned(each, frame) for each in maps)
+    return own if len(own) > 1 else own[0]
 
 
 def _require_room(volume: Volume, results: int) -> None:

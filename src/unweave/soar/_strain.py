@@ -16,7 +16,6 @@ from .._core.volume import Volume
 from .._ops.smooth import gaussian
 from ..blocks import Block, Operator, Output
 from ..errors import InputError
-from ..image import Image
 from .flow import thresholds
 from .flow.cells import column
 from .flow.tensors import principal
@@ -62,27 +61,33 @@ def strain(
     0.01005
     """
     volume = _checked(flow, spacing, mask)
-    operator = Strain(choose_window(volume) if window is None else number(window, "window"))
-    (rows,) = blocks.apply(operator, volume)
+    (rows,) = blocks.apply(Strain(_window(volume, window)), volume)
     return rows.reshape((volume.ndim, volume.ndim, *volume.shape))
 
 
 def strain_maps(flow: Any, first: Volume, window: float | None) -> tuple[float, list[Array]]:
     """The window, and the strain's upper triangle and principal values, on the frame `first`."""
     volume = replace(_checked(flow, first.spacing, None), masks=first.masks)
-    window = choose_window(volume) if window is None else window
+    window = _window(volume, window)
     return window, blocks.apply(Strain(window, upper=True), volume)
 
 
 def _checked(flow: Any, spacing: Sequence[float] | float | None, mask: Any | None) -> Volume:
     """A checked flow, with its components as channels."""
-    shape = tuple(flow.shape if hasattr(flow, "shape") else np.shape(flow))
-    if len(shape) not in (3, 4) or shape[0] != len(shape) - 1:
+    volume = Volume.of(flow, channel_axis=0) if getattr(flow, "ndim", 3) in (3, 4) else None
+    if volume is None or volume.channels != volume.ndim:
+        shape = tuple(volume.data.shape if volume else flow.shape)
         raise InputError(
             f"a flow has shape (2, y, x) or (3, z, y, x), as motion returns, and not {shape}"
         )
-    image = flow if isinstance(flow, Image) else Image(flow, channel_axis=0)
-    return Volume.of(image, spacing=spacing, mask=mask, channel_axis=0)
+    return Volume.of(flow, spacing=spacing, mask=mask, channel_axis=0)
+
+
+def _window(volume: Volume, given: float | None) -> float:
+    """That which is `given` or chosen. One wider than the frame would do no more."""
+    if given is None:
+        return choose_window(volume)
+    return min(number(given, "window"), float(np.multiply(volume.shape, volume.spacing).max()))
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ class Motion(Visitor):
 
     @property
     def bytes_per_voxel(self) -> float:  # type: ignore[override]
-        return 220 if self.halo else 100
+        return 280 if self.halo else 100
 
     def box(self, block: Block) -> Box:
         one = destination(self.cells, self.flow, block.window, spline.SUPPORT)

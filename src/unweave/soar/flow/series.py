@@ -18,8 +18,8 @@ from .model import Motion, Piecewise
 from .overview import ReducedFrame
 from .refine import refine
 
-_BYTES = {2: 150, 3: 210}  # for a voxel of an overview of one channel
-_BYTES_A_CHANNEL = 30
+_BYTES = {2: 190, 3: 260}  # for a voxel of an overview of one channel
+_BYTES_A_CHANNEL = 50
 _BYTES_A_CELL = {2: 300, 3: 800}
 
 

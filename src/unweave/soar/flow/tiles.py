@@ -129,7 +129,7 @@ class _Squeezed:
         if not self.outputs:
             return found
         maps = []
-        for values, (output, (axis, length)) in zip(found, self.outputs, strict=False):
+        for (output, (axis, length)), values in zip(self.outputs, found, strict=False):
             values = values.reshape(-1, *extent(block.core))
             if output.components:
                 vectors, values = values, np.zeros((length, *values.shape[1:]), np.float32)
