@@ -113,10 +113,14 @@ def real(data: Path) -> None:
     theirs = np.load(folder / "challenge-12" / "opencorr.npz")
     y, x = (theirs[name].astype(int) for name in "yx")
     flow, moves = soar.motion(a, b)[:, y, x], np.stack([theirs["v"], theirs["u"]])
-    for name, part in ("all", y >= 0), ("y from 330", y >= 330):
-        good = part & (theirs["zncc"] > 0.9)
-        apart = np.linalg.norm(flow - moves, axis=0)[good]
-        print(f"OpenCorr, {name}: {apart.mean():.4f} px, median {np.median(apart):.4f}")
+    apart, good = np.linalg.norm(flow - moves, axis=0), theirs["zncc"] > 0.9
+    pieces, _ = ndimage.label(ndimage.binary_opening(a < 30, iterations=5))
+    hole = ndimage.binary_fill_holes(pieces == np.bincount(pieces[pieces > 0]).argmax())
+    for name, part in ("with the hole", good), ("on the specimen", good & ~hole[y, x]):
+        middle = np.median(apart[part])
+        print(
+            f"OpenCorr, {name}: {apart[part].mean():.4f} px, median {middle:.4f}, of {part.sum()}"
+        )
 
     paths = sorted((folder / "tensile").glob("*.png"))
     frames = list(map(grey, paths))

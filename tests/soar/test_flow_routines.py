@@ -54,7 +54,7 @@ def test_the_sums_of_cells(shape, rng):
 
     total, upper = 0, list(itertools.combinations_with_replacement(range(n), 2))
     for channel in frames.swapaxes(0, 1):
-        fine = [mean(each, thresholds.DENOISE) for each in channel]
+        fine = [mean(each, thresholds.DENOISE[0]) for each in channel]
         a, b = (each - mean(each, thresholds.LIGHTING) for each in fine)
         both, half = slopes((a + b) / 2), slopes((a - b) / 2)
         rows = [np.full(shape, 0.5), a * a, b * b, a * b, *(f * g for f in (a, b) for g in both)]

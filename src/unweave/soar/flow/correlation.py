@@ -23,14 +23,19 @@ _COUNT, _AA, _BB, _AB, _VECTORS = range(5)
 _TINY = np.float32(1e-12)
 
 
-REACH = math.ceil(3 * thresholds.DENOISE) + math.ceil(3 * thresholds.LIGHTING) + 2
+REACH = math.ceil(3 * max(thresholds.DENOISE)) + math.ceil(3 * thresholds.LIGHTING) + 2
 """The voxels around a cell that bear on its `sums`."""
 
 
-def sums(a: np.ndarray, b: np.ndarray, valid: np.ndarray, step: tuple[int, ...]) -> np.ndarray:
-    """The rows of a `Correlation`, over the channels and the `valid` voxels of cells of `step`."""
+def sums(
+    a: np.ndarray, b: np.ndarray, valid: np.ndarray, step: tuple[int, ...], noisy: bool = False
+) -> np.ndarray:
+    """The rows of a `Correlation`, over the channels and the `valid` voxels of cells of `step`.
+
+    Frames that are `noisy` are blurred more.
+    """
     cells, layout, weight = Cells(valid.shape, step), FlatLayout(valid.shape, 2), valid.astype("f4")
-    fine, wide = thresholds.DENOISE, thresholds.LIGHTING
+    fine, wide = thresholds.DENOISE[noisy], thresholds.LIGHTING
     cover = [1 / np.maximum(gaussian(weight, sigma), _TINY) for sigma in (fine, wide)]
 
     def detail(values: np.ndarray) -> np.ndarray:
@@ -147,6 +152,13 @@ class Correlation:
         """The contrast of B over that of A, where they match."""
         a, b = self._pooled(self.rows[[_AA, _BB]] * (self.match + 1e-3), thresholds.GAIN_WINDOW)
         return np.sqrt((b + _TINY) / (a + _TINY)).clip(0.01, 100)
+
+    @property
+    def noisy(self) -> bool:
+        """Whether, where the frames match, much of their gradients is noise."""
+        diagonal = np.equal(*np.triu_indices(len(self.cells.step)))
+        mean, half = ((self._evened(each[diagonal]) * self.match).sum() for each in self._slopes)
+        return bool(half > thresholds.NOISY * mean)
 
     def agreement(self, sigma: float) -> np.ndarray:
         """The correlation of A and B in a window of `sigma` voxels."""

@@ -8,7 +8,7 @@ from ..._core.scan import Scan
 from . import thresholds
 from .pyramid import Frame
 
-_SAMPLE = 1 << 12  # values of a tile, at least
+_SAMPLE = 1 << 12  # pairs of a tile, at least
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +22,11 @@ class GreyRange:
 
     @classmethod
     def of(cls, sample: np.ndarray) -> GreyRange:
-        percent = thresholds.CLIP_PERCENT
-        low, high = np.percentile(sample, [percent, 100 - percent], axis=1)
-        return cls(low, float((high - low).max() or np.ptp(sample, axis=1).max() or 1))
+        """From what is `thinned`. Of two neighbours the milder counts, so no hot voxel does."""
+        pairs = sample.reshape(len(sample), -1, 2)
+        low = np.percentile(pairs.max(axis=2), thresholds.CLIP_PERCENT, axis=1)
+        high = np.percentile(pairs.min(axis=2), 100 - thresholds.CLIP_PERCENT, axis=1)
+        return cls(low, float(max((high - low).max(), 0) or np.ptp(sample, axis=1).max() or 1))
 
     def toned(self, wanted: np.ndarray, own: np.ndarray) -> GreyRange:
         """With the curves that take a sample of its `own` values to the `wanted` ones."""
@@ -42,9 +44,11 @@ class GreyRange:
 
 
 def thinned(channels: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    """A few thousand of the voxels inside, with a row for each channel."""
+    """A few thousand pairs of neighbours among the voxels inside, with a row for each channel."""
     inside = channels.reshape(len(channels), -1) if mask is None else channels[:, mask]
-    return inside[:, :: inside.shape[1] // _SAMPLE // 2 * 2 + 1].astype(float)
+    count = inside.shape[1]
+    firsts = np.arange(0, count, count // _SAMPLE // 2 * 2 + 1)
+    return inside[:, np.add.outer(firsts, (0, 1)).ravel().clip(max=count - 1)].astype(float)
 
 
 def _tone_curve(wanted: np.ndarray, own: np.ndarray) -> np.ndarray | None:

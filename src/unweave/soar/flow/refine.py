@@ -51,7 +51,7 @@ def _iterate(
     trust: np.ndarray,
     smoothness: float,
 ) -> tuple[np.ndarray, Correlation]:
-    """Measure and regress in turn. The first passes also fit the second frame's tone and light."""
+    """Measure and regress in turn. The first passes also fit the noise, the tone and the light."""
     cells, matched, before = measure.cells, 0.0, math.inf
     tiles, identity = Tiling(first.volume, max(cells.step)), np.eye(len(start), dtype=np.float32)
     for done in range(thresholds.PASSES):
@@ -76,13 +76,13 @@ def _iterate(
         matched, before = weight.sum(), change
         if done == 0:
             samples = np.split(np.hstack([sample for _, (_, sample) in parts]), 2)
-            measure = replace(measure, second=measure.second.toned(*samples))
+            measure = replace(measure, second=measure.second.toned(*samples), noisy=found.noisy)
         if done < 3 and (done or all(curve is None for curve in measure.second.curves)):
             measure = replace(measure, gain=measure.gain * found.gain)
     return measure.flow, found
 
 
-def _carried_out(flow: np.ndarray, body: np.ndarray) -> np.ndarray:
+def _carried_out(flow: np.ndarray, body: np.ndarray | bool) -> np.ndarray:
     """The `flow` of a body, which goes on as its affine part beyond it."""
     places = np.indices(flow.shape[1:], np.float32)
     return np.where(body, flow, Affine.through(places, places + flow, body + 1e-9).flow(places))
@@ -125,6 +125,7 @@ class _Measure(Visitor):
     second: GreyRange
     bodies: Bodies
     body: int
+    noisy: bool = False
     halo = correlation.REACH
     bytes_per_voxel = 80
 
@@ -139,7 +140,7 @@ class _Measure(Visitor):
         evened = moved.values / self.cells.at_voxels(self.gain[None], block.window, 1).clip(1e-4)
         fixed = self.first.frame(a)
         valid = fixed.shared_with(moved) & (self.bodies.at_voxels(block.window) == self.body)
-        rows = correlation.sums(fixed.values, evened, valid, self.cells.step)
+        rows = correlation.sums(fixed.values, evened, valid, self.cells.step, self.noisy)
         sample = np.vstack([thinned(each.values, valid) for each in (fixed, moved)])
         return rows[:, *reduced(block.inner, self.cells.step)].copy(), sample
 

@@ -44,6 +44,8 @@ def regress(
         if detail.any():
             nodes = zip(score.shape, shape, strict=True)
             fit += resampled(detail, [(0, (m - 1) / max(n - 1, 1), n) for m, n in nodes], 3)
+        elif sigma < thresholds.NARROW:
+            break
     return fit
 
 

@@ -117,8 +117,8 @@ def _finished(
         settings.field is None and is_scene(judged.flow, judged.determined > 0.5)
     ):
         return Motion(SmoothFlow(cells, Bodies(bins), [start]), on_cells(sure), piecewise)
-    trust = bins.at_cells(chain[None], cells)[0].clip(0, 1)
-    trust /= (thresholds.CHAIN_ERROR * max(bins.step)) ** 2
+    trust = np.maximum(bins.at_cells(chain[None], cells)[0].clip(0, 1), on_cells(sure))
+    trust /= (thresholds.START_ERROR * max(bins.step)) ** 2
     smooth, refined = refine(first, second, start, trust, settings.smoothness)
     if settings.field is None:
         rival = replace(found, flow=smooth.at_cells(bins) / column(bins.step))

@@ -78,7 +78,8 @@ HIDDEN, SQUEEZE = 0.1, 0.3  # the mismatch, and the flow's convergence, that mar
 # The correlation of two aligned frames
 CLIP_PERCENT, CLIP_SPANS = 0.1, 3.0  # grey values are clipped so many ranges beyond that percentile
 BORDER = 1.5  # nearer to the edge of what is known, a spline is not trusted
-DENOISE, LIGHTING = 0.6, 3.0  # the detail is the difference of these two blurs
+DENOISE, LIGHTING = (0.6, 1.2), 3.0  # the detail lies between these blurs: the second if noisy
+NOISY = 0.3  # the power of the frames' difference over that of their sum, in their gradients
 TONE_KNOTS, TONE_GAIN = 48, 0.7  # a tone curve is used if it leaves that share of the mismatch
 GAIN_WINDOW = 24.0
 NOISE_WINDOW = 5.0
@@ -98,13 +99,14 @@ ROUGH = 0.06, 0.15  # the flow's departure from its blur, in cells: beyond, it j
 
 # The refinement. Windows are in cells.
 TOLERANCE, GROWTH, PASSES = 0.004, 1.002, 10  # it ends when the flow and what matches stand still
-NARROWEST, WINDOW_RATIO = 1.1, 1.5
+NARROWEST, WINDOW_RATIO = 0.8, 1.5
+NARROW = 3.0  # if a narrower window adds nothing, the rest are not tried
 NODE_SPACING, SCORE_WINDOW = 0.75, 1.5  # in windows, and in nodes
 DAMPING, RIDGE = 0.02, 1e-4  # the precision of "no further move": absolute, and of a window's own
 LOCALLY, OVERALL = 4.5, 1.5  # the score, over that of noise, from which a window's fit is kept
 STALLED = 0.7  # it also ends when a pass changes the flow by this share of what the last one did
 LEAST_BODY = 0.05  # the share of a mask from which a piece of it is followed on its own
-CHAIN_ERROR = 0.5  # of a flow that was carried from frame to frame
+START_ERROR = 0.5  # in bins, of a start that matched there or was carried from frame to frame
 
 # Whether the flow jumps
 JUMP, JUMP_OVER_MEDIAN = 0.6, 8.0  # the second difference that is one
