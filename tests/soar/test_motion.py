@@ -123,6 +123,17 @@ def test_a_volume_turned_about_an_axis_of_flat_voxels():
     assert np.abs(soar.motion(*frames, remove_rigid=True)).mean() < 0.01
 
 
+def test_a_sample_in_air_is_not_held_back_by_the_noise_around_it():
+    ground, grid = speckle((70, 70, 70), 1.5), np.indices((70, 70, 70))
+    ground = ndimage.gaussian_filter(
+        (3 + ground / ground.std()) * (np.hypot(*grid[1:] - 35) < 20), 1
+    )
+    truth = np.stack([0 * grid[0], *np.tensordot(turn(12) - np.eye(2), grid[1:] - 35, 1)])
+    a = ndimage.map_coordinates(ground, grid + truth, mode="mirror")
+    flow = soar.motion(*np.random.default_rng(0).normal([a, ground], 0.05))
+    assert np.linalg.norm(flow - truth, axis=0)[np.hypot(*grid[1:] - 35) < 20].mean() < 0.02
+
+
 def test_rigid_motion_is_taken_out_and_the_stretch_stays():
     change = turn(7) @ np.diag([1.02, 1]) - np.eye(2)
     a, b, _ = pair((128, 128), lambda p: np.tensordot(change, p, 1) + 2)

@@ -1,7 +1,7 @@
 """The flow between two frames in memory, from whichever start leads to the best match."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from .cells import Cells
 from .correlation import Correlation, sums
 from .estimate import estimate
 from .pyramid import Frame
-from .search import Search
+from .search import Consensus, Search
 from .thresholds import MotionPrior
 
 
@@ -71,11 +71,9 @@ class Follower:
         if best.share >= thresholds.SETTLED:
             return best
         search = Search(a, b, np.array(self.spacing), self.radius)
-        for vote, wanted in (search.straight, thresholds.SETTLED), (search.turned, thresholds.LOST):
-            if best.share < wanted and (found := vote()) and not found.agrees_with(best.flow):
-                start = found.affine.flow(np.indices(a.shape, np.float32))
-                flow = self.near(a, b, start, self._reach(a))
-                best = _better(best, Attempt(a, b, flow))
+        best = self._tried(best, found := search.straight())
+        if best.share < thresholds.LOST and not (found and found.landslide):
+            best = self._tried(best, search.turned())
         return best
 
     def near(self, a: Frame, b: Frame, start: np.ndarray, radius: float) -> np.ndarray:
@@ -94,6 +92,15 @@ class Follower:
         laid = b.at(places + whole).extended()
         rest = estimate(a, laid, radius, self.prior, self.smoothness, rest)
         return whole + np.tensordot(affine.matrix.astype(np.float32), rest, 1)
+
+    def _tried(self, held: Attempt, found: Consensus | None) -> Attempt:
+        """The better of what is `held` and what starts from the map that was `found`."""
+        if found is None or found.agrees_with(held.flow):
+            return held
+        start = found.affine.flow(np.indices(held.a.shape, np.float32))
+        return _better(
+            held, replace(held, flow=self.near(held.a, held.b, start, self._reach(held.a)))
+        )
 
     def _plain(self, a: Frame, b: Frame, guess: np.ndarray | None) -> Iterator[Attempt]:
         if guess is not None:

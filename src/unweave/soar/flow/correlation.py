@@ -157,7 +157,7 @@ class Correlation:
     def noisy(self) -> bool:
         """Whether, where the frames match, much of their gradients is noise."""
         diagonal = np.equal(*np.triu_indices(len(self.cells.step)))
-        mean, half = ((self._evened(each[diagonal]) * self.match).sum() for each in self._slopes)
+        mean, half = ((each[diagonal] * self.match).sum() for each in self._slopes)
         return bool(half > thresholds.NOISY * mean)
 
     def agreement(self, sigma: float) -> np.ndarray:
@@ -190,6 +190,7 @@ class Correlation:
         They are Gauss-Newton's for the zero-normalised sum of squared differences, with the mean
         gradient of the two frames (Benhimane and Malis). Each cell is weighted by the inverse of
         the variance that is left around it, and by the share of its gradients that is not noise.
+        A cell of pure noise counts for nothing, or it would hold the flow where it is.
         """
         ndim, (mean, half) = len(self.cells.step), self._slopes
         diagonal = np.equal(*np.triu_indices(ndim))
@@ -201,6 +202,7 @@ class Correlation:
         weight = self.match / (np.maximum(1 - agreement, 0) + thresholds.LEAST_MISMATCH)
         signal = np.clip(1 - near[-1] / (near[-2] + _TINY), 0, 1)
         slope = 2 / (a + b)
+        weight *= _ramp(1 - traces[1] / (traces[0] + _TINY), *thresholds.OWN_SIGNAL)
         with_a, with_b = self.rows[_VECTORS : _VECTORS + 2 * ndim].reshape(2, ndim, *a.shape)
         pull = (with_a / a - with_b / b) * (slope * weight * signal)
         steepness = np.maximum(signal, thresholds.LEAST_SIGNAL)

@@ -1,7 +1,9 @@
 """A smooth flow to a few thousandths of a voxel, by Gauss-Newton steps on the grey values."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,72 +22,78 @@ from .regression import regress
 from .tiles import Tiling, Visitor
 
 
-def refine(
-    first: ReducedFrame,
-    second: ReducedFrame,
-    start: np.ndarray,
-    trust: np.ndarray,
-    smoothness: float,
-) -> tuple[SmoothFlow, np.ndarray]:
-    """The flow that `start` leads to, and its confidence. Both are on the frame's `Cells`.
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A `flow` on the cells. Where it has a `trust`, from 0 to 1, it stands in for a match."""
 
-    Where the frames do not match, `start` counts as a measurement with the precision `trust`.
-    """
+    flow: np.ndarray
+    variance: float
+    trust: np.ndarray
+    binned: np.ndarray
+    """Its confidence in the overviews, whose noise is less than that of the frames."""
+
+    def of(self, body: np.ndarray | bool) -> Start:
+        """That of one `body`. Beyond it the flow goes on as its affine part."""
+        if np.all(body):
+            return self
+        places = np.indices(self.flow.shape[1:], np.float32)
+        beyond = Affine.through(places, places + self.flow, np.add(body, 1e-9)).flow(places)
+        flow = np.where(body, self.flow, beyond)
+        return Start(flow, self.variance, self.trust * body, self.binned * body)
+
+
+def refine(
+    first: ReducedFrame, second: ReducedFrame, start: Start, smoothness: float
+) -> tuple[SmoothFlow, np.ndarray]:
+    """The flow that `start` leads to, and its confidence. Both are on the frame's `Cells`."""
     cells, bodies = Cells.of(first.bins.voxels), Bodies.of(first.ranks.mask, first.bins)
     owners, flows, confidences = bodies.at_cells(cells), [], []
+    visit = partial(Tiling(first.volume, max(cells.step)).visit, second=second.volume)
     for body in range(bodies.count):
-        own = start if bodies.count == 1 else _carried_out(start, owners == body)
-        flow, gain = steadied(own, thresholds.STIFF), np.ones(cells.shape, np.float32)
+        own = start.of(owners == body)
+        flow, gain = steadied(own.flow, thresholds.STIFF), np.ones(cells.shape, np.float32)
         measure = _Measure(cells, flow, gain, first.grey, second.grey, bodies, body)
-        flow, found = _iterate(measure, first, second, own, trust * (owners == body), smoothness)
+        flow, found = _iterate(visit, measure, own, smoothness)
         flows.append(flow)
         confidences.append(found.confidence())
     return SmoothFlow(cells, bodies, flows), chosen(owners, confidences)
 
 
 def _iterate(
-    measure: _Measure,
-    first: ReducedFrame,
-    second: ReducedFrame,
-    start: np.ndarray,
-    trust: np.ndarray,
-    smoothness: float,
+    visit: Callable[..., list], measure: _Measure, start: Start, smoothness: float
 ) -> tuple[np.ndarray, Correlation]:
     """Measure and regress in turn. The first passes also fit the noise, the tone and the light."""
     cells, matched, before = measure.cells, 0.0, math.inf
-    tiles, identity = Tiling(first.volume, max(cells.step)), np.eye(len(start), dtype=np.float32)
     for done in range(thresholds.PASSES):
-        flow, parts = (
-            measure.flow,
-            tiles.visit(measure, second.volume, f"Refining, pass {done + 1}"),
-        )
-        found = Correlation(_joined([(box, rows) for box, (rows, _) in parts], cells), cells, flow)
-        precision, pull = _in_second_frame(*found.normal_equations(), cells.jacobian(flow))
-        prior = trust * (1 - found.match)
-        precision += np.multiply.outer(identity, prior)
-        measure = replace(
-            measure, flow=regress(flow, precision, pull + prior * (start - flow), smoothness)
-        )
-        weight = found.match * found.overlap
-        change = (weight * np.linalg.norm(measure.flow - flow, axis=0)).sum() / max(weight.sum(), 1)
-        settled = change < thresholds.TOLERANCE or (
-            done > 2 and change > thresholds.STALLED * before
-        )
-        if settled and weight.sum() <= thresholds.GROWTH * matched:
-            break
-        matched, before = weight.sum(), change
+        parts = visit(measure, step=f"Refining, pass {done + 1}")
+        rows = _joined([(box, rows) for box, (rows, _) in parts], cells)
+        found = Correlation(rows, cells, measure.flow)
         if done == 0:
             samples = np.split(np.hstack([sample for _, (_, sample) in parts]), 2)
-            measure = replace(measure, second=measure.second.toned(*samples), noisy=found.noisy)
+            if buried := found.match.sum() < thresholds.BURIED * start.binned.sum():
+                start = replace(start, trust=np.maximum(start.trust, start.binned))
+            toned = measure.second.toned(*samples)
+            measure = replace(measure, second=toned, noisy=bool(buried or found.noisy))
         if done < 3 and (done or all(curve is None for curve in measure.second.curves)):
             measure = replace(measure, gain=measure.gain * found.gain)
-    return measure.flow, found
+        flow = _stepped(found, start, smoothness)
+        weight = found.match * found.overlap
+        change = (weight * np.linalg.norm(flow - found.flow, axis=0)).sum() / max(weight.sum(), 1)
+        stalled = done > 2 and change > thresholds.STALLED * before
+        if (
+            change < thresholds.TOLERANCE or stalled
+        ) and weight.sum() <= thresholds.GROWTH * matched:
+            break
+        measure, matched, before = replace(measure, flow=flow), weight.sum(), change
+    return flow, found
 
 
-def _carried_out(flow: np.ndarray, body: np.ndarray | bool) -> np.ndarray:
-    """The `flow` of a body, which goes on as its affine part beyond it."""
-    places = np.indices(flow.shape[1:], np.float32)
-    return np.where(body, flow, Affine.through(places, places + flow, body + 1e-9).flow(places))
+def _stepped(found: Correlation, start: Start, smoothness: float) -> np.ndarray:
+    """The flow that fits what has been `found`, and the `start` where nothing was."""
+    precision, pull = _in_second_frame(*found.normal_equations(), found.cells.jacobian(found.flow))
+    prior = start.trust * (1 - found.match) / start.variance
+    precision += np.multiply.outer(np.eye(len(pull), dtype=np.float32), prior)
+    return regress(found.flow, precision, pull + prior * (start.flow - found.flow), smoothness)
 
 
 def destination(cells: Cells, flow: np.ndarray, window: Box, margin: float) -> Box:

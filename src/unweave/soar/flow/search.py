@@ -25,6 +25,8 @@ class Consensus:
     targets: np.ndarray
     slack: float
     """How far off a match may be."""
+    landslide: bool
+    """Whether so many of the patches agree that no other map need be tried."""
 
     @property
     def votes(self) -> int:
@@ -71,7 +73,7 @@ class Search:
             found = self._vote(turn * np.outer(1 / self._spacing, self._spacing))
             if found and (best is None or found.votes > best.votes):
                 best = found
-            elif best and best.votes > thresholds.LANDSLIDE * self._centres.shape[1]:
+            elif best and best.landslide:
                 break
         return best
 
@@ -88,9 +90,8 @@ class Search:
         if agreed.sum() < thresholds.QUORUM or not 0.2 < np.linalg.det(affine.matrix) < 5:
             return None
         starts, ends = (each[:, agreed] * self._step[:, None] for each in (sources, targets))
-        return Consensus(
-            affine.scaled(self._step), starts, ends, thresholds.SLACK * self._step.max()
-        )
+        slack, landslide = thresholds.SLACK * self._step.max(), agreed.mean() > thresholds.LANDSLIDE
+        return Consensus(affine.scaled(self._step), starts, ends, slack, landslide)
 
 
 def consensus(

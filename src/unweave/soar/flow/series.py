@@ -16,7 +16,7 @@ from .coarse import Attempt, Follower
 from .jumps import is_scene, where_better
 from .model import Motion, Piecewise
 from .overview import ReducedFrame
-from .refine import refine
+from .refine import Start, refine
 
 _BYTES = {2: 190, 3: 260}  # for a voxel of an overview of one channel
 _BYTES_A_CHANNEL = 50
@@ -117,9 +117,10 @@ def _finished(
         settings.field is None and is_scene(judged.flow, judged.determined > 0.5)
     ):
         return Motion(SmoothFlow(cells, Bodies(bins), [start]), on_cells(sure), piecewise)
-    trust = np.maximum(bins.at_cells(chain[None], cells)[0].clip(0, 1), on_cells(sure))
-    trust /= (thresholds.START_ERROR * max(bins.step)) ** 2
-    smooth, refined = refine(first, second, start, trust, settings.smoothness)
+    carried = bins.at_cells(chain[None], cells)[0].clip(0, 1)
+    variance = (thresholds.START_ERROR * max(bins.step)) ** 2
+    begun = Start(start, variance, carried, on_cells(sure))
+    smooth, refined = refine(first, second, begun, settings.smoothness)
     if settings.field is None:
         rival = replace(found, flow=smooth.at_cells(bins) / column(bins.step))
         if (share := on_cells(where_better(found, rival))).any():

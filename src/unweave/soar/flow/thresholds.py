@@ -84,6 +84,7 @@ TONE_KNOTS, TONE_GAIN = 48, 0.7  # a tone curve is used if it leaves that share 
 GAIN_WINDOW = 24.0
 NOISE_WINDOW = 5.0
 LEAST_MISMATCH = 0.002  # added to 1 less the correlation, so that no cell's weight is unbounded
+OWN_SIGNAL = 0.2, 0.5  # the share of its gradients from which a cell counts, and counts in full
 LEAST_SIGNAL = 0.4  # a step is lengthened for noise by at most its inverse
 EVENING = 0.3  # of the mean power: a cell with more counts no more in a correlation
 
@@ -106,6 +107,7 @@ DAMPING, RIDGE = 0.02, 1e-4  # the precision of "no further move": absolute, and
 LOCALLY, OVERALL = 4.5, 1.5  # the score, over that of noise, from which a window's fit is kept
 STALLED = 0.7  # it also ends when a pass changes the flow by this share of what the last one did
 LEAST_BODY = 0.05  # the share of a mask from which a piece of it is followed on its own
+BURIED = 0.85  # if less than this share of what matched in the overviews does, the start counts
 START_ERROR = 0.5  # in bins, of a start that matched there or was carried from frame to frame
 
 # Whether the flow jumps
