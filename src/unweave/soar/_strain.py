@@ -105,10 +105,8 @@ class Strain(Operator):
         return [Output(np.float32, components=n * n)]
 
     def halo(self, volume: Volume) -> Sequence[float]:
-        return [
-            math.ceil(3 * self.window / s) + math.ceil(self.window / min(volume.spacing)) + 2
-            for s in volume.spacing
-        ]
+        taper = math.ceil(self.window / min(volume.spacing))
+        return [math.ceil(3 * self.window / step) + taper + 2 for step in volume.spacing]
 
     def bytes_per_voxel(self, volume: Volume) -> float:
         return 16 * volume.ndim**2 + volume.reading_cost
@@ -121,11 +119,10 @@ class Strain(Operator):
         tensor += slope.swapaxes(0, 1)
         tensor /= 2
         del slope
-        maps = (
-            [*tensor[np.triu_indices(n)], *principal(tensor)]
-            if self.upper
-            else [tensor.reshape(n * n, *tensor.shape[2:])]
-        )
+        if self.upper:
+            maps = [*tensor[np.triu_indices(n)], *principal(tensor)]
+        else:
+            maps = [tensor.reshape(n * n, *tensor.shape[2:])]
         if host.mask is not None:
             maps = [np.where(host.mask[block.inner], each, np.nan) for each in maps]
         return [to_device(each, scan.data) for each in maps]
@@ -166,19 +163,12 @@ def choose_window(volume: Volume) -> float:
     correlated starts to fall late, so the narrowest few are tried in any case.
     """
     tiles = blocks.sample(volume, thresholds.STRAIN_SAMPLE, 2).tiles
-    window, widest = np.multiply(
-        thresholds.STRAIN_WINDOWS[volume.ndim], min(volume.spacing)
-    ).tolist()
-    ratio = thresholds.WINDOW_RATIO
+    ratio, voxel = thresholds.WINDOW_RATIO, min(volume.spacing)
+    window, widest = (voxel * each for each in thresholds.STRAIN_WINDOWS[volume.ndim])
 
     def slopes(width: float) -> np.ndarray:
-        each = [displacement_gradient(tile, width) for tile in tiles]
-        return np.hstack(
-            [
-                s[:, :, _inside(t)].reshape(volume.ndim**2, -1)
-                for s, t in zip(each, tiles, strict=True)
-            ]
-        )
+        inside = (displacement_gradient(tile, width)[:, :, _inside(tile)] for tile in tiles)
+        return np.hstack([each.reshape(volume.ndim**2, -1) for each in inside])
 
     def change(narrow: np.ndarray, wide: np.ndarray) -> float:
         return float(np.linalg.norm(narrow - wide, axis=0).sum())
@@ -190,7 +180,7 @@ def choose_window(volume: Volume) -> float:
         narrow, wider = wider, slopes(ratio * window)
         if (now := change(narrow, wider)) <= thresholds.STRAIN_FALL * before:
             chosen = window
-        elif window > thresholds.STRAIN_NOISE * min(volume.spacing):
+        elif window > thresholds.STRAIN_NOISE * voxel:
             break
         before = now
     return chosen

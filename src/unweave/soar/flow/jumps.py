@@ -26,9 +26,8 @@ def is_scene(flow: np.ndarray, sure: np.ndarray) -> bool:
         np.moveaxis(seen, axis, 0)[here] |= both
     if seen.sum() < thresholds.LEAST_SCENE:
         return False
-    jumps = bends > max(
-        thresholds.JUMP, thresholds.JUMP_OVER_MEDIAN * float(np.median(bends[seen]))
-    )
+    typical = float(np.median(bends[seen]))
+    jumps = bends > max(thresholds.JUMP, thresholds.JUMP_OVER_MEDIAN * typical)
     pieces, _ = ndimage.label(jumps, np.ones((3,) * sure.ndim))
     jumps &= (np.bincount(pieces.ravel()) >= 2 * thresholds.LEAST_JUMP)[pieces]
     near = ndimage.maximum_filter(jumps, 2 * thresholds.SCENE_REACH + 1)
@@ -50,7 +49,6 @@ def where_better(piecewise: Attempt, smooth: Attempt) -> np.ndarray:
     apart &= better | ((even > thresholds.POOR) & (even > thresholds.CLEARLY * rough))
     apart &= smooth.exact.overlap > 0
     pieces, count = ndimage.label(apart, np.ones((3,) * apart.ndim))
-    kept = (
-        apart & (np.bincount(pieces[better], minlength=count + 1) >= thresholds.LEAST_JUMP)[pieces]
-    )
+    proofs = np.bincount(pieces[better], minlength=count + 1)
+    kept = apart & (proofs >= thresholds.LEAST_JUMP)[pieces]
     return np.clip(2 * gaussian(ndimage.maximum_filter(kept, 2 * _LAG + 1), 0.8) - 0.5, 0, 1)

@@ -17,6 +17,8 @@ from .tiles import Tiling
 
 @dataclass(frozen=True, eq=False)
 class ReducedFrame:
+    """A frame, with its overview."""
+
     volume: Volume
     ranks: Frame
     """Of the means over `bins`."""

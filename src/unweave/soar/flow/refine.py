@@ -80,9 +80,8 @@ def _iterate(
         weight = found.match * found.overlap
         change = (weight * np.linalg.norm(flow - found.flow, axis=0)).sum() / max(weight.sum(), 1)
         stalled = done > 2 and change > thresholds.STALLED * before
-        if (
-            change < thresholds.TOLERANCE or stalled
-        ) and weight.sum() <= thresholds.GROWTH * matched:
+        growing = weight.sum() > thresholds.GROWTH * matched
+        if (change < thresholds.TOLERANCE or stalled) and not growing:
             break
         measure, matched, before = replace(measure, flow=flow), weight.sum(), change
     return flow, found
@@ -99,11 +98,9 @@ def _stepped(found: Correlation, start: Start, smoothness: float) -> np.ndarray:
 def destination(cells: Cells, flow: np.ndarray, window: Box, margin: float) -> Box:
     """The part of the frame within `margin` of where a flow on `cells` takes `window`."""
     part = reduced(window, cells.step)
-    moves = flow[:, *part]
-    corner = column([p.start for p in part])
-    places = ((np.indices(moves.shape[1:]) + corner + 0.5) * column(cells.step) + moves).reshape(
-        len(part), -1
-    )
+    moves, corner = flow[:, *part], column([p.start + 0.5 for p in part])
+    places = (np.indices(moves.shape[1:]) + corner) * column(cells.step) + moves
+    places = places.reshape(len(part), -1)
     reach, last = margin + max(cells.step), np.array(cells.voxels)
     starts = np.clip(places.min(axis=1) - reach, 0, np.maximum(last - reach, 0)).astype(int)
     stops = np.clip(places.max(axis=1) + reach, np.minimum(reach, last), last).astype(int)
@@ -113,10 +110,8 @@ def destination(cells: Cells, flow: np.ndarray, window: Box, margin: float) -> B
 def places_in(box: Box, window: Box, flow: np.ndarray) -> np.ndarray:
     """Where `flow` takes the voxels of `window`, counted from the start of `box`."""
     shift = column([w.start - b.start for w, b in zip(window, box, strict=True)])
-    places = flow + shift
-    for along, line in zip(
-        places, np.indices(extent(window), np.float32, sparse=True), strict=True
-    ):
+    places, lines = flow + shift, np.indices(extent(window), np.float32, sparse=True)
+    for along, line in zip(places, lines, strict=True):
         along += line
     return places
 
@@ -172,6 +167,5 @@ def _in_second_frame(
     volume = (cofactors[0] * jacobian[0]).sum(axis=0)
     inverse = cofactors * ((volume > 0.1) / np.maximum(volume, 0.1))  # transposed; 0 in a fold
     half = np.einsum("ik...,kl...->il...", inverse, precision)
-    return np.einsum("il...,jl...->ij...", half, inverse), np.einsum(
-        "ik...,k...->i...", inverse, pull
-    )
+    pull = np.einsum("ik...,k...->i...", inverse, pull)
+    return np.einsum("il...,jl...->ij...", half, inverse), pull

@@ -110,12 +110,9 @@ def _finished(
         return coarse.at_cells(values[None], cells)[0].clip(0, 1)
 
     start, sure = bins.at_cells(flow, cells), judged.confidence()
-    piecewise = Piecewise(
-        bins, flow, np.ones(cells.shape, np.float32), replace(follower, radius=None)
-    )
-    if settings.field == "piecewise" or (
-        settings.field is None and is_scene(judged.flow, judged.determined > 0.5)
-    ):
+    piecewise = Piecewise(bins, flow, np.ones(cells.shape, np.float32), follower)
+    scene = settings.field is None and is_scene(judged.flow, judged.determined > 0.5)
+    if scene or settings.field == "piecewise":
         return Motion(SmoothFlow(cells, Bodies(bins), [start]), on_cells(sure), piecewise)
     carried = bins.at_cells(chain[None], cells)[0].clip(0, 1)
     variance = (thresholds.START_ERROR * max(bins.step)) ** 2

@@ -1,8 +1,8 @@
 """The tuned numbers of `soar.motion` and `soar.strain`. Lengths are in voxels, unless it is said.
 
 Those of piecewise motion were set one at a time on Middlebury's RubberWhale, Urban2 and Venus. The
-others were set on generated speckle with known motion, on three micro-CT scans under known
-warps, and on a tensile test. Where a number goes by the number of axes, it is a dictionary.
+others were set on generated speckle with known motion, on three micro-CT scans and an MRI scan
+under known warps, and on a tensile test. A dictionary goes by the number of axes.
 """
 
 from typing import NamedTuple
