@@ -14,8 +14,8 @@ from ..report.coding import Spread
 from ..report.colours import DIVERGING
 from ..report.gallery import Gallery, Panel
 from ..report.layers import Layer
+from ._measures import SURE
 
-_SURE = 0.5  # the confidence from which a voxel is well determined
 _LEAST_STRAIN = 0.05  # percent, at the ends of a colour bar: no strain should look like none
 
 
@@ -48,7 +48,7 @@ def motion_table(
     moves: Mapping[str, Sequence[float]], sure: float, unit: str = "voxels"
 ) -> page.Table:
     """The 1st, 50th and 99th percentiles of the `moves` along each axis."""
-    title = f"{sure:.0%} of the voxels are well determined (confidence {_SURE} or more)"
+    title = f"{sure:.0%} of the voxels are well determined (confidence {SURE} or more)"
     form = "z.2f" if unit in ("px", "voxels") else ".3g"
     rows = [[axis, *(f"{value:{form}}" for value in values)] for axis, values in moves.items()]
     legend = "A positive move is towards higher indices: in a y-x slice, down and to the right."
@@ -71,7 +71,7 @@ def motion(
     gallery = Gallery.of(Volume.of(image), len(flow) + 1 + len(strain or ()))
     gallery.panels += _motion_panels(gallery, flow, moves)
     gallery.panels.append(gallery.confidence(confidence))
-    gallery.panels += strain_panels(gallery, strain, confidence) if strain else []
+    gallery.panels += _strain_panels(gallery, strain, confidence) if strain else []
     pairs = zip(moves.items(), gallery.spacing, strict=True)
     lengths = {axis: [step * move for move in own] for (axis, own), step in pairs}
     table = motion_table(lengths, sure, gallery.unit)
@@ -86,12 +86,19 @@ def motion(
     return page.page(name, command, table, gallery, (), notes, findings)
 
 
-def strain_panels(gallery: Gallery, strain: Mapping[str, Array], confidence: Array) -> list[Panel]:
+def strain_gallery(first: Volume, strain: Mapping[str, Array], confidence: Array) -> Gallery:
+    """The input and its maps of `strain`."""
+    gallery = Gallery.of(first, len(strain))
+    gallery.panels += _strain_panels(gallery, strain, confidence)
+    return gallery
+
+
+def _strain_panels(gallery: Gallery, strain: Mapping[str, Array], confidence: Array) -> list[Panel]:
     """The named maps of `strain` in percent, masked where the motion is not well determined."""
     sure, panels = gallery.sampler.values(confidence), []
     for name, values in strain.items():
         percent = gallery.sampler.values(values).converted(
-            lambda own, trust: np.where(trust >= _SURE, 100 * own, np.nan), sure
+            lambda own, trust: np.where(trust >= SURE, 100 * own, np.nan), sure
         )
         layer = gallery.signed(percent, "%", max(Spread.of(percent.stacks).reach, _LEAST_STRAIN))
         panels.append(
