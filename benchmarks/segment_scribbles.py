@@ -11,6 +11,7 @@ import argparse
 import runpy
 import time
 from collections import defaultdict
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -251,7 +252,36 @@ def speed(options):
         print(f"{name}: {ours:.2f} s, the forest {peer:.2f} s, ratio {peer / ours:.1f}", flush=True)
 
 
-CHECKS = {check.__name__: check for check in (real, transfer, advice, prague, volumes, speed)}
+def loop(options):
+    """From a stroke in napari at 1024² to its labels on the screen. It needs a display."""
+    import napari
+    from qtpy.QtWidgets import QApplication
+
+    viewer = napari.Viewer()
+    widget = viewer.window.add_plugin_dock_widget("unweave", "Segment")[1]
+
+    def after(action, *arguments):
+        action(*arguments)
+        QApplication.processEvents()
+        while widget.running:
+            time.sleep(0.005)
+            QApplication.processEvents()
+
+    for (name, *case), *_ in real_sets(options).values():
+        image, truth = (tiled(array, (1024, 1024)) for array in case)
+        viewer.layers.clear()
+        viewer.add_image(image)
+        widget.form.seeds.value = seeds = viewer.add_labels(options.strokes(truth, 0))
+        seeds.brush_size, places = 3, np.argwhere(ndimage.minimum_filter(truth, 41) > 0)
+        after(widget.button.click)
+        times = [
+            seconds(partial(after, seeds.paint, place, truth[*place]), 1)
+            for place in np.random.default_rng(0).choice(places, 5)
+        ]
+        print(f"{name}: {np.median(times):.2f} s, and at most {max(times):.2f}", flush=True)
+
+
+CHECKS = {f.__name__: f for f in (real, transfer, advice, prague, volumes, speed, loop)}
 
 
 def main():

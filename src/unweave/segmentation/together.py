@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.threadpool import serial_blas
-from ..errors import InputError
 from . import features, fit, options
 from . import thresholds as t
 from .calibration import spacing_beside
@@ -60,8 +59,6 @@ def _canvas(
     volume = lead.volume
     scale = options.checked_scale(scale, volume, "auto")
     scene = fit.read_scene(volume, scale, lead.seeds, count)
-    if not fit.can_show_textures(scene):
-        raise InputError("it is too small to learn textures from: segment it by itself")
     values = [scene.cropped().values()]
     for other in seeded if len(lead.numbers) == 1 else ():
         some = fit.read_scene(other.volume, None, None, count).cropped().values()
