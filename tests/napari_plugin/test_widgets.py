@@ -124,7 +124,12 @@ def test_the_labels_follow_each_stroke_and_their_model_is_saved(viewer, tmp_path
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "m"), ""))
     widget.save.click()
     labels = unweave.load(tmp_path / "m").apply(image).labels
-    assert np.mean(labels == viewer.layers["labels of scan"].data) > 0.999
+    shown = viewer.layers["labels of scan"]
+    assert np.mean(labels == shown.data) > 0.999
+
+    shown.paint((10, 10), 9)  # a correction by hand is not written over
+    run(widget)
+    assert shown.data[10, 10] == 9 and len(viewer.layers) == 6
 
 
 def test_typed_thresholds_steer_a_segmentation(viewer):

@@ -140,6 +140,20 @@ def test_several_inputs_have_their_own_seeds(truth, flags):
     assert unweave.load("out/model.unweave").numbers.tolist() == [5, 8]
 
 
+def test_a_colour_is_one_class_in_all_seed_files(truth):
+    for name, row, green in (("a.png", 60, 255), ("b.png", 30, 0)):
+        colours = np.uint8([[0, 0, 0], [0, green, 0], [255, 0, 0]])
+        Picture.fromarray(colours[truth * (np.arange(120) == row)[:, None]]).save(name)
+    unweave.write("two.tif", image := unweave.read("scan.tif"))
+    flags = ["--seeds", "a.png", "--seeds", "b.png"]
+    assert run(["segment", "scan.tif", "two.tif", "-o", "out", *flags]) == 0
+    labels = unweave.read("out/two/labels.tif").data
+    assert np.mean(labels == truth) > 0.97 and (labels[30][truth[30] == 2] == 2).all()
+    seeds = [unweave.read(name) for name in ("a.png", "b.png")]
+    model = unweave.SegmentationModel.fit([image, image], seeds)
+    assert np.array_equal(model.apply(image).labels[:30], labels[:30])
+
+
 @pytest.mark.parametrize(
     "flags, message",
     [

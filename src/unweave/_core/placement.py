@@ -1,19 +1,15 @@
 """Where an image lies in the world, and how a mask is laid on it."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..image import Image
-from . import memory, units
-from .arrays import as_array, is_lazy, to_host
-from .proxy import derived, turned
+from . import units
+from .overlays import one_channel
+from .proxy import turned
 
-_MOST_COLOURS = 24  # more are the soft edge of a brush, or a photograph
-_MOST_GREYS = 3
-_PAINTED_COST = 12  # bytes for each value of an image in colour
 _TOLERANCE = 0.1  # voxels, at the farthest corner: headers round their numbers
 
 
@@ -38,9 +34,7 @@ def lay_on(overlay: Any, image: Image, name: str = "the mask") -> Any:
     """
     if not isinstance(overlay, Image):
         return overlay
-    values = _one_channel(overlay, name)
-    if overlay.mask is not None:
-        values = derived(_shown, [values, _hosted(overlay.mask)], values.ndim, values.dtype)
+    values = one_channel(overlay, name)
     if values.ndim == len(image.spatial_shape):
         if overlay.orientation is not None and image.orientation is not None:
             return _reorient(values, overlay, image, name)
@@ -48,62 +42,6 @@ def lay_on(overlay: Any, image: Image, name: str = "the mask") -> Any:
             _compare_grids(overlay, image, name)
             return values
     raise InputError(f"{name} has shape {values.shape}, but the image has {image.spatial_shape}")
-
-
-def _hosted(values: Any) -> Any:
-    return values if is_lazy(values) else to_host(as_array(values))
-
-
-def _shown(values: Any, mask: Any) -> Any:
-    return np.where(mask, values, values.dtype.type(0))
-
-
-def _any_channel(values: Any) -> Any:
-    return np.any(np.abs(values) > 0, axis=-1)
-
-
-def _one_channel(overlay: Image, name: str) -> Any:
-    numbers = overlay.source.header.get("palette numbers") if overlay.source else None
-    if numbers is not None and numbers.shape == overlay.spatial_shape:
-        return numbers
-    values = _hosted(overlay.data)
-    if overlay.channel_axis is None:
-        return values
-    axis = overlay.channel_axis % overlay.ndim
-    values = turned(values, [*(a for a in range(overlay.ndim) if a != axis), axis])
-    if name == "the mask":
-        return derived(_any_channel, [values], overlay.ndim - 1, bool)
-    if is_lazy(values) and _PAINTED_COST * math.prod(values.shape) > memory.budget():
-        raise InputError(
-            f"{name} is in colour, and too large to sort out in memory: save it with one channel, "
-            "a number for each class"
-        )
-    values = to_host(as_array(values))
-    if (values == values[..., :1]).all():
-        return values[..., 0]
-    return _painted(values, overlay.mask, name)
-
-
-def _painted(colours: np.ndarray, opaque: Any, name: str) -> np.ndarray:
-    """Numbers for scribbles in colour: from 1, in the order of red, then green, then blue.
-
-    The ground is 0: what is transparent, the greys of a picture that was painted over, or else the
-    commonest colour.
-    """
-    drawn = np.ones(colours.shape[:-1], bool) if opaque is None else to_host(as_array(opaque)) != 0
-    grey = (colours == colours[..., :1]).all(axis=-1)
-    if len(np.unique(colours[grey & drawn][:, 0])) > _MOST_GREYS:
-        drawn = drawn & ~grey
-    _, kinds, counts = np.unique(colours[drawn], axis=0, return_inverse=True, return_counts=True)
-    if len(counts) > _MOST_COLOURS:
-        raise InputError(
-            f"{name} has {len(counts)} colours: paint with a hard pencil on a layer of its own, "
-            "and save that as PNG"
-        )
-    used = (np.arange(len(counts)) != np.append(counts, 0).argmax()) | (not drawn.all())
-    numbers = np.zeros(drawn.shape, np.uint8)
-    numbers[drawn] = (np.cumsum(used) * used)[kinds.ravel()]
-    return numbers
 
 
 def _elsewhere(name: str, why: str) -> InputError:

@@ -3,7 +3,7 @@
 import logging
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -132,26 +132,42 @@ class Reading(Opening):
         with _hushed():
             return image if cost is None else for_job(image, path, cost)
 
-    def overlay(self, path: Path, image: Image, name: str) -> Any:
+    def overlay(self, path: Path, image: Image, name: str, colours: Sequence[Any] = ()) -> Any:
         """The values of a file such as the seeds, one for each voxel of an opened `image`.
 
-        They are lazy if it is.
+        They are lazy if it is. Paint is numbered by its place among `colours`, if there are any.
         """
         from .._core.arrays import is_lazy
         from .loading import for_blocks
 
-        values = self._overlay(path, image, name, calibrate=self.spacing is not None)
+        values = self._overlay(path, image, name, self.spacing is not None, colours)
         with _hushed():
             return for_blocks(values, image, path, name) if is_lazy(image.data) else values
 
-    def _overlay(self, path: Path, image: Image, name: str, calibrate: bool = False) -> Any:
-        from .._core.arrays import is_lazy
+    def _overlay(
+        self,
+        path: Path,
+        image: Image,
+        name: str,
+        calibrate: bool = False,
+        colours: Sequence[Any] = (),
+    ) -> Any:
+        from .._core.overlays import in_numbers
         from .._core.placement import lay_on
+
+        overlay = self.beside(path, image)
+        if calibrate and image.source:  # compare the two files, not the file and --spacing
+            image = self._read(image.source.path, lazy=True)
+        with _hushed():
+            _remark(path, overlay, on_spacing=False)
+            return lay_on(in_numbers(overlay, colours, name), image, name)
+
+    def beside(self, path: Path, image: Image) -> Image:
+        """A file that goes with an opened `image`, as it is."""
+        from .._core.arrays import is_lazy
         from ..io import formats, read
 
         options: dict[str, Any] = {"ignore_gaps": self.ignore_gaps, "lazy": is_lazy(image.data)}
-        if calibrate and image.source:  # compare the two files, not the file and --spacing
-            image = self._read(image.source.path, lazy=True)
         if image.source and formats.suffix(path) == formats.suffix(image.source.path):
             # A file of the input's kind is laid out as the input is, less time and channels.
             options["axes"] = self.axes and "".join(a for a in self.axes.lower() if a in "zyx")
@@ -160,9 +176,7 @@ class Reading(Opening):
             sizes = zip(image.source.axes, image.source.shape, strict=True)
             options |= {"shape": [n for a, n in sizes if a in "zyx" and n > 1], "dtype": "uint8"}
         with _hushed():
-            overlay = read(path, **options)
-            _remark(path, overlay, on_spacing=False)
-            return lay_on(overlay, image, name)
+            return read(path, **options)
 
 
 def _remark(path: Path, image: Image, on_spacing: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -77,13 +78,7 @@ def segment(
     ] = True,
 ) -> None:
     """Label which texture or phase is where, and measure how much there is of each."""
-    if model and (classes, by, scale, seeds or None, thresholds) != (
-        None,
-        "auto",
-        None,
-        None,
-        None,
-    ):
+    if model and (by != "auto" or seeds or {classes, scale, thresholds} != {None}):
         raise InputError(
             "--model is applied as it is: leave out --classes, --by, --scale, --seeds and "
             "--thresholds"
@@ -99,17 +94,19 @@ def segment(
     output.settings["seeds"] = files if len(files) > 1 else next(iter(files), None)
     output.settings.update({"seeded": list(seeded)} if together else {})
     kept_as_is: dict[str, Any] = {"keep_padding": keep_padding, "keep_shading": keep_shading}
+    from .._core.overlays import colours_of
     from ..segmentation import api as job
     from ..segmentation import options, several
     from ..segmentation.fit import cost
     from ..segmentation.model import SegmentationModel
+    from ..segmentation.seeds import NAME
 
     def opened(path: Path, beside: int = 0) -> tuple[Image, Any]:
         """An input and its seeds, if that many others are held `beside` it."""
         image = reading.open(path, cost=cost(1) * (1 + beside))
         results.suffix(image)
         file = seeded.get(path)
-        return image, file and reading.overlay(file, image, "the seed image")
+        return image, file and reading.overlay(file, image, NAME, colours)
 
     def fit(path: Path, kept: Path | None) -> _Fitted:
         image, drawn = opened(path)
@@ -121,8 +118,9 @@ def segment(
     writes += [_MODEL] * (model is None or bool(groups))
     with output.open(inputs, writes=writes) as results:
         batch = results.batch
-        for path in seeded:
-            reading.open(path, lazy=True)  # they are drawn on it, so no other can stand in
+        # Seeds are drawn on one input, so no other can stand in for it
+        heads = [(file, reading.open(path, lazy=True)) for path, file in seeded.items()]
+        colours = colours_of(starmap(reading.beside, heads), NAME) if heads[1:] else []
         batch.check(reading)
         fitted: dict[Path, _Fitted] = {}
         if model:
@@ -146,9 +144,8 @@ def segment(
             image, drawn = opened(path)
             if drawn is None:
                 return image, shared.apply(image, match_gain=match_gain, **kept_as_is)
-            return image, job.resume(unmerged, image, drawn, keep_padding, match_gain).merged(
-                groups
-            )
+            result = job.resume(unmerged, image, drawn, keep_padding, match_gain)
+            return image, result.merged(groups)
 
         tables = []
         for path, folder in batch:

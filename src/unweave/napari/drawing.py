@@ -6,7 +6,7 @@ from typing import Any
 
 import napari
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
 from .._core.arrays import is_lazy
 from ..image import Image
@@ -42,6 +42,17 @@ class Drawing:
             image = replace(image, data=values)
             self._kept = image, mask, Sketch(image, mask=mask, **self._options)
         return self._kept[2]
+
+    def show(self, name: str, layer: Layer) -> None:
+        """Have later results replace the data of `layer`, until the user paints on it."""
+
+        def let_go(_event: object) -> None:
+            if self.shown.get(name) is layer:
+                del self.shown[name]
+
+        self.shown[name] = layer
+        if isinstance(layer, Labels):
+            layer.events.paint.connect(let_go)
 
     def bring_forward(self, viewer: napari.Viewer, mode: str) -> None:
         """Leave the seeds on top and selected, in their `mode`, so that the next stroke goes on."""

@@ -98,7 +98,8 @@ class SegmentWidget(JobWidget):
                 shown.colormap = arguments["colormap"]
         if missing:
             mode = drawing.seeds.mode
-            drawing.shown |= {new[1]["name"]: self.added(source, new) for new in missing}
+            for new in missing:
+                drawing.show(new[1]["name"], self.added(source, new))
             self.select(source)
             drawing.bring_forward(self._viewer, mode)
         if len(places := layers[-1][0]):
@@ -122,9 +123,7 @@ class SegmentWidget(JobWidget):
         colormap = DirectLabelColormap(color_dict={0: "transparent", None: NEUTRAL} | colours)
         hidden = {"visible": False, "colormap": "magma", "contrast_limits": (0, 1)}
         confidence, labels = browsable([result.confidence, result.labels])
-        result = replace(
-            result, labels=labels, confidence=confidence
-        )  # so that it is computed once
+        result = replace(result, labels=labels, confidence=confidence)  # now that they are computed
         layers: list[NewLayer] = [
             (confidence, {"name": "confidence", "rgb": False, **hidden}, "image"),
             (labels, {"name": "labels", "colormap": colormap, "opacity": 0.5}, "labels"),
@@ -142,14 +141,9 @@ class SegmentWidget(JobWidget):
     def _follow(self) -> None:
         """Run again if the seeds have changed. Strokes during a run wait for its end."""
         drawing, flags = self._drawing, self.form.asdict()
-        if (
-            not drawing
-            or self.running
-            or not flags["follow"]
-            or flags["seeds"] is not drawing.seeds
-        ):
+        if not drawing or self.running or flags["seeds"] is not drawing.seeds:
             return
-        if drawing.source in self._viewer.layers and drawing.has_changed():
+        if flags["follow"] and drawing.source in self._viewer.layers and drawing.has_changed():
             self.form["image"].value = drawing.source  # a look at a result may have chosen that
             self.start()
 

@@ -17,8 +17,9 @@ from .crf import Discriminant
 from .features import FeatureExtractor
 from .phases import Phases
 from .prepared import Prepared
-from .scribbles.classifier import Scribbled, ToneMixture
+from .scribbles.classifier import Scribbled
 from .scribbles.exposure import Exposure
+from .scribbles.mixture import ToneMixture
 from .textures import Textures
 from .tones import PrincipalChannels
 

@@ -12,6 +12,7 @@ import numpy as np
 from .. import blocks
 from .._core.arrays import Array, is_lazy
 from .._core.checks import whole
+from .._core.overlays import colours_of, in_numbers
 from .._core.threadpool import serial_blas
 from .._core.volume import Volume
 from ..errors import InputError
@@ -24,7 +25,7 @@ from .format import CloseCall, StoredClasses
 from .histogram import Histogram
 from .joining import relabelled, renumbering
 from .prepared import Prepared, prepared
-from .seeds import Seeds
+from .seeds import NAME, Seeds
 from .several import Member, named, spread, unseeded
 from .together import scribbled
 from .view import SegmentView
@@ -79,6 +80,8 @@ class SegmentationModel(StoredClasses):
         """
         n_classes = options.checked_count(n_classes, by)
         seeds, masks = options.checked_lists(images, seeds, masks)
+        colours = colours_of(seeds, NAME)
+        seeds = [in_numbers(own, colours, NAME) for own in seeds]
 
         def member(i: int) -> Member:
             with named(name := f"scan {i + 1}"):

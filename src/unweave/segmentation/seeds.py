@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..image import Image
 
 MOST_CLASSES = 64
+NAME = "the seed image"
 _POINTS = 32  # of each class in each block
 
 
@@ -33,7 +34,7 @@ class Seeds:
     def of(cls, seeds: Any, image: Any, volume: Volume, fewest: int = 2) -> Seeds:
         """The `seeds` on an `image`, which must name at least the `fewest` classes."""
         given = image if isinstance(image, Image) else Image(image)
-        laid = lay_on(seeds, replace(given, channel_axis=volume.channel_axis), "the seed image")
+        laid = lay_on(seeds, replace(given, channel_axis=volume.channel_axis), NAME)
         values = laid if is_lazy(laid) else to_host(as_array(unmasked(laid)))
         if np.dtype(values.dtype).kind not in "biuf":
             raise InputError(

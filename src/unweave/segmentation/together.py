@@ -80,9 +80,8 @@ def _read(
     if known:
         seen = Lighting.of(scene, tones, extractor, steps)
         line = known.exposure.line(*seen.sample())
-        tones = relit(
-            tones, _borne_out(line, _looks(seen, member), looks) if member.seeds else line
-        )
+        line = _borne_out(line, _looks(seen, member), looks) if member.seeds else line
+        tones = relit(tones, line)
     scene = scene.in_tones(tones).on_cells(features.grid_for(volume.shape, steps, extractor.scale))
     maps = features.describe(scene.data, scene.mask, steps, extractor, scene.tiles)
     return Drawn(Sheet.of(scene, steps, extractor, maps), scene.seeds)

@@ -1,6 +1,5 @@
 """Two linear discriminants whose evidence is added: one for a voxel's tones, and one for all."""
 
-import itertools
 import math
 from dataclasses import dataclass
 
@@ -15,30 +14,12 @@ from .. import thresholds as t
 from ..cells import Grid
 from ..crf import Discriminant, Linear, evidence
 from ..features import FeatureExtractor, FeatureMaps
-from . import cell_features, context, voxel_features
+from . import cell_features, context
 from .exposure import Exposure
+from .mixture import ToneMixture
 from .voxel_features import VoxelFeatures
 
 _SLAB, _DEVICE_SLAB = (2**11, 2**15), (2**14, 2**22)  # the fewest and most voxels scored at once
-
-
-@dataclass(frozen=True, eq=False)
-class ToneMixture:
-    """Each class as a few Gaussians in the `sharp` features of a voxel."""
-
-    parts: Discriminant
-    owners: np.ndarray
-    """The class of each part, in ascending order."""
-    weight: float
-    """Of its evidence. The better tones alone tell the seeds apart, the less else is heard."""
-
-    def evidence(self, features: Array, linear: Linear) -> Array:
-        """For each class, from all features of some voxels, and the `linear` form of the parts."""
-        xp, sharp = namespace(features), voxel_features.sharp(self.parts.means.shape[1] // 2)
-        scores = linear(xp.take(features, to_device(sharp, features), axis=0))
-        ends = np.searchsorted(self.owners, np.arange(self.owners[-1] + 2)).tolist()
-        best = [xp.max(scores[a:b, :], axis=0) for a, b in itertools.pairwise(ends)]
-        return evidence(xp.stack(best))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +52,7 @@ class Scribbled:
         on_cells[pool, :, source] = np.vstack([both.weights[:, first:], cells.weights]).T
         on_voxels = Linear(both.weights[:, :first], both.offsets)
         stretch = min(self.extractor.spacing) / np.array(spacing)
-        return Scorer(
-            self, on_voxels, on_cells, cells.offsets, self.mixture.parts.linear(), stretch
-        )
+        return Scorer(self, on_voxels, on_cells, cells.offsets, stretch)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +67,6 @@ class Scorer:
     on_cells: np.ndarray
     """For each pooling: the classes' weights, and then those of a discriminant on cells alone."""
     cell_offsets: np.ndarray
-    on_tones: Linear
     stretch: np.ndarray
 
     @property
@@ -98,9 +76,8 @@ class Scorer:
 
     def halo(self, grid: Grid) -> np.ndarray:
         """The voxels along each axis that bear on what `settled` gives."""
-        return grid.span(
-            3 * cell_features.SIGMAS[-1] + 2 * context.REACH * bool(self.known.cohesion)
-        )
+        neighbours = 2 * context.REACH if self.known.cohesion else 0
+        return grid.span(3 * cell_features.SIGMAS[-1] + neighbours)
 
     def projected(self, described: FeatureMaps, mask: Array | None) -> Array:
         """The weighted sums of each cell's features, and last the share of it that is inside."""
@@ -150,23 +127,21 @@ class Scorer:
     def _scored(self, voxels: VoxelFeatures, settled: Array, grid: Grid) -> tuple[Array, Array]:
         xp, known, count = namespace(settled), self.known, self.known.n_classes
         labels, confidence = (blank("empty", grid.voxels, k, settled) for k in ("uint8", "float32"))
-        weight = context.blended((known.mixture.weight, t.REGIONS_TONE_WEIGHT), known.cohesion)
 
         def decide(rows: slice) -> None:
             features, cells = voxels.in_slab(rows), grid.upsampled(settled, rows)
             shape, cells = cells.shape[1:], xp.reshape(cells, (cells.shape[0], -1))
             logits = evidence(self.on_voxels(features[1:, :]) + cells[:count, :])
-            logits += weight * known.mixture.evidence(features, self.on_tones)
+            logits += known.mixture.logits(features, known.cohesion)
             if known.cohesion:
                 logits += cells[count:, :]
             best, margin = top_two(logits[k, :] for k in range(count))
             labels[rows, ...] = xp.reshape(best, shape)
             confidence[rows, ...] = xp.reshape(xp.tanh(margin / t.SURE_MARGIN), shape)
 
-        size = np.clip(
-            math.prod(grid.voxels) // 16, *(_SLAB if is_numpy(settled) else _DEVICE_SLAB)
-        )
-        slabs = spans(grid.voxels[0], int(size) // math.prod(grid.voxels[1:]))
+        fewest, most = _SLAB if is_numpy(settled) else _DEVICE_SLAB
+        size = min(max(math.prod(grid.voxels) // 16, fewest), most)
+        slabs = spans(grid.voxels[0], size // math.prod(grid.voxels[1:]))
         if is_numpy(settled):
             parallel(decide, slabs)
         else:

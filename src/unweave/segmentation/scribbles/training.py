@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.progress import report
-from ..._ops.kmeans import closest, kmeans
-from ..._ops.labels import group_sums
+from ..._ops.kmeans import closest
 from ..._ops.points import thinned
 from ...errors import InputError
 from .. import thresholds as t
 from ..crf import Discriminant, evidence, softmax
 from ..features import FeatureExtractor
 from . import cell_features, context, voxel_features
-from .classifier import Scribbled, ToneMixture
+from .classifier import Scribbled
 from .exposure import Exposure
+from .mixture import ToneMixture
 from .sheet import Points, Sheet
 
 _MOST_SEEDS = 3000  # of each class in each scan
@@ -54,17 +54,20 @@ def trained(
     classes = np.concatenate([own for *_, own in seeds])
     if len(np.unique(classes)) < count:
         raise InputError("the seeds of a class all lie at the very edge: draw some deeper inside")
-    spread, ridge = _spread(sheets, rows), _ridge(extractor, tones)
+    some = (s.sample.only(thinned(np.arange(len(s.sample.cells)), 2000)) for s in sheets)
+    typical = np.vstack([sheet.rows(own) for sheet, own in zip(sheets, some, strict=True)])
+    spread, ridge = _spread(typical, rows), _ridge(extractor, tones)
 
     features = np.hstack([points.features for _, points, _ in seeds])
-    mixture = _mixture(features[voxel_features.sharp(tones)].T, classes, sheets)
-    by_tone = [mixture.evidence(s.sample.features, mixture.parts.linear()) for s in sheets]
+    sampled = np.hstack([sheet.sample.features for sheet in sheets])
+    usual, drawn = (each[voxel_features.sharp(tones)].T for each in (sampled, features))
+    mixture = ToneMixture.fit(drawn, classes, _spread(usual, drawn))
     fitted = start.broad if start else Discriminant.fit(rows, classes, spread, ridge)
     broad = _evidence(sheets, fitted)
 
     def unary(cohesion: float) -> list[np.ndarray]:
-        weight = context.blended((mixture.weight, t.REGIONS_TONE_WEIGHT), cohesion)
-        return [a + np.float32(weight) * b for a, b in zip(broad, by_tone, strict=True)]
+        each = zip(broad, sheets, strict=True)
+        return [own + mixture.logits(sheet.sample.features, cohesion) for own, sheet in each]
 
     shares = list(map(softmax, unary(0)))
     cohesion = 1.0 if regions else start.cohesion if start else _cohesion(sheets, shares)
@@ -79,7 +82,7 @@ def trained(
         broad = _evidence(sheets, fitted)
 
     labels = np.append(np.hstack(unary(cohesion)).argmax(axis=0), classes)
-    features = np.hstack([*(sheet.sample.features for sheet in sheets), features])
+    features = np.hstack([sampled, features])
     plain, blurred = (features[voxel_features.blurred(tones, sigma)] for sigma in (0, 1))
     exposure = Exposure.of(plain[0], blurred[0], labels, count)
     by = "phase" if not regions and _are_levels(blurred, labels, count) else "texture"
@@ -98,16 +101,13 @@ def _seeds(sheet: Sheet, seeds: np.ndarray) -> tuple[Points, np.ndarray]:
     where = np.flatnonzero(seeds)
     drawn = seeds.ravel()[where]
     chosen = np.concatenate([thinned(where[drawn == k], _MOST_SEEDS) for k in np.unique(drawn)])
-    return sheet.points(np.unravel_index(chosen, seeds.shape)), seeds.ravel()[chosen].astype(
-        int
-    ) - 1
+    classes = seeds.ravel()[chosen].astype(int) - 1
+    return sheet.points(np.unravel_index(chosen, seeds.shape)), classes
 
 
-def _spread(sheets: list[Sheet], rows: np.ndarray) -> np.ndarray:
-    """Each feature's variance in the scans. Seeds may show a class that a sample misses."""
-    some = (s.sample.only(thinned(np.arange(len(s.sample.cells)), 2000)) for s in sheets)
-    typical = np.vstack([sheet.rows(own) for sheet, own in zip(sheets, some, strict=True)])
-    return typical.var(axis=0, dtype=float) + 0.01 * rows.var(axis=0, dtype=float) + 1e-6
+def _spread(typical: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Each feature's variance in `typical` rows. The seeds' may show a class that those miss."""
+    return typical.var(axis=0, dtype=float) + 0.01 * drawn.var(axis=0, dtype=float) + 1e-6
 
 
 def _ridge(extractor: FeatureExtractor, tones: int) -> np.ndarray:
@@ -115,43 +115,6 @@ def _ridge(extractor: FeatureExtractor, tones: int) -> np.ndarray:
     pool, _, families = cell_features.columns(extractor)
     on_cells = np.array(t.POOLED_RIDGE)[pool] * np.array(t.FAMILY_RIDGE)[families]
     return np.append(t.VOXEL_RIDGE * (1 + voxel_features.widths(tones)[1:]), on_cells)
-
-
-def _mixture(rows: np.ndarray, classes: np.ndarray, sheets: list[Sheet]) -> ToneMixture:
-    """From the `rows` of sharp features of the seeds."""
-    sharp = voxel_features.sharp(rows.shape[1] // 2)
-    spread = np.hstack([s.sample.features[sharp] for s in sheets]).var(axis=1, dtype=float)
-    spread += 0.01 * rows.var(axis=0, dtype=float) + 1e-6
-    parts = t.TONE_PARTS * classes
-    for k in np.unique(classes):
-        own = rows[classes == k]
-        parts[classes == k] += closest(own.T, kmeans(thinned(own, 400), t.TONE_PARTS, 5))
-
-    def fitted(kept: np.ndarray) -> tuple[ToneMixture, float]:
-        """Also gives the share of each class that it misnames, on average."""
-        used, own = np.unique_inverse(parts[kept])
-        found, owners = (
-            Discriminant.fit(rows[kept], own, spread, t.TONE_RIDGE),
-            used // t.TONE_PARTS,
-        )
-        wrong = owners[found.scores(rows[kept]).argmax(axis=0)] != classes[kept]
-        missed = float(np.mean(np.bincount(classes[kept], wrong) / np.bincount(classes[kept])))
-        return ToneMixture(
-            found, owners, float(np.interp(missed, t.TONES_MISS, t.TONE_WEIGHT))
-        ), missed
-
-    # Where classes share tones, seeds with another's are no slip
-    mixture, missed = fitted(~_strays(rows, classes, parts))
-    return mixture if missed < t.STRAYS_MISS else fitted(np.ones(len(rows), bool))[0]
-
-
-def _strays(rows: np.ndarray, classes: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    """The seeds in small parts that have another class's tones: their stroke crossed a boundary."""
-    sums, sizes = group_sums(rows, parts, parts.max() + 1)
-    levels = np.array([np.median(rows[classes == k], axis=0) for k in np.unique(classes)])
-    apart = np.linalg.norm((sums / sizes.clip(min=1)[:, None])[:, None] - levels, axis=-1)
-    foreign = apart.min(axis=1)[parts] < t.STRAY_TONES * apart[parts, classes]
-    return foreign & (sizes[parts] < t.STRAY * np.bincount(classes)[classes])
 
 
 def _evidence(sheets: list[Sheet], broad: Discriminant) -> list[np.ndarray]:
