@@ -48,6 +48,28 @@ def is_lattice(detail: np.ndarray, normal: np.ndarray | None) -> bool:
     return bool(np.partition(power.ravel(), -count)[-count:].sum() > t.LATTICE * power.sum())
 
 
+def recurrence(straight: np.ndarray) -> float:
+    """Above 1 if the lines of a straightened tile come again at a steady pitch, as threads do.
+
+    That is a peak in the autocorrelation of the steps across them. The steps are summed along
+    short segments only, since a specimen's lines wander.
+    """
+    steps = np.diff(straight, axis=1)
+    known, width = ~np.isnan(steps), steps.shape[1]
+    if width < _LEAST or not known.any():
+        return 0.0
+    limit = 4 * np.median(np.abs(steps[known])) or np.inf  # or a few edges would decide
+    steps = np.where(known, np.clip(steps, -limit, limit), 0)
+    sums = np.add.reduceat(steps, np.arange(0, len(steps), t.SHORT_SEGMENT), dtype=float)
+    power = np.abs(fft("rfft", sums, n=fast_length(2 * width))) ** 2
+    likeness = fft("irfft", power.sum(0), n=fast_length(2 * width))
+    # A slope is alike at every lag, and so each is set against those from half to twice as long.
+    lags, totals = np.arange(2, width // 3), np.cumsum(likeness)
+    around = (totals[2 * lags] - totals[lags // 2]) / (2 * lags - lags // 2)
+    peak = (likeness[lags] - np.maximum(around, 0)).max() / (likeness[0] + 1e-30)
+    return float(peak / max(t.RECURRENCE, t.CHANCE / known.any(0).sum() ** 0.5))
+
+
 def remains(before: Sequence[np.ndarray], after: Sequence[np.ndarray], rings: bool) -> float:
     """Above 1 if stripes that fade are left in the tiles, `after` those of full length are out."""
     first, left = (contrasts(straight, t.SEGMENT // 2) for straight in (before, after))

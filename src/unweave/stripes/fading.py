@@ -88,28 +88,27 @@ def field(
     free: np.ndarray,
     noise: float,
     strength: float,
-    *,
-    arcs: bool,
+    kind: t.Fading,
 ) -> np.ndarray | None:
     """The stripes on their cells, or None if there are none.
 
     `rest_of` gives the straightened values less such a field. `steps` are those of the frame.
     Only the lines that are `free` get any.
     """
-    found, noise = None, noise * (t.ARC_NOISE if arcs else t.FADING_NOISE)
+    found, noise = None, noise * kind.noise
     # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
     allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1)).astype(np.float32)
-    for _ in range(t.FADING_ROUNDS):
+    for count in kind.steps:
         equations = CellEquations.of(
             rest_of(found), found, cell, np.minimum(steps, 1) * free, noise
         )
         gain = equations.gain()
-        spectrum = _spectrum(equations, gain, cell * float(steps.mean()), strength)
+        spectrum = _spectrum(equations, gain, cell * float(steps.mean()), strength, kind)
         if spectrum is None:
             break
         # Arcs are even, and a local amplitude would only follow the specimen's edges.
-        amplitude = _amplitude(None if arcs else found, equations.weight, cell) * allowed
-        found = _posterior(equations, gain, spectrum, found, amplitude)
+        amplitude = _amplitude(None if kind.even else found, equations.weight, cell) * allowed
+        found = _posterior(equations, gain, spectrum, found, amplitude, count)
     return found
 
 
@@ -124,7 +123,7 @@ def _amplitude(found: np.ndarray | None, weight: np.ndarray, cell: int) -> np.nd
 
 
 def _spectrum(
-    equations: CellEquations, gain: np.ndarray, step: float, strength: float
+    equations: CellEquations, gain: np.ndarray, step: float, strength: float, kind: t.Fading
 ) -> np.ndarray | None:
     """The prior variance of each term, or None if there is no ridge. A cell is `step` long."""
     depth, cells, width = equations.side.shape
@@ -152,8 +151,13 @@ def _spectrum(
     levels = ridge / centres
     for j in range(t.WIDE, len(bands)):
         # Few waves tell of a wide octave, and so it keeps near the last.
-        levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(t.FADING_RISE, levels[:, j - 1]))
-    levels *= t.FADING_GAIN * strength / ground
+        limits = t.FADING_RISE[0], t.RISE if j == t.WIDE else t.FADING_RISE[1]
+        levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(limits, levels[:, j - 1]))
+    # An image's power does not fall towards long waves. If it seems to, the ridge has taken it.
+    ground = np.maximum.accumulate(ground, axis=1)
+    # A wide octave's ground is as narrow as the ridge, and so it may take the ridge's power too.
+    ground = np.maximum(ground - kind.tail * levels * centres, np.minimum(ground, t.USUAL_GROUND))
+    levels *= kind.gain * strength / ground
     across = np.repeat(levels @ bands, slices, axis=0)
     return (across[:, None] * shape(along)[:, None] * ~peaks).astype(np.float32)
 
@@ -212,6 +216,7 @@ def _posterior(
     spectrum: np.ndarray,
     start: np.ndarray | None,
     amplitude: np.ndarray,
+    count: int,
 ) -> np.ndarray:
     """Solve for the field's terms over their prior deviations, so that none is divided by 0."""
     root, inverse = np.sqrt(spectrum), 1 / (1 + spectrum * gain)
@@ -229,7 +234,7 @@ def _posterior(
         residual = backward(equations.side - equations.times(forward(terms))) - terms
     direction = inverse * residual
     size = float(np.vdot(residual, direction))
-    for _ in range(t.STEPS):
+    for _ in range(count):
         change = backward(equations.times(forward(direction)))
         change += direction
         step = size / (float(np.vdot(direction, change)) + 1e-30)

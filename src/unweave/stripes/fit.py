@@ -83,7 +83,9 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
 
     # The first pass only tells the next what to keep out of its nulls.
     stripes = replace(stripes, kept=solved(stripes, 1)[0][0][0])
-    for done in range(t.ROUNDS):
+    rounds = t.ROUNDS_BEFORE_FADING if stripes.fades else t.ROW_ROUNDS if rows else t.ROUNDS
+    settled = t.ROWS_SETTLED if rows else t.RINGS_SETTLED if rings else t.SETTLED
+    for done in range(rounds):
         estimates, covered = solved(stripes, done + 2)
         for each in estimates:
             each[0] += offsets
@@ -96,7 +98,7 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
         kept = (seen - offsets).astype(np.float32)
         stripes = replace(stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls)
-        if done >= 2 * rows and np.var(offsets - last) <= t.SETTLED * np.var(offsets):
+        if done >= 2 * rows and np.var(offsets - last) <= settled * np.var(offsets):
             break
     return _refined(stripes, volume) if _oblique(frame) else stripes
 

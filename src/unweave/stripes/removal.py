@@ -38,6 +38,8 @@ class Stripes:
     walls: np.ndarray | None = None
     """Which lines a container's wall or an interface takes up."""
     fades: bool = True
+    kind: t.Fading = t.CURTAINS
+    """Of those that fade, unless they are arcs."""
     strength: float = 1.0
 
     @property
@@ -154,8 +156,8 @@ class Stripes:
         strength = max(self.strength, 1.0) ** 2
         assert self.walls is not None
         free = ~self.walls[self._among_all(samples)[1]]
-        steps, arcs = frame.steps(across), isinstance(frame, Rings)
-        cells = fading.field(rest_of, cell, steps, free, self.light.noise, strength, arcs=arcs)
+        steps, kind = frame.steps(across), t.ARCS if isinstance(frame, Rings) else self.kind
+        cells = fading.field(rest_of, cell, steps, free, self.light.noise, strength, kind)
         return 0.0 if cells is None else spread(cells)
 
 

@@ -110,14 +110,18 @@ class View:
             if isinstance(frame, Rings)
             else self.tiles
         )
-        straight = [_straight(frame, self.slices, tile)[1] for tile in found]
         if not found:
             return Sighting(frame, 0.0)
+        values, straight = zip(
+            *(_straight(frame, self.slices, tile) for tile in found), strict=True
+        )
         lines = frame if isinstance(frame, Straight) else None
         score = evidence.score(straight, not lines, bool(lines and abs(lines.slope) > t.OBLIQUE))
-        if self._on_lattice(frame, found[0]):
-            score /= t.LATTICE_GATE
-        return Sighting(frame, score)
+        gate = t.LATTICE_GATE if self._on_lattice(frame, found[0]) else 1.0
+        if lines:
+            recurs = evidence.recurrence(values[0]) ** t.RECURRENCE_POWER
+            gate = max(gate, min(recurs, t.RECURRENCE_GATE))
+        return Sighting(frame, score / gate)
 
     def fades(self, stripes: Stripes) -> bool:
         """Whether stripes remain once those of full length are out."""

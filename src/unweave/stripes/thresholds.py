@@ -4,6 +4,8 @@ Each was set for the best mean gain on the development images of ``benchmarks/de
 gates were set so that its clean images pass none, and its striped ones as many as can.
 """
 
+from typing import NamedTuple
+
 # Search
 TILE = 512  # pixels
 DETAIL = 2.0  # the blur that leaves a tile's short waves
@@ -26,6 +28,10 @@ OBLIQUE = 0.2  # a beam runs along an axis. From this slope on, fading lines nee
 OBLIQUE_GATE = 2.5  # this many times the contrast
 LATTICE = 0.3  # of the short waves' power: a lattice has that much in a two-hundredth of the terms,
 LATTICE_GATE = 5.0  # and raises every gate by this factor
+RECURRENCE = 0.29  # the autocorrelation from which lines may be a weave's or a grating's,
+CHANCE = 4.4  # or this over the root of their number
+RECURRENCE_POWER = 5  # every gate rises as this power of the excess,
+RECURRENCE_GATE = 20.0  # up to this factor
 OTHER_CHANNELS = 0.7  # of the gate, once one channel has passed it
 REMAINS = 1.5  # the contrast that is left when stripes fade
 TRACE = 0.15  # and its least share of the one before
@@ -63,7 +69,11 @@ FLOOR = 0.015  # the least local variance, over the image's typical one
 
 # Stripes of full length
 ROUNDS = 6  # at most
+ROW_ROUNDS = 10  # for a scan's rows, whose drift may be far larger than the specimen
+ROUNDS_BEFORE_FADING = 1  # if it is known that they fade
 SETTLED = 0.0003  # of the offsets' variance: a smaller change ends the rounds
+ROWS_SETTLED = 3e-6
+RINGS_SETTLED = 0.002  # arcs take up what is left
 CELLS = 32  # into which their length is cut for the nulls
 NULLS = range(2, 9)  # half waves along that length. A volume takes every other.
 MARGIN = 1.5  # on the image's own power, as the nulls give it
@@ -91,13 +101,30 @@ PHASES = 4  # bins to a voxel, for what oblique stripes have beyond the Nyquist 
 FINEST = 1.2  # radians a voxel, from which those bins count
 FINE_FLOOR = 0.1  # as `FLOOR`
 
+
 # Stripes that fade
-FADING_ROUNDS = 4
-STEPS = 16  # of conjugate gradients in each
+class Fading(NamedTuple):
+    """How one kind of them is estimated."""
+
+    steps: tuple[int, ...]
+    """Of conjugate gradients, in each round."""
+    noise: float
+    """Times `FLOOR`."""
+    gain: float = 0.8
+    """On the contrast of their ridge."""
+    tail: float = 0.0
+    """This many times the ridge's power may pass for the image's own, above `USUAL_GROUND`."""
+    even: bool = False
+    """Whether they have one amplitude everywhere."""
+
+
+CURTAINS = Fading((16,) * 4, 100.0)
+ARCS = Fading((8, 8), 4.0, even=True)  # the noise was set by eye on real slices
+# A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
+STREAKS = Fading((16,) * 4, 100.0, tail=3.0)
+VOLUME_STREAKS = Fading((9, 9), 1000.0, gain=0.5)
 FADING_LAGS = 1, 2, 4, 8, 16
 FADING_SLICE_LAGS = 1, 2
-FADING_NOISE = 40.0  # times `FLOOR`
-ARC_NOISE = 4.0  # set by eye on real slices, as is `SHORTEST_ARC`
 FADING_CELL = 4  # samples along, and twice that for stripes of more than `LONG`
 LONG = 1024
 FADING_HALO = 4, 96, 48  # voxels: through the slices, along and across
@@ -108,10 +135,10 @@ AROUND = 41  # terms across
 WEDGE = 0.33  # radians about the ridge, within which the spectrum is fitted,
 NEAR = 0.12  # or else this many radians a voxel
 LEAST_GROUND = 1.2  # the image's own power, over that of independent differences
+USUAL_GROUND = 30.0  # and what it is in the wide octaves of most
 FADING_GATE = 1.0  # the least contrast of the ridge, in a fine octave
-FADING_GAIN = 0.8  # on that contrast
 FADING_RISE = 0.85, 1.4  # the limits of its power from one wide octave to the next
-PATCH = 24, 4  # voxels along and across, over which their local power is taken
+PATCH = 24, 2  # voxels along and across, over which their local power is taken
 UNIFORM = 0.3  # that power's least share of its mean,
 STRONGEST = 6.0  # and its greatest
-SHORTEST_ARC = 0.25  # pixels a sample: nearer the centre, arcs count for less
+SHORTEST_ARC = 0.25  # pixels a sample: nearer the centre, arcs count for less. Set by eye.
