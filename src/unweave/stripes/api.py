@@ -160,7 +160,10 @@ def _measured(
         return stripes
     if gate and view.is_specimen(stripes):
         return bare if dead else None
-    return replace(stripes, fades=True)
+    stripes = replace(stripes, fades=True)
+    if isinstance(frame, Straight):
+        return fit.measured(stripes, volume, periodic=gate == 0)
+    return stripes
 
 
 def _screened(volume: Volume, keep_padding: bool) -> Screened:

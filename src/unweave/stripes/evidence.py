@@ -38,14 +38,20 @@ def is_lattice(detail: np.ndarray, normal: np.ndarray | None) -> bool:
     """Whether a few waves have much of a tile's power, beside the ray of the stripes' `normal`."""
     size = [fast_length(n) for n in detail.shape]
     power = np.abs(fft("rfft2", detail, s=size)) ** 2
+    y, x = np.ix_(np.fft.fftfreq(size[0]), np.fft.rfftfreq(size[1]))
+    radii = np.hypot(y, x)
     if normal is not None:
-        y, x = np.ix_(np.fft.fftfreq(size[0]), np.fft.rfftfreq(size[1]))
         away = np.abs(y * normal[1] - x * normal[0]) / np.hypot(*normal)
-        power = power[away > 0.1 * np.hypot(y, x) + 2 / min(size)]
+        beside = away > 0.1 * radii + 2 / min(size)
+        power, radii = power[beside], radii[beside]
     count = power.size // 200
     if count < 8:
         return False
-    return bool(np.partition(power.ravel(), -count)[-count:].sum() > t.LATTICE * power.sum())
+    # A smooth image has its power in few waves too, but those are all of its longest.
+    shells = (radii.ravel() * min(size) / 2).astype(int)
+    usual = np.bincount(shells, power.ravel()) / np.maximum(np.bincount(shells), 1)
+    excess = power.ravel() - t.SHELL * usual[shells]
+    return bool(np.partition(excess, -count)[-count:].clip(0).sum() > t.LATTICE * power.sum())
 
 
 def recurrence(straight: np.ndarray) -> float:

@@ -66,7 +66,11 @@ def find_defects(volume: Volume, channel: int, light: Light, stack: int) -> list
 
 
 def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool = True) -> Stripes:
-    """With the offsets of the stripes that run the whole length."""
+    """With the offsets of the stripes that run the whole length.
+
+    Stripes that also fade get one round. If they have offsets already, that round leaves what is
+    in doubt to the fading field.
+    """
     frame = stripes.frame
     equations, box = stripes.equations, frame.samples[::2]
     widest = [max((each.reach for each in family), default=0) for family in equations.families]
@@ -81,11 +85,15 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         sums = _pooled(sums, frame)
         return equations.solve(sums), sums[0].any(0)
 
-    # The first pass only tells the next what to keep out of its nulls.
-    stripes = replace(stripes, kept=solved(stripes, 1)[0][0][0])
-    rounds = t.ROUNDS_BEFORE_FADING if stripes.fades else t.ROW_ROUNDS if rows else t.ROUNDS
+    if stripes.offsets is None:  # the first pass only tells the next what to keep out of its nulls
+        stripes, first = replace(stripes, kept=solved(stripes, 1)[0][0][0]), 0
+    else:
+        offsets, first = stripes.offsets[:, :: stripes.phases], len(t.DRIFT)
+        stripes = replace(stripes, offsets=offsets, phases=1)
+    rounds = 1 if stripes.fades else t.ROW_ROUNDS if rows else t.ROUNDS
+    strength = max(stripes.strength, 1.0) * (t.BEFORE_FADING if first else 1)
     settled = t.ROWS_SETTLED if rows else t.RINGS_SETTLED if rings else t.SETTLED
-    for done in range(rounds):
+    for done in range(first, first + rounds):
         estimates, covered = solved(stripes, done + 2)
         for each in estimates:
             each[0] += offsets
@@ -94,7 +102,7 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         # The weights are poor until a drift is out, so at first it needs little evidence.
         drift = t.DRIFT[min(done, 2)] if rows else math.inf
         known = stripes.walls if done > 1 else None  # or a doubtful wall comes and goes by turns
-        prior = Prior(lengths, rings, drift, periodic, max(stripes.strength, 1.0), known)
+        prior = Prior(lengths, rings, drift, periodic, strength, known)
         (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
         kept = (seen - offsets).astype(np.float32)
         stripes = replace(stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls)

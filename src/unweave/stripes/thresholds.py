@@ -26,7 +26,8 @@ COARSE_GATE = 8.0  # and at about 8
 FINE = 0.75  # of the coarser octaves' contrast, which they must also reach
 OBLIQUE = 0.2  # a beam runs along an axis. From this slope on, fading lines need
 OBLIQUE_GATE = 2.5  # this many times the contrast
-LATTICE = 0.3  # of the short waves' power: a lattice has that much in a two-hundredth of the terms,
+LATTICE = 0.2  # of the short waves' power: a lattice has that much in a two-hundredth of the terms,
+SHELL = 3.0  # beyond this many times the mean power at their frequency,
 LATTICE_GATE = 5.0  # and raises every gate by this factor
 RECURRENCE = 0.29  # the autocorrelation from which lines may be a weave's or a grating's,
 CHANCE = 4.4  # or this over the root of their number
@@ -70,7 +71,6 @@ FLOOR = 0.015  # the least local variance, over the image's typical one
 # Stripes of full length
 ROUNDS = 6  # at most
 ROW_ROUNDS = 10  # for a scan's rows, whose drift may be far larger than the specimen
-ROUNDS_BEFORE_FADING = 1  # if it is known that they fade
 SETTLED = 0.0003  # of the offsets' variance: a smaller change ends the rounds
 ROWS_SETTLED = 3e-6
 RINGS_SETTLED = 0.002  # arcs take up what is left
@@ -78,6 +78,7 @@ CELLS = 32  # into which their length is cut for the nulls
 NULLS = range(2, 9)  # half waves along that length. A volume takes every other.
 MARGIN = 1.5  # on the image's own power, as the nulls give it
 RING_MARGIN = 1.2
+BEFORE_FADING = 0.6  # on the strength, where lines also fade
 LONG_WAVES = 6.0  # the nulls miss power at periods from about the length over this
 WIDE = 3  # the octave, of periods about 16, from which the stripes' spectrum is nearly level
 LEAN = 1.25  # that octave's prior power, over the last one's
@@ -118,7 +119,7 @@ class Fading(NamedTuple):
     """Whether they have one amplitude everywhere."""
 
 
-CURTAINS = Fading((16,) * 4, 100.0)
+CURTAINS = Fading((12,) * 4, 100.0)
 ARCS = Fading((8, 8), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
 STREAKS = Fading((16,) * 4, 100.0, tail=3.0)
