@@ -81,6 +81,13 @@ def test_rows_that_drift_are_levelled():
     assert gain(image, truth, destripe(image).image) > 25
 
 
+def test_rows_settle_however_far_they_drift():
+    truth = COINS / 100 + 0.1 * noise(*COINS.shape)
+    drift = np.cumsum(noise(len(truth), 1, seed=3), axis=0)
+    near, far = (np.std(destripe(truth + k * drift).image - truth) for k in (1, 30))
+    assert far < 1.2 * near
+
+
 @pytest.mark.parametrize("centre", [(120.3, 135.6), (70.5, 190.2)])
 def test_rings_are_found_wherever_their_centre_is(centre):
     image = COINS + 8 * profile(np.hypot(Y - centre[0], X - centre[1]))
@@ -125,6 +132,29 @@ def test_a_clean_image_comes_back_unchanged(name):
     clean = destripe(image)
     assert clean.kind is None and "no stripes" in repr(clean)
     assert np.array_equal(clean.image, image) and not np.shares_memory(clean.image, image)
+
+
+@pytest.mark.parametrize("pitch", [5.3, 9, 14])
+@pytest.mark.parametrize("woven", [False, True])
+def test_threads_at_a_steady_pitch_are_the_specimen(pitch, woven):
+    def threads(across, seed):
+        wander = ndimage.gaussian_filter(noise(*X.shape, seed=seed), (40, 4))
+        return np.abs(np.sin(np.pi * (across + 0.6 * wander / wander.std()) / pitch))
+
+    cloth = threads(X + 0.02 * Y, 1) + woven * threads(Y - 0.02 * X, 2) + 0.05 * noise(*X.shape)
+    assert destripe(cloth).kind is None
+
+
+@pytest.mark.parametrize("side", [2, 3, 4, 8, 25])
+def test_a_checkerboard_has_no_stripes(side):
+    board = (X // side + Y // side) % 2
+    assert destripe(board).kind is destripe(board + 0.05 * noise(*X.shape)).kind is None
+
+
+def test_a_smooth_image_is_no_lattice():
+    truth = skimage.data.cell()[80:336, 58:314] + 50.0
+    image = truth * np.exp(0.04 * curtains(truth.shape))
+    assert gain(image, truth, destripe(image).image) > 4
 
 
 def test_tree_rings_and_a_mirrored_image_are_no_rings():
@@ -306,3 +336,14 @@ def test_a_patterns_streaks_are_taken_out_by_the_same_code():
     (streaks,) = [p for p in found.patterns if p.direction and abs(p.direction[1]) > 0.999]
     assert np.std(found.without(streaks) - destripe(image).image) < 0.5
     assert found.model.to_stored().version == 2
+
+
+@pytest.mark.parametrize(("degrees", "width", "least"), [(0.2, 0.01, 10), (30, 1.5, 10)])
+def test_a_patterns_fading_streaks_go_at_every_width(degrees, width, least):
+    truth, (y, x) = skimage.data.moon() / 255, np.indices((512, 512)) - 256
+    sin, cos = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
+    field = ndimage.gaussian_filter(noise(800, 800), (60, width))
+    streaks = ndimage.map_coordinates(field, [400 + cos * y - sin * x, 400 + sin * y + cos * x])
+    image = truth + 0.14 * streaks / streaks.std()
+    found = unweave.decompose(image)
+    assert gain(image, truth, found.without(found.patterns[0])) > least

@@ -151,7 +151,7 @@ def _spectrum(
     levels = ridge / centres
     for j in range(t.WIDE, len(bands)):
         # Few waves tell of a wide octave, and so it keeps near the last.
-        limits = t.FADING_RISE[0], t.RISE if j == t.WIDE else t.FADING_RISE[1]
+        limits = t.FADING_RISE[0], kind.rise if j == t.WIDE else t.FADING_RISE[1]
         levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(limits, levels[:, j - 1]))
     # An image's power does not fall towards long waves. If it seems to, the ridge has taken it.
     ground = np.maximum.accumulate(ground, axis=1)

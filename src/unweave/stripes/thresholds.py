@@ -113,17 +113,19 @@ class Fading(NamedTuple):
     """Times `FLOOR`."""
     gain: float = 0.8
     """On the contrast of their ridge."""
+    rise: float = 1.4
+    """The most that the ridge's power rises into the first wide octave."""
     tail: float = 0.0
     """This many times the ridge's power may pass for the image's own, above `USUAL_GROUND`."""
     even: bool = False
     """Whether they have one amplitude everywhere."""
 
 
-CURTAINS = Fading((12,) * 4, 100.0)
-ARCS = Fading((8, 8), 4.0, even=True)  # the noise was set by eye on real slices
+CURTAINS = Fading((12,) * 4, 60.0)
+ARCS = Fading((5, 5, 5), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
-STREAKS = Fading((16,) * 4, 100.0, tail=3.0)
-VOLUME_STREAKS = Fading((9, 9), 1000.0, gain=0.5)
+STREAKS = Fading((16,) * 4, 100.0, rise=RISE, tail=3.0)
+VOLUME_STREAKS = Fading((9, 9), 1000.0, gain=0.5, rise=RISE)
 FADING_LAGS = 1, 2, 4, 8, 16
 FADING_SLICE_LAGS = 1, 2
 FADING_CELL = 4  # samples along, and twice that for stripes of more than `LONG`
