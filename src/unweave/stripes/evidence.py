@@ -73,7 +73,7 @@ def recurrence(straight: np.ndarray) -> float:
     lags, totals = np.arange(2, width // 3), np.cumsum(likeness)
     around = (totals[2 * lags] - totals[lags // 2]) / (2 * lags - lags // 2)
     peak = (likeness[lags] - np.maximum(around, 0)).max() / (likeness[0] + 1e-30)
-    return float(peak / max(t.RECURRENCE, t.CHANCE / known.any(0).sum() ** 0.5))
+    return float(max(peak, 0) / max(t.RECURRENCE, t.CHANCE / known.any(0).sum() ** 0.5))
 
 
 def remains(before: Sequence[np.ndarray], after: Sequence[np.ndarray], rings: bool) -> float:

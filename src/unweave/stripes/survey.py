@@ -119,8 +119,7 @@ class View:
         score = evidence.score(straight, not lines, bool(lines and abs(lines.slope) > t.OBLIQUE))
         gate = t.LATTICE_GATE if self._on_lattice(frame, found[0]) else 1.0
         if lines:
-            recurs = evidence.recurrence(values[0]) ** t.RECURRENCE_POWER
-            gate = max(gate, min(recurs, t.RECURRENCE_GATE))
+            gate = max(gate, evidence.recurrence(values[0]) ** t.RECURRENCE_POWER)
         return Sighting(frame, score / gate)
 
     def fades(self, stripes: Stripes) -> bool:
