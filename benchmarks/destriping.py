@@ -119,7 +119,7 @@ def main():
     for kind, (peer, settings) in PEERS.items():
         cases = [corrupt(crop, kind, options.seed + i) for i, (_, crop) in enumerate(sources)]
         gains = np.array([gain(*case, unweave.destripe(case[0]).image) for case in cases])
-        line = f"{kind:9} mean {gains.mean():5.1f} dB, least {gains.min():4.1f}"
+        line = f"{kind:9} mean {gains.mean():5.2f} dB, least {gains.min():4.1f}"
         line += f" ({sources[gains.argmin()][0]}), {(gains < 0).sum()} of {len(gains)} worse"
         if options.peers:
             means = [np.mean([gain(*c, tool(c[0], c[2])) for c in cases]) for tool in settings]

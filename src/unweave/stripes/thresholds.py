@@ -123,7 +123,7 @@ class Fading(NamedTuple):
 CURTAINS = Fading((12,) * 4, 60.0)
 ARCS = Fading((5, 5, 5), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
-STREAKS = Fading((16,) * 4, 100.0, rise=RISE, tail=3.0)
+STREAKS = Fading((16,) * 4, 1000.0, rise=RISE, tail=3.0, even=True)
 VOLUME_STREAKS = Fading((9, 9), 1000.0, gain=0.5, rise=RISE)
 FADING_LAGS = 1, 2, 4, 8, 16
 FADING_SLICE_LAGS = 1, 2
