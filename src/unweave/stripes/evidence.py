@@ -38,14 +38,42 @@ def is_lattice(detail: np.ndarray, normal: np.ndarray | None) -> bool:
     """Whether a few waves have much of a tile's power, beside the ray of the stripes' `normal`."""
     size = [fast_length(n) for n in detail.shape]
     power = np.abs(fft("rfft2", detail, s=size)) ** 2
+    y, x = np.ix_(np.fft.fftfreq(size[0]), np.fft.rfftfreq(size[1]))
+    radii = np.hypot(y, x)
     if normal is not None:
-        y, x = np.ix_(np.fft.fftfreq(size[0]), np.fft.rfftfreq(size[1]))
         away = np.abs(y * normal[1] - x * normal[0]) / np.hypot(*normal)
-        power = power[away > 0.1 * np.hypot(y, x) + 2 / min(size)]
+        beside = away > 0.1 * radii + 2 / min(size)
+        power, radii = power[beside], radii[beside]
     count = power.size // 200
     if count < 8:
         return False
-    return bool(np.partition(power.ravel(), -count)[-count:].sum() > t.LATTICE * power.sum())
+    # A smooth image has its power in few waves too, but those are all of its longest.
+    shells = (radii.ravel() * min(size) / 2).astype(int)
+    usual = np.bincount(shells, power.ravel()) / np.maximum(np.bincount(shells), 1)
+    excess = power.ravel() - t.SHELL * usual[shells]
+    return bool(np.partition(excess, -count)[-count:].clip(0).sum() > t.LATTICE * power.sum())
+
+
+def recurrence(straight: np.ndarray) -> float:
+    """Above 1 if the lines of a straightened tile come again at a steady pitch, as threads do.
+
+    That is a peak in the autocorrelation of the steps across them. The steps are summed along
+    short segments only, since a specimen's lines wander.
+    """
+    steps = np.diff(straight, axis=1)
+    known, width = ~np.isnan(steps), steps.shape[1]
+    if width < _LEAST or not known.any():
+        return 0.0
+    limit = 4 * np.median(np.abs(steps[known])) or np.inf  # or a few edges would decide
+    steps = np.where(known, np.clip(steps, -limit, limit), 0)
+    sums = np.add.reduceat(steps, np.arange(0, len(steps), t.SHORT_SEGMENT), dtype=float)
+    power = np.abs(fft("rfft", sums, n=fast_length(2 * width))) ** 2
+    likeness = fft("irfft", power.sum(0), n=fast_length(2 * width))
+    # A slope is alike at every lag, and so each is set against those from half to twice as long.
+    lags, totals = np.arange(2, width // 3), np.cumsum(likeness)
+    around = (totals[2 * lags] - totals[lags // 2]) / (2 * lags - lags // 2)
+    peak = (likeness[lags] - np.maximum(around, 0)).max() / (likeness[0] + 1e-30)
+    return float(max(peak, 0) / max(t.RECURRENCE, t.CHANCE / known.any(0).sum() ** 0.5))
 
 
 def remains(before: Sequence[np.ndarray], after: Sequence[np.ndarray], rings: bool) -> float:
