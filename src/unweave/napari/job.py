@@ -11,7 +11,7 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
 from napari.qt.threading import create_worker
 from qtpy import QtWidgets
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtGui import QColor
 
 from .._core.progress import progress
@@ -20,6 +20,8 @@ from ..image import Image
 from ..report.colours import colour
 from ..report.page import Table
 from .layers import image_of, painted, placement
+
+_PATIENCE = 1200  # milliseconds before the bar shows: drawing it would double a short run
 
 NewLayer = tuple[Any, dict[str, Any], str]
 """Data, arguments and type, as `napari.layers.Layer.create` takes them."""
@@ -66,6 +68,8 @@ class JobWidget(QtWidgets.QWidget):
         if row_numbers := self.table.verticalHeader():
             row_numbers.hide()
 
+        self._slow = QTimer(self, singleShot=True)
+        self._slow.timeout.connect(self.bar.show)
         self.button.clicked.connect(self._clicked)
         self._progressed.connect(self._show_progress)
         for event in (viewer.layers.events.inserted, viewer.layers.events.removed):
@@ -147,7 +151,7 @@ class JobWidget(QtWidgets.QWidget):
         self.destroyed.connect(self._stop.set)
         self.button.setText("Stop")
         self._show_progress("Starting", 0, 1)
-        self.bar.show()
+        self._slow.start(_PATIENCE)
         connections = {"returned": partial(self._show, layer), "finished": self._finished}
         create_worker(self._run, job, self._stop, _connect=connections)
 
@@ -188,5 +192,6 @@ class JobWidget(QtWidgets.QWidget):
     def _finished(self) -> None:
         self._stop = None
         self.button.setText(self._verb)
+        self._slow.stop()
         self.bar.hide()
         self.idle.emit()
