@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._ops.labels import group_sums
+from ..cells import renumbered
 from ..features import FeatureExtractor, FeatureMaps
 from ..scene import Scene
 from ..superpixels import oversegment
@@ -99,8 +100,8 @@ class Sheet:
         named = np.unique(pins[pins >= 0])
         if len(named) < 2:
             return None
-        pins = np.where(pins >= 0, np.searchsorted(named, pins), -1)
-        return np.append(named, -1)[growing.grow(self.maps, self._superpixels, pins)].ravel()
+        grown = growing.grow(self.maps, self._superpixels, renumbered(pins))
+        return np.append(named, -1)[grown].ravel()
 
     @cached_property
     def _superpixels(self) -> np.ndarray:
