@@ -122,7 +122,7 @@ def lessons(described, labels, classes, rng, importance=1):
         likeness = cues["gap"].min() - cues["gap"] + rng.normal(0, 0.5, len(couples))
         return np.where(same, np.maximum(4.5 + 2.5 * likeness, 1), -5)
 
-    merging.merge(described, labels, classifier=classifier)
+    merging.merge(pairs.PairFeatures(described), labels, classifier=classifier)
     return met
 
 
@@ -146,7 +146,8 @@ def fit(met, members=8, units=48):
         "output": np.vstack([net.coefs_[1] for net in nets])[:, 0] / members,
         "offset": np.mean([net.intercepts_[1] for net in nets]),
     }
-    return {name: np.asarray(array, np.float32) for name, array in arrays.items()}
+    # The penalty leaves the weights of idle units denormal, and products with those are slow.
+    return {name: np.float32(np.where(abs(a) > 1e-12, a, 0)) for name, a in arrays.items()}
 
 
 def reference():

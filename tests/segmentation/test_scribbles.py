@@ -98,7 +98,8 @@ def test_pooling_the_weighted_sums_is_weighting_the_pooled_features(masked):
     sketch = unweave.Sketch(image, mask=mask)
     known = sketch.segment(strokes(truth)).model.classifier
     sheet, scorer = sketch._canvas.sheet, known.scorer((1.0, 1.0))
-    settled = scorer.settled(scorer.projected(sheet.maps, sheet.scene.mask), sheet.maps.grid)
+    grid = sheet.maps.grid
+    settled = scorer.settled(scorer.projected(sheet.unpooled, grid, sheet.scene.mask), grid)
     cells = sheet.sample.interpolation @ settled[:3].reshape(3, -1).T
     found = scorer.on_voxels(sheet.sample.features[1:]) + cells.T
     np.testing.assert_allclose(found, known.broad.scores(sheet.rows(sheet.sample)), atol=0.02)

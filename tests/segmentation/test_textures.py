@@ -10,6 +10,7 @@ import unweave
 from unweave import InputError
 from unweave._core import store
 from unweave.segmentation import features, merging
+from unweave.segmentation.pairs import PairFeatures
 
 WAVES = [(8, (0, 1)), (12, (0.8, 0.6))]
 
@@ -135,7 +136,7 @@ def test_regions_that_are_kept_apart_do_not_join_through_a_third():
         return np.where(ends, merging.NEVER, np.where(middle, 5.0, 9.0))
 
     strips = np.where((strips == 3) & (np.indices(strips.shape)[1] < 42), 4, strips)
-    found = merging.merge(described, strips, 2, classifier, pinned=strips >= 0).labels
+    found = merging.merge(PairFeatures(described), strips, 2, classifier, strips >= 0).labels
     assert found[0, 0] != found[0, -1]
 
 

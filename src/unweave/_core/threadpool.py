@@ -13,6 +13,7 @@ from typing import Any
 from ..errors import InputError
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
+_FEW_VOXELS = 2**20
 
 
 def count() -> int:
@@ -92,6 +93,20 @@ def parallel[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     except BaseException:  # no task may go on using a file or an array that the caller lets go
         wait([future for future in futures if not future.cancel()])
         raise
+
+
+def both[A, B](first: Callable[[], A], second: Callable[[], B], voxels: int) -> tuple[A, B]:
+    """Two steps on so many `voxels`: at once if those are too few for each to use every thread.
+
+    Only the first reports its progress.
+    """
+    if count() == 1 or voxels > _FEW_VOXELS:
+        return first(), second()
+    half = count() // 2
+    with ThreadPoolExecutor(1, "unweave", initializer=_limit.set, initargs=(half,)) as side:
+        later = side.submit(second)
+        with _limit.set(count() - half):
+            return first(), later.result()
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core import threadpool
 from .._core.arrays import Array, is_numpy, namespace, to_device
+from .._core.jit import leaf
 
 PERIOD = 8
 """A coarse grid has from 1 to this many points in every run of this many voxels."""
@@ -68,11 +69,50 @@ def contract(array: Array, matrices: Sequence[np.ndarray]) -> Array:
     return array
 
 
+def as_rows(*stacks: Array) -> Array:
+    """A row for each place, of the values that the float32 maps of all `stacks` have there."""
+    xp = namespace(stacks[0])
+    flat = [xp.reshape(maps, (maps.shape[0], math.prod(maps.shape[1:]))) for maps in stacks]
+    if xp is not np:
+        return xp.concat(flat).T
+    ends = np.cumsum([0, *map(len, flat)]).tolist()
+    out = np.empty((flat[0].shape[1], ends[-1]), np.float32)
+    flat = [np.ascontiguousarray(maps, np.float32) for maps in flat]
+
+    def fill(run: slice) -> None:
+        for maps, column in zip(flat, ends, strict=False):
+            _transpose(maps, run.start, out[run], column)
+
+    by_slabs(fill, len(out), out.shape[1] // 4, out)
+    return out
+
+
+@leaf
+def _transpose(maps: np.ndarray, start: int, out: np.ndarray, column: int) -> None:
+    """In tiles, as maps whose size is a power of two would evict each other from the cache."""
+    for top in range(0, len(out), 64):
+        for k in range(len(maps)):
+            for i in range(top, min(top + 64, len(out))):
+                out[np.uintp(i), np.uintp(column + k)] = maps[k, np.uintp(start + i)]
+
+
 def mirror(index: np.ndarray, length: int) -> np.ndarray:
     """Fold `index` into ``range(length)``, about the first and last voxels."""
     period = max(2 * length - 2, 1)
     folded = index % period
     return np.minimum(folded, period - folded)
+
+
+def mirrored(data: Array, rows: slice, reach: list[int]) -> Array:
+    """Those `rows` of each channel with `reach` voxels around them, mirrored at the borders."""
+    parts = [rows, *(slice(0, n) for n in data.shape[2:])]
+    for axis, (part, r) in enumerate(zip(parts, reach, strict=True), 1):
+        index = mirror(np.arange(part.start - r, part.stop + r), data.shape[axis])
+        if is_numpy(data):  # padding is quicker than taking along the later axes
+            widths = [(0, 0), (0, 0), *((r, r) for r in reach[1:])]
+            return np.pad(data[:, index], widths, mode="reflect")
+        data = namespace(data).take(data, to_device(index, data), axis=axis)
+    return data
 
 
 def as_volume(image: Array) -> Array:

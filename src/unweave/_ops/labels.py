@@ -45,6 +45,14 @@ def looked_up(table: np.ndarray, labels: Array) -> Array:
     return xp.astype(xp.reshape(found, labels.shape), getattr(xp, table.dtype.name), copy=False)
 
 
+def highest(scores: Array) -> Array:
+    """``argmax`` over the first axis, which NumPy would first copy to the last."""
+    if not is_numpy(scores):
+        return namespace(scores).argmax(scores, axis=0)
+    flat = np.ascontiguousarray(scores, np.float32).reshape(len(scores), -1)
+    return _highest(flat).reshape(scores.shape[1:])
+
+
 def top_two(scores: Iterable[Array]) -> tuple[Array, Array]:
     """Which of at most 256 `scores` is highest at each place, and by how much."""
     others = iter(scores)
@@ -55,6 +63,16 @@ def top_two(scores: Iterable[Array]) -> tuple[Array, Array]:
         winner = xp.maximum(winner, xp.astype(score > best, xp.uint8) * k)
         second, best = xp.maximum(second, xp.minimum(best, score)), xp.maximum(best, score)
     return winner, best - second
+
+
+@kernel
+def _highest(scores: np.ndarray) -> np.ndarray:
+    best, winner = scores[0].copy(), np.zeros(scores.shape[1], np.int32)
+    for k in range(1, len(scores)):
+        for x in range(len(best)):
+            winner[x] = max(winner[x], np.int32(k * (scores[k, x] > best[x])))
+            best[x] = max(best[x], scores[k, x])
+    return winner.astype(np.intp)
 
 
 @kernel

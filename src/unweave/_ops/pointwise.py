@@ -81,14 +81,14 @@ def pointwise(
     """The `count` maps that a formula gives, along a first axis.
 
     The `arguments` are numbers, tuples of them, or float32 arrays of one shape with their
-    components first. The first is an array. On the host, `out` is used up for the result: it may
-    be one of them.
+    components first, or lists of those components. The first is no number. On the host, `out` is
+    used up for the result: it may be one of them.
     """
-    like: Array = arguments[0]
+    like: Array = arguments[0][0] if isinstance(arguments[0], list) else arguments[0][0, ...]
     if not is_numpy(like):
         values = (a if isinstance(a, _NUMBERS) else components(a) for a in arguments)
         return namespace(like).stack(function(*values))
-    out = maps(count, like.shape[1:], like) if out is None else out
+    out = maps(count, like.shape, like) if out is None else out
     flat = tuple(_single(a) if isinstance(a, _NUMBERS) else rows(a) for a in arguments)
     loop, results = _loop(function), rows(out)
     parallel(lambda run: loop(flat, results, run.start, run.stop), spans(out[0].size, 1 << 17))
@@ -104,6 +104,8 @@ def maps(count: int, shape: Sequence[int], like: Array) -> Array:
 
 
 def components(array: Array) -> Values:
+    if isinstance(array, list):
+        return tuple(array)
     return tuple(array[k, ...] for k in range(array.shape[0]))
 
 

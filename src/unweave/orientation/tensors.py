@@ -7,8 +7,8 @@ ends in a number is for that order. Eigenvalues are given in falling order.
 from typing import Any
 
 from .._core.arrays import namespace
+from .._ops import fastmath
 from .._ops.pointwise import Values, clip, compiled_as, dot, formula, real, sqrt, where
-from ..spectral import _fastmath
 
 TINY = 1e-30
 PAIRS = {2: [(0, 0), (1, 1), (0, 1)], 3: [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)]}
@@ -16,12 +16,12 @@ PAIRS = {2: [(0, 0), (1, 1), (0, 1)], 3: [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2)
 _TRISECT = -0.003894220, 0.025078944, -0.093052273, 0.570887835, 0.500979702
 
 
-@compiled_as(lambda x: _fastmath.log2(x))
+@compiled_as(lambda x: fastmath.log2(x))
 def log2(x: Any) -> Any:
     return namespace(x).log2(x)
 
 
-@compiled_as(lambda x: _fastmath.exp2(x))
+@compiled_as(lambda x: fastmath.exp2(x))
 def exp2(x: Any) -> Any:
     return 2.0**x
 

@@ -59,15 +59,11 @@ class Grid:
         """The squared slope of `maps` a nominal cell, summed over maps and axes."""
         total = np.zeros(self.shape, np.float32)
         flat = np.ascontiguousarray(maps, np.float32).reshape(-1, total.size)
-        for axis, length in enumerate(self.shape):
-            stride, along = math.prod(self.shape[axis + 1 :]), (-1, *[1] * (total.ndim - axis - 1))
-            central, forward = (
-                _squared_steps(flat, n * stride).reshape(self.shape) for n in (2, 1)
-            )
-            place = np.arange(length)
-            ends = forward.take(np.minimum(place, length - 2), axis) * (length > 1)
-            middle = ((place > 0) & (place < length - 1)).reshape(along)
-            slopes = np.where(middle, central.take(place - 1, axis) / 4, ends)
+        for axis in np.flatnonzero(np.array(self.shape) > 1):
+            slopes = _squared_slopes(flat, math.prod(self.shape[axis + 1 :])).reshape(self.shape)
+            lines, ends = np.moveaxis(maps, axis + 1, 1), np.moveaxis(slopes, axis, 0)
+            for end, inner in ((0, 1), (-1, -2)):
+                ends[end] = np.square(lines[:, end] - lines[:, inner]).sum(axis=0)
             total += slopes * np.float32(self.stretch[axis] ** 2)
         return total
 
@@ -138,13 +134,15 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _squared_steps(flat: np.ndarray, jump: int) -> np.ndarray:
+def _squared_slopes(flat: np.ndarray, stride: int) -> np.ndarray:
+    """By central differences, summed over the rows. They mean nothing at the ends of the axis."""
     total = np.zeros(flat.shape[1], np.float32)
+    middle = total[stride:]
     for row in flat:
-        ahead = row[jump:]
+        ahead = row[2 * stride :]
         for x in range(len(ahead)):
-            total[x] += (ahead[x] - row[x]) * (ahead[x] - row[x])
-    return total
+            middle[x] += (ahead[x] - row[x]) * (ahead[x] - row[x])
+    return total / np.float32(4)
 
 
 @kernel

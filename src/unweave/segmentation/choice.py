@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._ops.labels import label_sums
+from .._ops.labels import highest, label_sums
 from ..errors import InputError
 from ..screening.screen import Screened
 from . import fit, regions
@@ -19,7 +19,7 @@ from .crf import relabel
 from .features import ENERGY, MEAN, TONE
 from .fit import PhaseFit, TextureFit
 from .format import CloseCall
-from .merging import Merged, merge
+from .merging import Merged, Start, merge
 from .options import as_tones
 from .overview import Overview
 from .phases import Phases
@@ -42,8 +42,12 @@ class _Evidence:
     n_classes: int | None
 
     @cached_property
+    def start(self) -> Start:
+        return Start.of(self.cells.maps, self.n_classes or 1)
+
+    @cached_property
     def merged(self) -> Merged:
-        return merge(self.cells.maps, self.cells.superpixels, self.n_classes)
+        return merge(*self.start, self.n_classes)
 
     @cached_property
     def odds(self) -> float:
@@ -57,7 +61,7 @@ class _Evidence:
     def _found(self) -> Merged:
         """As far as the network would merge, whatever number was asked for."""
         forced = self.n_classes and self.merged.distinct < 0
-        return merge(self.cells.maps, self.merged.labels) if forced else self.merged
+        return merge(self.start.maps, self.merged.labels) if forced else self.merged
 
     @cached_property
     def _tones(self) -> tuple[bool, float]:
@@ -120,9 +124,9 @@ def of_sample(
     if by == "phase" or (by == "auto" and not fit.can_show_textures(scene)):
         chosen = of_phases(phases(), wanted is None and scene.seeds is None)
     elif by == "auto":
-        chosen = between(fit.describe_textures(scene, volume, scale, n_classes), phases, n_classes)
+        chosen = between(fit.described(scene, volume, scale), phases, n_classes)
     else:
-        cells = fit.describe_textures(scene, volume, scale, n_classes)
+        cells = fit.described(scene, volume, scale)
         finer = None if scale else partial(fit.describe_finely, scene, volume)
         chosen = of_textures(cells, finer, n_classes)
     if n_classes and chosen.classifier.n_classes < n_classes:
@@ -149,7 +153,7 @@ def of_textures(
         return _textures(evidence)
     cells = finer() if finer else cells
     labellings = regions.finest(cells.maps, cells.extractor, n_classes or 1)
-    tries = (fit.fit_textures(cells, labels, None, fine=True) for labels in labellings)
+    tries = (fit.fit_textures(cells, labels, fine=True) for labels in labellings)
     return Choice(cells, _without_specks(cells, tries, n_classes or 1))
 
 
@@ -173,11 +177,11 @@ def _textures(evidence: _Evidence) -> Choice:
 
     def tries(count: int) -> Iterator[Textures]:
         if trusted:
-            yield fit.fit_textures(cells, merged.labels, merged.risk)
+            yield fit.fit_textures(cells, merged.labels, (evidence.start.superpixels, merged.risk))
         for labels in evidence.regions.labellings(count):
             redrawn = relabel(cells.maps, labels)[0]
-            yield fit.fit_textures(cells, redrawn if redrawn.max() + 1 == count else labels, None)
-        yield fit.fit_textures(cells, labels, None, fine=True)  # where neighbours outvote a class
+            yield fit.fit_textures(cells, redrawn if redrawn.max() + 1 == count else labels)
+        yield fit.fit_textures(cells, labels, fine=True)  # where neighbours outvote a class
 
     if count and not (trusted and cells.shares(merged.labels).min() > 6 * t.SPECK / count):
         return Choice(cells, _without_specks(cells, tries(count), count))
@@ -195,7 +199,7 @@ def _without_specks(cells: TextureFit, tries: Iterator[Textures], count: int) ->
     maps, scored = cells.maps, []
     for known in tries:
         settled = known.regularised(known.potentials(maps, cells.extractor.spacing), maps.grid)
-        least = _least_share(settled[:-1].argmax(axis=0)[maps.known], count)
+        least = _least_share(highest(settled[:-1])[maps.known], count)
         if least < 3 * t.SPECK:  # the voxels' own codes may shrink it further
             labels = known.upsample(settled, maps.grid, maps.codes, cells.extractor.spacing)[0]
             least = _least_share(labels[maps.codes[-1] > 0], count)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from .._core.arrays import Array, namespace, to_device
-from .._ops.labels import group_sums
+from .._core.arrays import Array, to_device
+from .._ops.labels import group_sums, highest
 from .._ops.points import thinned
 from . import thresholds as t
 from .cells import Grid, renumbered, spread_out
 from .features import FeatureMaps
+from .logits import evidence, softmax
 
 PIN = 12.0
 """The logit that a seed adds to its class."""
@@ -52,7 +53,8 @@ class Discriminant:
         sums, counts = group_sums(rows, labels, labels.max() + 1)
         means = sums / np.maximum(counts, 1)[:, None]
         chosen = thinned(np.flatnonzero(labels >= 0), _ROWS)
-        rest = rows[chosen] - means.astype(np.float32)[labels[chosen]]
+        rest = rows.take(chosen, axis=0)
+        rest -= means.astype(np.float32).take(labels[chosen], axis=0)
         ridge = t.RIDGE + len(spread) / len(chosen) / 4 if ridge is None else ridge
         return cls(means, rest.T @ rest / len(rest) + np.diag(ridge * spread))
 
@@ -74,25 +76,15 @@ class Discriminant:
         return Linear(weights.astype(np.float32), offsets.astype(np.float32))
 
 
-def evidence(scores: Array) -> Array:
-    """Scores as a heavy tail would have them, so that no odd cell outvotes its neighbours."""
-    xp = namespace(scores)
-    return -2 * xp.log(1 + (xp.max(scores, axis=0) - scores) / 10)
-
-
-def softmax(logits: Array) -> Array:
-    xp = namespace(logits)
-    shares = xp.exp(xp.clip(logits - xp.max(logits, axis=0), min=-30.0))
-    return shares / xp.sum(shares, axis=0)
-
-
 def mean_field(
     unary: Array, grid: Grid, rounds: int, start: Array | None = None, reach: float = 2
 ) -> Array:
     """Logits in which each cell also leans to the classes within `reach` cells of it."""
     logits = grid.blur(unary, reach) * 2 if start is None else start
     for _ in range(rounds):
-        logits = unary + t.PULL * grid.blur(softmax(logits), reach)
+        logits = grid.blur(softmax(logits), reach)
+        logits *= t.PULL
+        logits += unary
     return logits
 
 
@@ -108,7 +100,7 @@ def relabel(
     own = np.equal.outer(np.arange(len(unary)), spread_out(labels, labels >= 0))
     if pinned is not None:
         unary += np.float32(PIN) * (own & pinned)
-    best = mean_field(unary, described.grid, rounds, np.float32(4) * own).argmax(axis=0)
+    best = highest(mean_field(unary, described.grid, rounds, np.float32(4) * own))
     labels = np.where(
         described.known, best if pinned is None else np.where(pinned, labels, best), -1
     )

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from .._ops.kmeans import closest, kmeans
+from .._ops.order import median, quantile
 from . import thresholds as t
 from .tone_sample import ToneSample
 
@@ -49,7 +50,7 @@ def _mixed(sampled: ToneSample, members: np.ndarray) -> float:
     one level as at another.
     """
     first, slopes = sampled.values[members, 0].astype(float), sampled.slopes[members]
-    low, middle, high = np.quantile(first, [0.16, 0.5, 0.84])
+    low, middle, high = quantile(first, [0.16, 0.5, 0.84])
     spread, error = (high - low) / 2, 8 / math.sqrt(sampled.independent)
     if spread < 1e-3:
         return 0.0
@@ -61,8 +62,8 @@ def _mixed(sampled: ToneSample, members: np.ndarray) -> float:
     # Strong denoising flattens both extremes, so then only their difference tells.
     uneven = np.ptp(sixths) if sampled.noise < t.QUIET * spread else lopsided
     departure = max(
-        abs(np.mean(scores**3)) / (t.SKEWNESS + error),
-        (3 - np.mean(scores**4)) / (t.KURTOSIS + 2 * error),
+        abs(np.mean(scores**2 * scores)) / (t.SKEWNESS + error),
+        (3 - np.mean((scores**2) ** 2)) / (t.KURTOSIS + 2 * error),
         uneven / (t.STEEPER + 2 * error),
     )
     if len(members) == len(sampled.values):
@@ -77,13 +78,13 @@ class _Line:
 
     def __init__(self, sampled: ToneSample, members: np.ndarray, direction: np.ndarray) -> None:
         self.sampled, self.members, self.direction = sampled, members, direction.astype(np.float32)
-        self.everyone = sampled.values @ self.direction
+        self.everyone = np.einsum("nc,c->n", sampled.values, self.direction)
         self.values, self.weights = self.everyone[members], sampled.flatness[members]
         self.share = len(members) / len(sampled.values)
-        whole, own = (np.ptp(np.quantile(v, [0.05, 0.95])) for v in (self.everyone, self.values))
+        whole, own = (np.ptp(quantile(v, [0.05, 0.95])) for v in (self.everyone, self.values))
         self.range = max(min(whole, t.ZOOM * own / self.share), t.LEAST_RANGE * sampled.noise, 1e-3)
         """The scale of the histogram: that of the image, unless a far phase stretches that."""
-        self.middle = np.median(self.values if self.share > 0.5 else self.everyone)
+        self.middle = median(self.values if self.share > 0.5 else self.everyone)
         self.axis = self._compressed(self.values)
 
     def _compressed(self, values: np.ndarray) -> np.ndarray:
@@ -127,10 +128,10 @@ class _Line:
         """A phase that is too thin for a peak is a long tail beyond the outermost one."""
         if self.share < 1 and self.sampled.values.shape[1] > 1:
             return
-        low, level, high = np.quantile(self.values, [0.16, 0.5, 0.84])
+        low, level, high = quantile(self.values, [0.16, 0.5, 0.84])
         least = t.TAIL * max(t.TAIL_NOISE * self.sampled.noise, 1e-3)
         if self.share < 1:  # a phase is not far nearer to the last than that is to the next
-            others = np.median(np.delete(self.everyone, self.members))
+            others = median(np.delete(self.everyone, self.members))
             least = max(least, t.FRINGE * abs(level - others))
         for sign, outward in ((-1, level - low), (1, high - level)):
             spread = outward if self.share < 1 else min(high - level, level - low)
@@ -143,18 +144,20 @@ class _Line:
                 far = beyond > min(reach, 0.8 * length)
                 if sign < 0 and self.sampled.is_fringed(self.members[far]):
                     reach *= t.FRINGED_REACH
-                own = self._own_place(far, np.median(self.values[far]), level)
+                own = self._own_place(far, median(self.values[far]), level)
                 if self.share == 1 and length > -np.partition(beyond, fewest)[fewest]:
                     own = math.inf  # a fringe is the shorter of two tails
                 yield self._cut(
                     min(length / reach, own),
-                    beyond > max(length, np.median(beyond[far])) / 2,
+                    beyond > max(length, median(beyond[far])) / 2,
                     "tail",
                 )
 
     @cached_property
     def _extremes(self) -> tuple[np.ndarray, np.ndarray]:
-        around = self.sampled.around[:, self.members] @ self.direction
+        around = np.einsum(
+            "snc,c->sn", self.sampled.around.take(self.members, axis=1), self.direction
+        )
         return around.min(axis=0), around.max(axis=0)
 
     def _as_flat(self, part: np.ndarray, level: float, host: float) -> float:
@@ -173,7 +176,7 @@ class _Line:
         low, high = self._extremes if level > host else (-a for a in self._extremes[::-1])
         sign, gap = np.sign(level - host), abs(level - host)
         fringe = low < sign * host - 0.4 * gap
-        bulk = sign * (np.median(self.everyone) - level)  # it may be the edge's other side
+        bulk = sign * (median(self.everyone) - level)  # it may be the edge's other side
         room = min(gap, bulk) if bulk > 0 else gap
         blur = (low < sign * level - 0.7 * gap) & (high > sign * level + 0.7 * room)
         clear = ~(fringe | blur)
@@ -181,7 +184,7 @@ class _Line:
         expected = np.average(clear[hosts], weights=self.weights[hosts]) if hosts.any() else 1.0
         proof = np.average(clear[part], weights=self.weights[part]) / max(expected, t.CLEAR)
         # Where all is near an edge, a fringe still lines every edge, or else faces a longer tail.
-        opposite = 2 * sign * np.median(self.everyone) - sign * level
+        opposite = 2 * sign * median(self.everyone) - sign * level
         facing = np.mean(low[part] < opposite) > t.FRINGED
         too_rare = t.LINING * hosts.sum() / part.sum() * (1 - expected / (2 * t.CLEAR))
         return max(proof / t.CLEAR, 0 if facing else too_rare)

@@ -50,6 +50,8 @@ class Cleaned:
     """Of the denoising, over the noise."""
     tones: np.ndarray
     sampled: ToneSample
+    whole: levels.Group
+    """All of that sample."""
     peaks: levels.Levels
     """The levels that show by themselves."""
 
@@ -80,8 +82,9 @@ class Cleaned:
         step = grey_step(sample(tones, mask, 2000, tiles))
         sampled = ToneSample.of(clean, mask, tiles, max(noises[0], min(step, t.COARSEST_STEP)))
         sampled = sampled if others is None else sampled.with_strangers(others)
-        peaks = levels.find(sampled, 1 if is_noise(tones, mask) else None)
-        return cls(denoiser, strength, clean, sampled, peaks)
+        whole = levels.Group.of(sampled)
+        peaks = levels.find(whole, 1 if is_noise(tones, mask) else None)
+        return cls(denoiser, strength, clean, sampled, whole, peaks)
 
     @property
     def noise(self) -> float:

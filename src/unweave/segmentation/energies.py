@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.arrays import Array, namespace, to_device
+from .._core.arrays import Array, namespace
 from .._core.progress import report
 from .._core.scan import Scan
 from .._ops.fourier import fast_length
 from .._ops.grid import blank
+from .._ops.line_filter import LineFilter
 from ..spectral.energies import energies_on
 from ..spectral.field import prepare
 from ..spectral.loggabor import Band
@@ -51,29 +52,19 @@ def band_energies(
     shape = tuple(np.ceil((voxels - 0.5) / apart).astype(int).tolist())
     boxes = Support(spectrum, bands).boxes(2e-2 if voxels.prod() > _LARGE else 5e-3)
     size, gain = tuple((cells * samples).tolist()), spectrum.field.scale
-    pools = [_Pool(*along, tones) for along in zip(shape, apart, cell, grid.shape, strict=True)]
+    pools = list(map(_pool, shape, apart, cell, grid.shape, strict=True))
     for i, energy in enumerate(energies_on(spectrum, bands, boxes, size, shape, gain)):
         for axis, pool in enumerate(pools):
-            energy = pool(energy, axis)
+            energy = pool.along(energy, axis)
         out[i, ...] = energy
         report("Filtering", i + 1, len(bands))
     return out
 
 
-class _Pool:
+def _pool(length: int, apart: float, cell: int, count: int) -> LineFilter:
     """Means over `count` cells along an axis, of `length` samples that are `apart` voxels apart."""
-
-    def __init__(self, length: int, apart: float, cell: int, count: int, like: Array) -> None:
-        centre, half = (cell - 1) / 2 / apart, cell / apart / 2
-        taps = np.arange(round(2 * half) + 1)
-        overlap = np.clip(half + 0.5 - np.abs(taps - centre), 0, 1)
-        firsts = np.arange(count) * round(2 * half)
-        self._terms = [
-            (to_device(np.minimum(firsts + tap, length - 1), like), float(weight))
-            for tap, weight in zip(taps, overlap / overlap.sum(), strict=True)
-            if weight > 0
-        ]
-
-    def __call__(self, values: Array, axis: int) -> Array:
-        xp = namespace(values)
-        return sum(xp.take(values, index, axis=axis) * weight for index, weight in self._terms)
+    centre, half = (cell - 1) / 2 / apart, cell / apart / 2
+    step = round(2 * half)
+    overlap = np.trim_zeros(np.clip(half + 0.5 - np.abs(np.arange(step + 1) - centre), 0, 1), "b")
+    source = np.minimum(np.arange((count - 1) * step + len(overlap)), length - 1)
+    return LineFilter((overlap / overlap.sum()).astype(np.float32), source, 0, step)

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from .._core.arrays import Array, is_numpy, namespace, to_device, to_host
+from .._core.arrays import Array, namespace, to_device, to_host
+from .._core.threadpool import both
+from .._ops.grid import as_rows
 from .._ops.kmeans import closest, kmeans
 from .._ops.points import stratified
 from .._ops.smooth import masked_gaussian
@@ -105,19 +107,14 @@ class FeatureMaps:
     @cached_property
     def smooth(self) -> Array:
         """The features blurred by one cell, a row for each cell."""
-        return self.rows(self.grid.blur(self.features, 1))
+        return as_rows(self.grid.blur(self.features, 1))
 
     @cached_property
     def spread(self) -> np.ndarray:
         """Each feature's variance, raised where it is far below that of its family."""
-        variance = self.smooth[self.known.ravel()][::3].var(axis=0, dtype=float)
+        variance = self.smooth[np.flatnonzero(self.known)[::3]].var(axis=0, dtype=float)
         typical = np.bincount(self.families, variance) / np.maximum(np.bincount(self.families), 1)
         return variance + 0.1 * typical[self.families] * (self.families != MEAN) + 1e-6
-
-    @staticmethod
-    def rows(maps: Array) -> Array:
-        rows = namespace(maps).reshape(maps, (len(maps), -1)).T
-        return np.ascontiguousarray(rows) if is_numpy(rows) else rows
 
 
 def learn(
@@ -139,23 +136,33 @@ def learn(
     bank = FilterBank(wavelengths, 6, 1.3, 18) if ndim == 2 else FilterBank(wavelengths, 4, 1.5, 25)
     step = max(1, round(detail / 2.8 / min(spacing)))
     steps = (step, 2 * step) if ndim == 3 else (step, 2 * step, 4 * step)
-    layers = list(_layers(tones[0], mask, steps))
-    extractor = FeatureExtractor(
+    banked = FeatureExtractor(
         spacing=spacing,
         scale=scale,
         bands=tuple(b for b in bank.bands(shape, spacing) if _cycles(b, spacing) < 0.45),
         colour_bands=tuple(b for b in wide if _cycles(b, spacing) < 0.45 and len(tones) > 1),
         steps=steps,
-        codebooks=tuple(_codebook(layer, mask, s) for layer, s in zip(layers, steps, strict=True)),
-        palette=kmeans(sample(tones, mask, 4000), 10 if len(tones) == 1 else 32, 6),
+        codebooks=(),
+        palette=np.empty(0),
         floors=np.empty(0),
     )
+
+    def coded() -> tuple[FeatureExtractor, list[Array]]:
+        layers = list(_layers(tones[0], mask, steps))
+        learnt = replace(
+            banked,
+            codebooks=tuple(_codebook(own, mask, s) for own, s in zip(layers, steps, strict=True)),
+            palette=kmeans(sample(tones, mask, 4000), 10 if len(tones) == 1 else 32, 6),
+        )
+        return learnt, _codes(layers, tones, mask, learnt)
+
     grid = grid_for(tones.shape[1:], spacing, scale)
-    energies = _energies(tones, mask, spacing, extractor, tiles)
+    energies, (extractor, codes) = both(
+        partial(_energies, tones, mask, spacing, banked, tiles), coded, tones[0].size
+    )
     used = True if mask is None else grid.sums(mask) > 0
     floors = _FLOOR * energies.mean(axis=tuple(range(1, energies.ndim)), where=used) + 1e-3
     extractor = replace(extractor, floors=floors)
-    codes = _codes(layers, tones, mask, extractor)
     return extractor, _assemble(tones, mask, grid, extractor, energies, codes)
 
 

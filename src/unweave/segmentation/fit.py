@@ -21,7 +21,6 @@ from .labellers import Labelling, finished
 from .phases import Phases
 from .scene import Scene, room_for
 from .seeds import Seeds
-from .superpixels import oversegment
 from .textures import Textures
 from .tones import PrincipalChannels
 from .two_passes import ByTexture
@@ -66,12 +65,11 @@ def can_show_textures(scene: Scene) -> bool:
 
 
 class TextureFit(NamedTuple):
-    """A scene that is cut to whole cells, with its features and its superpixels."""
+    """A scene that is cut to whole cells, with its features."""
 
     scene: Scene
     extractor: features.FeatureExtractor
     maps: features.FeatureMaps
-    superpixels: np.ndarray
 
     def shares(self, labels: np.ndarray) -> np.ndarray:
         """The share of the scan that each of the cells' `labels` has."""
@@ -82,16 +80,8 @@ class TextureFit(NamedTuple):
         return shares
 
 
-def describe_textures(
-    scene: Scene, volume: Volume, scale: float | None, n_classes: int | None
-) -> TextureFit:
-    """Choose the scale, learn the features, and cut the scene into superpixels."""
-    scene, extractor, maps = described(scene, volume, scale)
-    return TextureFit(scene, extractor, maps, oversegment(maps, n_classes or 1))
-
-
 def describe_finely(scene: Scene, volume: Volume) -> TextureFit:
-    """The same on the narrowest cells that there is room for, with no superpixels."""
+    """What `described` gives on the narrowest cells that there is room for."""
     for width in itertools.count(2):
         scale = features.CELLS_PER_SCALE * width * min(volume.spacing)
         cells = math.prod(features.grid_for(scene.shape, volume.spacing, scale).shape)
@@ -100,30 +90,32 @@ def describe_finely(scene: Scene, volume: Volume) -> TextureFit:
     memory.require(
         cost(volume.channels) * math.prod(scene.shape) + _CELL * cells, "to fit the classes"
     )
-    scene, extractor, maps = described(scene, volume, scale)
-    return TextureFit(scene, extractor, maps, np.zeros(maps.grid.shape, int))
+    return described(scene, volume, scale)
 
 
-def described(
-    scene: Scene, volume: Volume, scale: float | None
-) -> tuple[Scene, features.FeatureExtractor, features.FeatureMaps]:
-    """The scene cut to whole cells, the features that are learnt from it, and their maps."""
+def described(scene: Scene, volume: Volume, scale: float | None) -> TextureFit:
+    """Choose the scale unless it is given, and learn the features."""
     tight, spacing = scene.cropped(), volume.spacing
     scale, detail = scales.choose(tight.data[0], tight.mask, spacing, scale)
     scene = scene.on_cells(features.grid_for(volume.shape, spacing, scale))
-    return scene, *features.learn(scene.data, scene.mask, spacing, scale, detail, scene.tiles)
+    learnt = features.learn(scene.data, scene.mask, spacing, scale, detail, scene.tiles)
+    return TextureFit(scene, *learnt)
 
 
 def fit_textures(
-    cells: TextureFit, labels: np.ndarray, risk: np.ndarray | None, fine: bool = False
+    cells: TextureFit,
+    labels: np.ndarray,
+    merged: tuple[np.ndarray, np.ndarray] | None = None,
+    fine: bool = False,
 ) -> Textures:
-    """The classifier of the cells' `labels`, largest first. Merged regions have a `risk`."""
-    _, extractor, maps, superpixels = cells
+    """The classifier of the cells' `labels`, largest first.
+
+    Regions that were `merged` have superpixels and a risk. A cluster is all of a piece.
+    """
     sizes = cells.shares(labels)
     labels = renumbered(np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels])
-    if risk is None:  # a cluster is all of a piece
-        superpixels, risk = np.zeros_like(labels), np.zeros(labels.shape)
-    return replace(Textures.fit(extractor, maps, labels, superpixels, risk), fine=fine)
+    parts = merged or (np.zeros_like(labels), np.zeros(labels.shape))
+    return replace(Textures.fit(cells.extractor, cells.maps, labels, *parts), fine=fine)
 
 
 class PhaseFit(NamedTuple):

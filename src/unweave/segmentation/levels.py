@@ -1,6 +1,8 @@
 """The phases of an image: the levels at which its tones come to rest."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from .._ops.kmeans import closest
 from .._ops.labels import group_sums
+from .._ops.order import median, quantile
 from .._ops.points import thinned
 from . import thresholds as t
 from .cuts import Cut, cuts
@@ -25,35 +28,69 @@ class Levels(NamedTuple):
     """The proof of a valley between two common phases, or of sparse things on a plain ground."""
 
 
-class _Group(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Some voxels of a sample. How they divide is worked out once, when it is first asked."""
+
+    sampled: ToneSample
     members: np.ndarray
     level: np.ndarray
-    cuts: list[Cut]
     peaked: bool = False
+    thin: bool = False
+
+    @classmethod
+    def of(cls, sampled: ToneSample) -> Group:
+        everyone = np.arange(len(sampled.values))
+        return cls(sampled, everyone, _level(sampled, everyone))
+
+    @cached_property
+    def cuts(self) -> list[Cut]:
+        return [] if self.thin else cuts(self.sampled, self.members)
+
+    @property
+    def cut(self) -> Cut | None:
+        """The largest that is proved."""
+        return max((c for c in self.cuts if c.proof >= 1), key=lambda c: c.size, default=None)
+
+    @cached_property
+    def halves(self) -> list[Group]:
+        """A thin phase is near its level only where it is thickest, and a mixture has no peaks."""
+        halves, sampled, cut = [], self.sampled, self.cut
+        assert cut
+        for side in (cut.side, ~cut.side):
+            members = self.members[side]
+            values = sampled.values[members]
+            if cut.kind == "tail" and side is cut.side:
+                distances = np.linalg.norm(values - self.level, axis=1)
+                level = np.median(values[distances >= np.quantile(distances, 0.7)], axis=0)
+                halves.append(Group(sampled, members, level, thin=True))
+            else:
+                level = values.mean(axis=0) if cut.kind == "mixture" else _level(sampled, members)
+                peaked = cut.kind == "valley" or (cut.kind == "tail" and self.peaked)
+                halves.append(Group(sampled, members, level, peaked))
+        return halves
 
 
-def find(sampled: ToneSample, count: int | None = None) -> Levels:
+def find(whole: Group, count: int | None = None) -> Levels:
     """`count` levels if there are so many values to be had, and by default those that show.
 
     The sample is cut wherever that is proved, again and again. Then come phases that lie between
     others with no peak. Any further level goes where it explains most.
     """
+    sampled, groups = whole.sampled, [whole]
     count = count and min(count, len(np.unique(sampled.values.sum(axis=1))))
-    everyone, most = np.arange(len(sampled.values)), count or t.MOST_PHASES
-    groups = [_Group(everyone, _level(sampled, everyone), cuts(sampled, everyone))]
-    tails = [cut.proof / t.SPARSE for cut in groups[0].cuts if cut.kind == "tail"]
-    taken, clarity, common = [], max(tails, default=0.0), t.RARE * len(everyone)
-    while len(groups) < most and (
-        proved := [(cut, group) for group in groups for cut in group.cuts if cut.proof >= 1]
-    ):
+    most = count or t.MOST_PHASES
+    tails = [cut.proof / t.SPARSE for cut in whole.cuts if cut.kind == "tail"]
+    taken, clarity, common = [], max(tails, default=0.0), t.RARE * len(whole.members)
+    while len(groups) < most and (proved := [(group.cut, group) for group in groups if group.cut]):
         cut, group = max(proved, key=lambda pair: pair[0].size)
-        groups = [other for other in groups if other is not group] + _halves(sampled, group, cut)
+        groups = [other for other in groups if other is not group] + group.halves
         taken.append(cut.proof)
         if cut.kind == "valley" and min(len(half.members) for half in groups[-2:]) > common:
             clarity = max(clarity, cut.proof)
     groups.sort(key=lambda group: group.level[0])
     levels, peaked = np.array([g.level for g in groups], float), [g.peaked for g in groups]
-    left = [cut.proof for group in groups for cut in group.cuts]
+    left = [] if count else [cut.proof for group in groups for cut in group.cuts]
 
     for one, other in pairwise(list(levels)):
         if (proof := _plateau(sampled, one, other)) >= 1 and len(levels) < most:
@@ -88,7 +125,7 @@ def are_distinct(sampled: ToneSample, levels: np.ndarray) -> bool:
     """Whether most voxels rest close to a level, and the phases do not shade into one another."""
     nearest = closest(sampled.values.T, levels)
     misses = np.linalg.norm(sampled.values - levels[nearest], axis=1)
-    return bool(np.median(misses / gaps(levels)[nearest]) < t.DISTINCT)
+    return bool(median(misses / gaps(levels)[nearest]) < t.DISTINCT)
 
 
 def thresholds(sampled: ToneSample, levels: Levels) -> np.ndarray:
@@ -135,23 +172,6 @@ def has_hollow_voids(sampled: ToneSample, levels: np.ndarray, thresholds: np.nda
     return bool(0 < dark.mean() < t.RARE and sampled.is_fringed(dark))
 
 
-def _halves(sampled: ToneSample, group: _Group, cut: Cut) -> list[_Group]:
-    """A thin phase is near its level only where it is thickest, and a mixture has no peaks."""
-    halves = []
-    for side in (cut.side, ~cut.side):
-        members = group.members[side]
-        values = sampled.values[members]
-        if cut.kind == "tail" and side is cut.side:
-            distances = np.linalg.norm(values - group.level, axis=1)
-            level = np.median(values[distances >= np.quantile(distances, 0.7)], axis=0)
-            halves.append(_Group(members, level, []))
-        else:
-            level = values.mean(axis=0) if cut.kind == "mixture" else _level(sampled, members)
-            peaked = cut.kind == "valley" or (cut.kind == "tail" and group.peaked)
-            halves.append(_Group(members, level, cuts(sampled, members), peaked))
-    return halves
-
-
 def _plateau(sampled: ToneSample, one: np.ndarray, other: np.ndarray) -> float:
     """The proof of a phase with no peak between two sharp ones, as clay is in a sandstone.
 
@@ -176,7 +196,7 @@ def _plateau(sampled: ToneSample, one: np.ndarray, other: np.ndarray) -> float:
 
 def _level(sampled: ToneSample, members: np.ndarray) -> np.ndarray:
     slopes = sampled.slopes[members]
-    return np.median(sampled.values[members[slopes <= np.quantile(slopes, t.FLATTEST)]], axis=0)
+    return np.median(sampled.values[members[slopes <= quantile(slopes, t.FLATTEST)]], axis=0)
 
 
 def _most_wanted(sampled: ToneSample, levels: np.ndarray) -> np.ndarray | None:

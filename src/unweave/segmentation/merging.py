@@ -1,7 +1,7 @@
 """Merge superpixels into classes, by a small network that was fitted on generated scenes."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +10,13 @@ from scipy.special import expit
 
 from .._core import store
 from .._core.progress import report
+from .._core.threadpool import both
 from . import thresholds as t
 from .cells import interior, renumbered
 from .crf import relabel
 from .features import FeatureMaps
 from .pairs import Cues, PairFeatures, table
+from .superpixels import oversegment
 
 WEIGHTS = Path(__file__).with_name("merging.model")
 NEVER = -300.0
@@ -37,6 +39,19 @@ def network(labels: np.ndarray, pairs: np.ndarray, cues: Cues) -> np.ndarray:
     return np.maximum(inputs @ net["hidden"] + net["bias"], 0) @ net["output"] + net["offset"]
 
 
+class Start(NamedTuple):
+    """What `merge` starts from."""
+
+    maps: PairFeatures
+    superpixels: np.ndarray
+
+    @classmethod
+    def of(cls, described: FeatureMaps, at_least: int = 1) -> Start:
+        _ = described.spread  # both steps need it
+        steps = partial(PairFeatures, described), partial(oversegment, described, at_least)
+        return cls(*both(*steps, described.known.size))
+
+
 class Merged(NamedTuple):
     labels: np.ndarray
     distinct: float
@@ -48,7 +63,7 @@ class Merged(NamedTuple):
 
 
 def merge(
-    described: FeatureMaps,
+    maps: PairFeatures,
     labels: np.ndarray,
     n_classes: int | None = None,
     classifier: MergeClassifier = network,
@@ -58,7 +73,7 @@ def merge(
 
     It ends at `n_classes`, or else when no pair is more likely one texture than two.
     """
-    maps, superpixels, fewest = PairFeatures(described), int(labels.max()) + 1, n_classes or 1
+    described, superpixels, fewest = maps.described, int(labels.max()) + 1, n_classes or 1
     distinct, risk, doubtful = -np.inf, np.zeros(labels.shape), False
     rivals: list[int] = []
     while labels.max() > 0:

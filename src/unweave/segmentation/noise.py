@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from .._ops.order import median
 from .tiles import WHOLE, Tiles
 from .tones import places
 
@@ -26,4 +27,4 @@ def noise_level(
             usable &= mask[tuple(there)]
     if not usable.any() or not len(axes):
         return 0.0
-    return float(np.median(np.abs(bend[usable]))) / 0.6745 / 6 ** (len(axes) / 2)
+    return float(median(np.abs(bend[usable]))) / 0.6745 / 6 ** (len(axes) / 2)

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._ops.grid import as_rows
 from .._ops.labels import group_sums
 from .._ops.points import thinned
 from .cells import interior
@@ -22,23 +23,25 @@ class PairFeatures:
 
     def __init__(self, described: FeatureMaps) -> None:
         grid, families = described.grid, described.families
-        self.grid, self.families = grid, families
+        self.described, self.grid, self.families = described, grid, families
         self.unit = np.sqrt(described.spread).astype(np.float32)
         self.centre = described.smooth.mean(axis=0)
         members = np.equal.outer(families, np.arange(_FAMILIES))
         self.by_family = (members / np.maximum(members.sum(axis=0), 1)).astype(np.float32)
-        self.rows = (described.smooth - self.centre) / self.unit
-        near = np.ascontiguousarray(self.rows.T).reshape(-1, *grid.shape)
+        along = -1, *[1] * len(grid.shape)
+        raw = described.features - self.centre.reshape(along)
+        raw /= self.unit.reshape(along)
+        near = grid.blur(raw, 1)
         far = grid.blur(near, 2)
-        self.far_rows = described.rows(far)
-        raw = described.features / self.unit.reshape(-1, *[1] * len(grid.shape))
+        self.rows, self.far_rows = as_rows(near), as_rows(far)
         changes = [
             np.log(grid.change(maps[start:stop]) / max(stop - start, 1) + 1e-4).ravel()
             for maps in (raw, near, far)
             for start, stop in pairwise([0, *members.sum(axis=0).cumsum()])
         ]
-        self.changes = np.stack(changes, axis=1).astype(np.float32)
-        self.powers = np.hstack([rows**2 @ self.by_family for rows in (self.rows, self.far_rows)])
+        self.changes = as_rows(np.stack(changes))
+        squares = (np.square(maps, out=maps).reshape(len(maps), -1) for maps in (near, far))
+        self.powers = as_rows(*(self.by_family.T @ own for own in squares))
 
     def pairs(self, labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Cues]:
         """Pairs of regions with the smaller first, and their cues.

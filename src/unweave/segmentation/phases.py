@@ -36,7 +36,7 @@ class Phases:
     def fit(cls, cleaned: Cleaned, count: int | None) -> Phases:
         sampled, shown = cleaned.sampled, cleaned.peaks
         enough = count in (None, len(shown.tones))
-        found = levels.centred(sampled, shown if enough else levels.find(sampled, count))
+        found = levels.centred(sampled, shown if enough else levels.find(cleaned.whole, count))
         if found.tones.shape[1] > 1:
             return cls._at(cleaned, found.tones)
         return cls.cut_at(cleaned, levels.thresholds(sampled, found))

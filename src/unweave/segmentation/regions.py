@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import scipy.linalg
 
+from .._ops.grid import as_rows
 from .._ops.kmeans import closest, kmeans
 from .._ops.points import thinned
 from . import thresholds as t
@@ -35,7 +36,7 @@ class Regions:
         tones = np.sqrt(grid.blur(described.features[described.families == TONE], 0.7))
         parts = zip(t.REGION_WEIGHTS, (levels, anisotropy, energies, tones), strict=True)
         maps = np.concatenate([weight * _standardised(part, known) for weight, part in parts])
-        rows = described.rows(grid.blur(maps, 1.5))
+        rows = as_rows(grid.blur(maps, 1.5))
         total, local, count = scatters(rows, grid, known, 20000)
         local += (t.SLOW_RIDGE * np.trace(local) / len(local) + 1e-9 * count) * np.eye(len(local))
         ratios, directions = (a[..., : -_SLOWEST - 1 : -1] for a in scipy.linalg.eigh(total, local))

@@ -5,6 +5,7 @@ phases. A robust fit sees only those that agree. It starts from near pairs, and 
 """
 
 import itertools
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,7 +13,10 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from .._core.arrays import Array
+from .._core.jit import kernel
 from .._ops.grid import contract
+from .._ops.order import median, quantile
+from .._ops.pointwise import Values, clip, formula, pointwise, real
 from . import thresholds as t
 from .overview import Overview
 
@@ -46,16 +50,34 @@ class _Pairs(NamedTuple):
     nodes: np.ndarray
     values: np.ndarray
     terms: np.ndarray
+    """With the terms first."""
 
-    def corrected(self, weights: np.ndarray, slope: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each pair's true difference, at the contrast that it is seen at, and its true mean."""
-        field = self.terms @ weights
-        gains = np.maximum(1 + slope * field, _DIMMEST)
-        true = (self.values - field) / gains
-        return (true[0] - true[1]) * 2 / (1 / gains).sum(axis=0), true.mean(axis=0)
+    def field(self, weights: np.ndarray) -> np.ndarray:
+        return (weights @ self.terms.reshape(len(weights), -1)).reshape(2, -1)
 
-    def agreement(self, weights: np.ndarray, slope: float, width: float) -> np.ndarray:
-        return np.exp(-0.5 * (self.corrected(weights, slope)[0] / width) ** 2)
+    def corrected(self, field: np.ndarray, slope: float, width: float) -> np.ndarray:
+        """The three values of `_corrected` for each pair."""
+        return pointwise(_corrected, 3, self.values, field, slope, float(width))
+
+    def agreement(self, field: np.ndarray, slope: float, width: float) -> np.ndarray:
+        return np.exp(self.corrected(field, slope, width)[2])
+
+    def agreeing(self, weights: np.ndarray, slope: float, width: float) -> float:
+        """The mean `agreement`."""
+        return self.agreement(self.field(weights), slope, width).mean()
+
+
+@formula
+def _corrected(values: Values, field: Values, slope: float, width: float) -> Values:
+    """A pair's true difference at the contrast that it is seen at, and how the field bears on that.
+
+    Last is the logarithm of how well it agrees, kept above where floats turn denormal and slow.
+    """
+    one = real(1) / clip(real(1) + slope * field[0], _DIMMEST, math.inf)
+    other = real(1) / clip(real(1) + slope * field[1], _DIMMEST, math.inf)
+    a, b = (values[0] - field[0]) * one, (values[1] - field[1]) * other
+    misfit, lever = (a - b) * real(2) / (one + other), real(1) + slope * (a + b) * real(0.5)
+    return misfit, clip(lever, 0, 3), clip(real(-0.5) * (misfit / width) ** 2, -40, 0)
 
 
 class _Places:
@@ -63,9 +85,10 @@ class _Places:
 
     def __init__(self, overview: Overview, inside: np.ndarray) -> None:
         spreads, grey = overview.spreads, overview.grey
-        self.flat = inside & (spreads <= np.quantile(spreads[inside], t.FLAT))
-        self.where, self.spacing = np.array(self.flat.nonzero()), overview.spacing
-        self.level = float(np.median(grey[self.flat]))
+        self.flat = inside & (spreads <= quantile(spreads[inside], t.FLAT))
+        self.where = np.array(np.unravel_index(np.flatnonzero(self.flat), grey.shape))
+        self.spacing = overview.spacing
+        self.level = float(median(grey[self.flat]))
         self.values = grey - np.float32(self.level)
         self.size = float((np.ptp(self.where, axis=1) * self.spacing).max())
         self.rng = np.random.default_rng(0)
@@ -77,23 +100,19 @@ class _Places:
             self.bases.append(legvander(x, order).astype(np.float32))
         orders = itertools.product(*(range(basis.shape[1]) for basis in self.bases))
         self.orders = np.array([order for order in orders if 0 < sum(order) <= degree], int).T
-        self.means = self._terms(self._some(_PAIRS)).mean(axis=0) if self.orders.size else None
+        some = self.where[:, self.rng.integers(self.where.shape[1], size=_PAIRS)]
+        self.means = self._terms(some).mean(axis=1) if self.orders.size else np.empty(0)
 
     def pairs(self, share: float, count: int = _PAIRS) -> _Pairs:
         """Some that are about that `share` of the specimen's size apart."""
-        one = self._some(4 * count)
-        steps = (
-            max(share * self.size, t.NEAREST)
-            * self.rng.normal(size=one.shape)
-            / self.spacing[:, None]
-        )
-        shape = np.array(self.flat.shape)[:, None]
-        other = np.rint(one + steps).astype(int)
-        other = np.where(steps.std(axis=1, keepdims=True) > shape, other % shape, other)
-        kept = ((other >= 0) & (other < shape)).all(axis=0) & (one != other).any(axis=0)
-        kept[kept] = self.flat[*other[:, kept]]
-        nodes = np.stack([one, other], axis=1)[..., np.flatnonzero(kept)[:count]]
-        return _Pairs(nodes, self.values[*nodes], self._terms(nodes) - self.means)
+        firsts = self.rng.integers(self.where.shape[1], size=4 * count)
+        steps = self.rng.normal(size=(len(self.where), len(firsts)))
+        reach = max(share * self.size, t.NEAREST) / self.spacing
+        shape = np.array(self.flat.shape)
+        nodes = _flat_pairs(self.where, firsts, steps, reach, shape, self.flat.ravel(), count)
+        terms = self._terms(nodes)
+        terms -= self.means[:, None, None]
+        return _Pairs(nodes, self.values[*nodes], terms)
 
     def field(self, weights: np.ndarray) -> np.ndarray:
         table = np.zeros([basis.shape[1] for basis in self.bases], np.float32)
@@ -101,72 +120,97 @@ class _Places:
         field = contract(table, self.bases) - self.means @ weights
         return field.clip(field[self.flat].min(), field[self.flat].max())
 
-    def _some(self, count: int) -> np.ndarray:
-        return self.where[:, self.rng.integers(self.where.shape[1], size=count)]
-
     def _terms(self, nodes: np.ndarray) -> np.ndarray:
-        each = zip(self.bases, nodes, self.orders, strict=True)
-        first, *others = (basis[:, orders][at] for basis, at, orders in each)
-        for other in others:
-            first *= other
-        return first
+        rows = [basis.T.take(at, axis=1) for basis, at in zip(self.bases, nodes, strict=True)]
+        terms = rows[0].take(self.orders[0], axis=0)
+        for term, orders in zip(terms, self.orders.T, strict=True):
+            for own, order in zip(rows[1:], orders[1:], strict=True):
+                term *= own[order]
+        return terms
+
+
+@kernel
+def _flat_pairs(
+    where: np.ndarray,
+    firsts: np.ndarray,
+    steps: np.ndarray,
+    reach: np.ndarray,
+    shape: np.ndarray,
+    flat: np.ndarray,
+    most: int,
+) -> np.ndarray:
+    """The nodes `firsts` of `where`, each with one `steps` times `reach` away that is `flat`.
+
+    An axis that is shorter than its reach wraps around.
+    """
+    nodes, found = np.empty((len(shape), 2, most), np.intp), 0
+    for i in range(len(firsts)):
+        index, inside, moved = 0, True, False
+        for axis, n in enumerate(shape):
+            one = where[axis, firsts[i]]
+            other = int(np.rint(one + reach[axis] * steps[axis, i]))
+            other = other % n if reach[axis] > n else other
+            nodes[axis, 0, found], nodes[axis, 1, found] = one, other
+            index = index * n + other
+            inside, moved = inside and 0 <= other < n, moved or one != other
+        found += inside and moved and flat[index]
+        if found == most:
+            break
+    return nodes[..., :found]
 
 
 def fit(overview: Overview) -> Shading | None:
     """None if no shading shows."""
     inside = np.isfinite(overview.grey)
-    if inside.sum() < 1000 or (places := _Places(overview, inside)).means is None:
+    if inside.sum() < 1000 or not (places := _Places(overview, inside)).means.size:
         return None
     nearest, near, far = map(places.pairs, (1 / 64, 1 / 16, 1 / 2))
     if min(pairs.values.shape[1] for pairs in (nearest, near, far)) < 200:
         return None
-    depth = max(places.level - np.quantile(overview.grey[inside], 0.001), 1e-3)
-    width = max(t.AGREEING * np.median(np.abs(np.diff(nearest.values, axis=0))), 0.005 * depth)
+    depth = max(places.level - quantile(overview.grey[inside], 0.001), 1e-3)
+    width = max(t.AGREEING * median(np.abs(np.diff(nearest.values, axis=0))), 0.005 * depth)
     weights, slope = np.zeros(len(places.means), np.float32), 0.0
-    before = [pairs.agreement(weights, 0, width).mean() for pairs in (near, far)]
-    if before[1] * t.SLIGHT_GAINS[1] > nearest.agreement(weights, 0, width).mean():
+    before = [pairs.agreeing(weights, slope, width) for pairs in (near, far)]
+    if before[1] * t.SLIGHT_GAINS[1] > nearest.agreeing(weights, slope, width):
         return None
 
     stiffness = t.STIFF * np.maximum(places.orders.sum(axis=0) - 2, 0) ** 2
     for share in (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4):
-        if (
-            share == 1 / 8
-            and near.agreement(weights, slope, width).mean() < t.SLIGHT_GAINS[0] * before[0]
-        ):
+        if share == 1 / 8 and near.agreeing(weights, slope, width) < t.SLIGHT_GAINS[0] * before[0]:
             return None
         pairs = {1 / 64: nearest, 1 / 16: near}.get(share) or places.pairs(share)
-        for _ in range(5):
-            weights = weights + _step(pairs, weights, slope, width, stiffness)
-        steepest = 1 / max(depth, -2 * (pairs.terms @ weights).min())
-        slopes = np.linspace(0, steepest, 9).tolist()
-        slope = max(slopes, key=lambda s: pairs.agreement(weights, s, width).sum())
+        weights = _refitted(pairs, weights, slope, width, stiffness)
+        field = pairs.field(weights)
+        slopes = np.linspace(0, 1 / max(depth, -2 * field.min()), 9).tolist()
+        slope = max(slopes, key=lambda s: pairs.agreement(field, s, width).sum())
 
     # A ramp that is laid over a real step makes far pairs agree, but spoils near ones.
-    after = [pairs.agreement(weights, slope, width).mean() for pairs in (near, far)]
-    slight = (far.terms @ weights).std() < t.SLIGHT * overview.grey[inside].std()
+    after = [pairs.agreeing(weights, slope, width) for pairs in (near, far)]
+    slight = far.field(weights).std() < t.SLIGHT * overview.grey[inside].std()
     slight &= inside.sum() > t.FEWEST_FOR_SLIGHT
     if np.any(np.divide(after, before) < (t.SLIGHT_GAINS if slight else t.GAINS)):
         return None
-    pairs = places.pairs(1 / 4, 6 * _PAIRS)
-    for _ in range(5):
-        weights = weights + _step(pairs, weights, slope, width, stiffness)
+    weights = _refitted(places.pairs(1 / 4, 6 * _PAIRS), weights, slope, width, stiffness)
     field = places.field(weights).clip(min=(_DIMMEST - 1) / max(slope, 1e-9))
     level = np.median(overview.means[:, places.flat], axis=1)
     found = Shading(field, level + places.level - level.mean(), np.ones(len(level)), slope)
-    return _tinted(found, overview, far.nodes, far.agreement(weights, slope, width))
+    return _tinted(found, overview, far.nodes, far.agreement(far.field(weights), slope, width))
 
 
-def _step(
+def _refitted(
     pairs: _Pairs, weights: np.ndarray, slope: float, width: float, stiffness: np.ndarray
 ) -> np.ndarray:
-    """One of iteratively reweighted Gauss-Newton, under Welsch's loss."""
-    misfit, mean = pairs.corrected(weights, slope)
-    jacobian = (pairs.terms[0] - pairs.terms[1]) * np.clip(1 + slope * mean, 0, 3)[:, None]
-    weighted = jacobian.T * np.exp(-0.5 * (misfit / width) ** 2)
-    normal = (weighted @ jacobian).astype(float)
-    ridge = (1e-4 + stiffness) * np.trace(normal) / len(normal) + 1e-12
-    pull = weighted @ misfit - ridge * weights
-    return np.linalg.solve(normal + np.diag(ridge), pull).astype(np.float32)
+    """Five steps of iteratively reweighted Gauss-Newton, under Welsch's loss."""
+    apart = pairs.terms[:, 0] - pairs.terms[:, 1]
+    for _ in range(5):
+        misfit, lever, agreement = pairs.corrected(pairs.field(weights), slope, width)
+        root = np.exp(agreement / 2)
+        jacobian = apart * (lever * root)
+        normal = (jacobian @ jacobian.T).astype(float)
+        ridge = (1e-4 + stiffness) * np.trace(normal) / len(normal) + 1e-12
+        pull = jacobian @ (misfit * root) - ridge * weights
+        weights = weights + np.linalg.solve(normal + np.diag(ridge), pull).astype(np.float32)
+    return weights
 
 
 def _tinted(

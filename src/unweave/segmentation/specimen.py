@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
+from .._ops.order import median, quantile
 from .._ops.smooth import masked_gaussian
 from ..spectral.loggabor import norm
 from . import thresholds as t
@@ -20,20 +21,22 @@ def outline(overview: Overview) -> np.ndarray | None:
     if sorted(grey.shape)[-2] < 24 or known.sum() < 500:
         return None
     radii = norm(np.ix_(*(np.linspace(-1, 1, n) for n in grey.shape)))
-    outermost = known & (radii >= np.quantile(radii[known], 1 - t.OUTERMOST))
+    outermost = known & (radii >= quantile(radii[known], 1 - t.OUTERMOST))
     cut = _otsu(grey[known])
     blank = (overview.spreads < 1e-3) & (grey <= grey[known].min() + 1e-3)
-    blank = _reached(blank, ndimage.binary_dilation(~known))
-    if blank.sum() > t.LEAST_AIR * known.sum():
+    least = t.LEAST_AIR * np.count_nonzero(known)
+    if np.count_nonzero(blank) > least:
+        blank = _reached(blank, ndimage.binary_dilation(~known))
+    if np.count_nonzero(blank) > least:
         # Air that was clipped, of which most has been masked as padding.
-        outermost, cut = blank, (np.median(grey[blank]) + np.median(grey[known])) / 2
+        outermost, cut = blank, (median(grey[blank]) + median(grey[known])) / 2
     if not _is_air(overview, outermost, known, cut):
         return None
     for level in (cut, _otsu(grey[grey <= cut])):
         bore = _bore(grey, known, outermost, level, spacing)
         if bore is not None:
             known &= bore > 0
-            outermost = known & (bore <= np.quantile(bore[known], t.OUTERMOST))
+            outermost = known & (bore <= quantile(bore[known], t.OUTERMOST))
             cut = _otsu(grey[known])
             loose = _is_air(overview, outermost, known, cut)
             body = _body(overview, known, outermost, cut) if loose else None
@@ -43,7 +46,7 @@ def outline(overview: Overview) -> np.ndarray | None:
 
 def _otsu(values: np.ndarray) -> float:
     """The level between air and solid. Bright inclusions have no say."""
-    return float(threshold_otsu(np.minimum(values, np.quantile(values, 0.95))))
+    return float(threshold_otsu(np.minimum(values, quantile(values, 0.95))))
 
 
 def _is_air(overview: Overview, nodes: np.ndarray, known: np.ndarray, cut: float) -> bool:
@@ -52,10 +55,13 @@ def _is_air(overview: Overview, nodes: np.ndarray, known: np.ndarray, cut: float
     solid = known & (grey > cut)
     if not solid.any():
         return False
-    low, middle, high = np.quantile(grey[nodes], [0.15, 0.5, 0.85])
-    contrast = np.median(grey[solid]) - middle
-    smooth = np.median(spreads[nodes]) <= t.ROUGH_AIR * np.median(spreads[solid]) + 0.01 * contrast
-    return bool(high <= cut and high - low < t.UNEVEN_AIR * contrast and smooth)
+    low, middle, high = quantile(grey[nodes], [0.15, 0.5, 0.85])
+    contrast = median(grey[solid]) - middle
+    return bool(
+        high <= cut
+        and high - low < t.UNEVEN_AIR * contrast
+        and median(spreads[nodes]) <= t.ROUGH_AIR * median(spreads[solid]) + 0.01 * contrast
+    )
 
 
 def _reached(free: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -131,8 +137,8 @@ def _body(
         return None  # it thins out by degrees, as under a gradient of porosity
     one_body = sizes.max() > t.ONE_PIECE * solid.sum() and depth.max() > t.THINNEST
     compact = one_body or _is_round(depth, spacing)
-    apart = room[~body].max() > t.WIDER_AIR * np.quantile(room[body], 0.98)
-    contrast = np.median(grey[solid]) - np.median(grey[outermost])
+    apart = room[~body].max() > t.WIDER_AIR * quantile(room[body], 0.98)
+    contrast = median(grey[solid]) - median(grey[outermost])
     core = known & (depth > 5 + spacing.min())
     return depth if compact and apart and _has_parts(overview, core, contrast) else None
 
@@ -150,7 +156,7 @@ def _has_parts(overview: Overview, core: np.ndarray, contrast: float) -> bool:
         return False
     grey = np.where(core, overview.grey, 0)
     ground = masked_gaussian(grey, core, 0.05 * max(grey.shape))
-    spread = np.quantile(overview.spreads[core], 0.25)
+    spread = quantile(overview.spreads[core], 0.25)
     odd = core & (np.abs(grey - ground) > max(0.15 * contrast, 2.5 * spread))
     if odd.ndim == 3:  # pores that join up in a volume are apart in a slice of it
         sections = (np.moveaxis(odd, axis, 0) for axis in range(3))

@@ -4,7 +4,9 @@ import numpy as np
 import scipy.linalg
 from skimage.measure import label as connected
 
+from .._ops.grid import as_rows
 from .._ops.kmeans import closest, kmeans
+from .._ops.order import quantile
 from .._ops.points import thinned
 from . import thresholds as t
 from .cells import renumbered, spread_out
@@ -18,9 +20,9 @@ def oversegment(described: FeatureMaps, at_least: int = 1) -> np.ndarray:
     grid, known = described.grid, described.known
     slow = slow_maps(described)
     change = grid.change(slow)
-    flat = np.flatnonzero(known & (change <= np.quantile(change[known], t.CLUSTERED)))
+    flat = np.flatnonzero(known & (change <= quantile(change[known], t.CLUSTERED)))
     count = max(min(t.CLUSTERS, int(known.sum()) // 100), 6, 2 * at_least)
-    centres = kmeans(described.rows(slow)[thinned(flat, 3000)], count, 8)
+    centres = kmeans(as_rows(slow)[thinned(flat, 3000)], count, 8)
     labels = renumbered(np.where(known, closest(slow, centres).astype(int), -1))
     for _ in range(2):
         labels = relabel(described, labels)[0]
@@ -30,7 +32,7 @@ def oversegment(described: FeatureMaps, at_least: int = 1) -> np.ndarray:
 def slow_maps(described: FeatureMaps) -> np.ndarray:
     """The blurred features along the directions with most variance for their local change."""
     grid, known = described.grid, described.known
-    rows = described.rows(grid.blur(described.features, 2.2 if grid.ndim == 2 else 1.5))
+    rows = as_rows(grid.blur(described.features, 2.2 if grid.ndim == 2 else 1.5))
     total, local, count = scatters(rows, grid, known)
     local += np.diag(0.01 * (np.diag(local) + 0.1 * count * described.spread))
     ratios, directions = scipy.linalg.eigh(total, local)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.arrays import Array, namespace, to_device
+from .._ops.grid import as_rows
 from .._ops.kmeans import closest
-from .._ops.labels import group_sums, looked_up
+from .._ops.labels import group_sums, highest, looked_up
 from . import thresholds as t
 from .cells import Grid, interior, renumbered
-from .crf import Discriminant, evidence, mean_field
+from .crf import Discriminant, mean_field
 from .features import ENERGY, MEAN, ORDER, TONE, FeatureExtractor, FeatureMaps
 from .gain import Line, is_change, texture_line, unmixed
+from .logits import evidence
 from .outline import outline
 
 _ROUNDS = 6
@@ -111,7 +113,7 @@ class Textures:
             return np.maximum(np.exp(rows[:, energies]) - floors, 1e-4), rows[:, families == MEAN]
 
         def fitted(unary: np.ndarray) -> tuple[float, Line]:
-            labels = self.regularised(unary, described.grid)[:-1].argmax(axis=0)
+            labels = highest(self.regularised(unary, described.grid)[:-1])
             labels = np.where(described.known, labels, -1)
             sums, sizes = group_sums(described.smooth, labels, self.n_classes)
             seen = sums / np.maximum(sizes, 1)[:, None]
@@ -146,7 +148,7 @@ class Textures:
 
         sharp, _ = unary(xp.reshape(features, (len(features), -1)).T)
         broad, parts = unary(described.smooth)
-        trust = looked_up(self.trust.astype(np.float32), xp.argmax(parts, axis=0))
+        trust = looked_up(self.trust.astype(np.float32), highest(parts))
         return xp.reshape(xp.concat([broad, sharp, trust[None]]), (-1, *described.grid.shape))
 
 
@@ -154,7 +156,7 @@ def tone_moments(
     described: FeatureMaps, palette: np.ndarray, labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance of each class's tones, from its histogram over the `palette`."""
-    rows = described.rows(described.features[described.families == TONE])
+    rows = as_rows(described.features[described.families == TONE])
     sums, sizes = group_sums(rows, np.where(interior(labels, 1), labels, -1), labels.max() + 1)
     shares = sums / np.maximum(sizes, 1)[:, None]
     means = shares @ palette

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._ops.order import median, quantile
 from . import thresholds as t
 from .tiles import Tiles
 from .tones import places, rows_at
@@ -66,7 +67,7 @@ class ToneSample:
         return replace(
             self,
             values=np.vstack([self.values, far]),
-            slopes=np.append(self.slopes, [np.median(self.slopes)] * count),
+            slopes=np.append(self.slopes, [median(self.slopes)] * count),
             around=np.concatenate([self.around, around], axis=1),
         )
 
@@ -77,7 +78,7 @@ class ToneSample:
     @cached_property
     def _faces_bright(self) -> np.ndarray:
         brightest = self.around[..., 0].max(axis=0)
-        return brightest > np.quantile(brightest, 0.97)
+        return brightest > quantile(brightest, 0.97)
 
     def flat_quantile(self, values: np.ndarray, shares: Any, members: np.ndarray) -> Any:
         """Of one value for each of those `members`, of which the flat ones count most."""
@@ -86,14 +87,14 @@ class ToneSample:
     @cached_property
     def flatness(self) -> np.ndarray:
         """How much each voxel counts in a histogram."""
-        typical = max(np.median(self.slopes), (t.FLAT_NOISE * self.noise) ** 2, 1e-6)
+        typical = max(median(self.slopes), (t.FLAT_NOISE * self.noise) ** 2, 1e-6)
         clipped = _piled_up(self.values[:, 0]) | _piled_up(-self.values[:, 0])
         return (1 + self.slopes / typical) ** -1.5 * np.where(clipped, 1e-3, 1)
 
 
 def _piled_up(line: np.ndarray) -> np.ndarray:
     """The voxels at the lowest value, if they are a tail that was clipped there and no phase."""
-    depth = line - np.quantile(line, 0.0005)
+    depth = line - quantile(line, 0.0005)
     pile = depth < t.CLIPPED
     tail = np.count_nonzero(~pile & (depth < t.CLIPPED_REACH))
     return pile & (pile.sum() < tail < len(line) / 2)  # more is the bulk, beside a far phase
@@ -103,7 +104,7 @@ def grey_step(values: np.ndarray) -> float:
     """The step between the commonest rows of a sample, which is 0 unless it is coarsely rounded."""
     rows, counts = np.unique(values, axis=0, return_counts=True)
     common = rows[counts > 0.01 * len(values)]
-    return float(np.median(gaps(common))) if len(common) > 1 else 0.0
+    return float(median(gaps(common))) if len(common) > 1 else 0.0
 
 
 def neighbours(

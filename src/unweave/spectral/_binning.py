@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.jit import inlined, kernel, leaf
-from ._fastmath import F, U, log2
+from .._ops.fastmath import F, U, log2
 from .sphere import nearest
 
 Triple = tuple[Any, Any, Any]

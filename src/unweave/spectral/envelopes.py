@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core import threadpool
 from .._core.jit import kernel
+from .._ops.fastmath import F
 from .._ops.fourier import fft
 from .._ops.smooth import gaussian
-from ._fastmath import F
 from .energies import coarse_grid
 from .logpolar import Periodogram
 from .spectrum import multiplicity, signed_indices

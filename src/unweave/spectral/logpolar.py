@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from .._core import threadpool
+from .._ops.fastmath import F
 from .._ops.fourier import fast_length, fft
 from ._binning import STEPS as STEPS
 from ._binning import add_planes
-from ._fastmath import F
 from .field import Field
 from .spectrum import multiplicity, signed_indices
 from .sphere import Sphere, sphere

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._core.arrays import Array, is_numpy, namespace, to_device
 from .._core.jit import kernel
+from .._ops.fastmath import F, log2
 from .._ops.grid import along, over_slabs
 from .._ops.resample import interpolate
 from ._binning import STEPS
-from ._fastmath import F, log2
 from .loggabor import norm
 from .spectrum import Spectrum
 from .sphere import BEND, place, sphere

@@ -46,9 +46,10 @@ class Canvas(NamedTuple):
     def labelled(self, known: Scribbled, numbers: np.ndarray, drawn: Drawn) -> Labelling:
         """The maps of the scan, if it `is_whole`."""
         report("Drawing boundaries")
-        scene, maps, scorer = self.sheet.scene, self.sheet.maps, known.scorer(self.volume.spacing)
-        settled = scorer.settled(scorer.projected(maps, scene.mask), maps.grid)
-        found = scorer.labelled(self.sheet.voxels[0], scene.mask, settled, maps.grid)
+        scene, grid = self.sheet.scene, self.sheet.maps.grid
+        scorer = known.scorer(self.volume.spacing)
+        settled = scorer.settled(scorer.projected(self.sheet.unpooled, grid, scene.mask), grid)
+        found = scorer.labelled(self.sheet.voxels[0], scene.mask, settled, grid)
         return finished(
             *found, numbers, scene.mask, drawn.seeds, scene.box or (), self.volume.shape
         )

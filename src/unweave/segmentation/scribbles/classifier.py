@@ -12,8 +12,9 @@ from ..._ops.labels import looked_up, top_two
 from .. import edges
 from .. import thresholds as t
 from ..cells import Grid
-from ..crf import Discriminant, Linear, evidence
-from ..features import FeatureExtractor, FeatureMaps
+from ..crf import Discriminant, Linear
+from ..features import FeatureExtractor
+from ..logits import evidence
 from . import cell_features, context
 from .exposure import Exposure
 from .mixture import ToneMixture
@@ -79,9 +80,8 @@ class Scorer:
         neighbours = 2 * context.REACH if self.known.cohesion else 0
         return grid.span(3 * cell_features.SIGMAS[-1] + neighbours)
 
-    def projected(self, described: FeatureMaps, mask: Array | None) -> Array:
-        """The weighted sums of each cell's features, and last the share of it that is inside."""
-        maps, grid = cell_features.unpooled(described, self.known.extractor), described.grid
+    def projected(self, maps: Array, grid: Grid, mask: Array | None) -> Array:
+        """The weighted sums of the unpooled `maps`, and last each cell's share that is inside."""
         xp, weights = namespace(maps), self.on_cells.reshape(self.components - 1, -1)
         sums = to_device(weights, maps) @ xp.reshape(maps, (maps.shape[0], -1))
         filled = cell_features.filled(grid, mask)
@@ -132,7 +132,7 @@ class Scorer:
             features, cells = voxels.in_slab(rows), grid.upsampled(settled, rows)
             shape, cells = cells.shape[1:], xp.reshape(cells, (cells.shape[0], -1))
             logits = evidence(self.on_voxels(features[1:, :]) + cells[:count, :])
-            logits += known.mixture.logits(features, known.cohesion)
+            logits += known.mixture.heard(known.cohesion) * known.mixture.evidence(features)
             if known.cohesion:
                 logits += cells[count:, :]
             best, margin = top_two(logits[k, :] for k in range(count))
@@ -140,7 +140,7 @@ class Scorer:
             confidence[rows, ...] = xp.reshape(xp.tanh(margin / t.SURE_MARGIN), shape)
 
         fewest, most = _SLAB if is_numpy(settled) else _DEVICE_SLAB
-        size = min(max(math.prod(grid.voxels) // 16, fewest), most)
+        size = min(max(math.prod(grid.voxels) // 8, fewest), most)
         slabs = spans(grid.voxels[0], size // math.prod(grid.voxels[1:]))
         if is_numpy(settled):
             parallel(decide, slabs)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._core.arrays import Array, namespace
 from .. import thresholds as t
-from ..crf import softmax
+from ..logits import softmax
 
 REACH = 6
 """The deviation, in cells, of the neighbourhood."""

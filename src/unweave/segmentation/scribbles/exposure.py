@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._ops.order import median, quantile
 from .. import thresholds as t
 
 _QUANTILES = (np.arange(200) + 0.5) / 200
@@ -31,7 +32,7 @@ class Exposure:
     ) -> Exposure:
         """From a sample's tones, as they are and `blurred`."""
         each = [classes == k for k in range(count)]
-        quantiles = np.array([np.quantile(blurred[own].astype(float), _QUANTILES) for own in each])
+        quantiles = np.array([quantile(blurred[own].astype(float), _QUANTILES) for own in each])
         grains = np.array([grain_of(plain[own], blurred[own]) for own in each])
         return cls(quantiles, np.mean(each, axis=1), grains)
 
@@ -42,7 +43,7 @@ class Exposure:
 
     def line(self, plain: np.ndarray, blurred: np.ndarray) -> tuple[float, float] | None:
         """The gain and the offset that take another sample to these, if they differ enough."""
-        seen, grain = np.quantile(blurred.astype(float), _QUANTILES), grain_of(plain, blurred)
+        seen, grain = quantile(blurred.astype(float), _QUANTILES), grain_of(plain, blurred)
         mean = self.shares @ self.quantiles.mean(axis=1)
         deviation = math.sqrt(self.shares @ ((self.quantiles - mean) ** 2).mean(axis=1))
         if not (np.ptp(seen) and deviation):
@@ -102,4 +103,4 @@ class Exposure:
 
 def grain_of(plain: np.ndarray, blurred: np.ndarray) -> float:
     """The typical size of what the blur removed."""
-    return float(np.median(np.abs(plain - blurred)))
+    return float(median(np.abs(plain - blurred)))

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ..cells import Grid, renumbered, spread_out
-from ..features import FeatureMaps
 from ..merging import NEVER, merge, network
-from ..pairs import Cues
+from ..pairs import Cues, PairFeatures
 
 _CERTAIN = 30.0  # log odds
 
@@ -20,7 +19,7 @@ def on_cells(grid: Grid, seeds: np.ndarray) -> np.ndarray:
     return np.where(votes.any(axis=0), votes.argmax(axis=0), -1)
 
 
-def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+def grow(maps: PairFeatures, superpixels: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Merge as usual, but always the regions of one class of `seeds`, and never those of two."""
     pinned, count = seeds >= 0, int(seeds.max()) + 1
     disputed = (
@@ -38,7 +37,7 @@ def grow(described: FeatureMaps, superpixels: np.ndarray, seeds: np.ndarray) -> 
         return np.where((a >= 0) & (b >= 0), told, network(labels, pairs, cues))
 
     merged = merge(
-        described, renumbered(np.where(superpixels >= 0, split, -1)), count, classifier, pinned
+        maps, renumbered(np.where(superpixels >= 0, split, -1)), count, classifier, pinned
     )
     return np.append(named(merged.labels), -1)[merged.labels]
 

@@ -17,7 +17,7 @@ from ..cells import Grid
 from ..features import FeatureExtractor, FeatureMaps
 from ..labellers import Labelling
 from ..two_passes import TwoPasses
-from . import voxel_features
+from . import cell_features, voxel_features
 from .classifier import Scorer
 from .voxel_features import VoxelFeatures
 
@@ -48,7 +48,8 @@ class ByScribbles(TwoPasses):
         return self._upsampled(self.scorer.settled(unary, self._grid(tones.shape[1:])), tones, mask)
 
     def _unary(self, described: FeatureMaps, mask: Array | None) -> Array:
-        return self.scorer.projected(described, mask)
+        maps = cell_features.unpooled(described, self._extractor)
+        return self.scorer.projected(maps, described.grid, mask)
 
     def _handed_on(self, unary: Any, layout: Layout, grid: Grid) -> tuple[Any, np.ndarray]:
         cells = replace(Volume.of(unary, channel_axis=0), device="cpu")

@@ -11,7 +11,8 @@ from ..._ops.kmeans import closest, kmeans
 from ..._ops.labels import group_sums
 from ..._ops.points import thinned
 from .. import thresholds as t
-from ..crf import Discriminant, Linear, evidence
+from ..crf import Discriminant, Linear
+from ..logits import evidence
 from .context import blended
 from .voxel_features import sharp
 
@@ -39,13 +40,17 @@ class ToneMixture:
             found, owners, missed = _fitted(rows, parts, spread)
         return cls(found, owners, float(np.interp(missed, t.TONES_MISS, t.TONE_WEIGHT)))
 
-    def logits(self, features: Array, cohesion: float) -> Array:
-        """What it adds to each class, from all features of some voxels."""
+    def heard(self, cohesion: float) -> float:
+        """The weight of its evidence in an image of that `cohesion`."""
+        return blended((self.weight, t.REGIONS_TONE_WEIGHT), cohesion)
+
+    def evidence(self, features: Array) -> Array:
+        """For each class, from all features of some voxels."""
         xp, used = namespace(features), sharp(self.parts.means.shape[1] // 2)
         scores = self._linear(xp.take(features, to_device(used, features), axis=0))
         ends = np.searchsorted(self.owners, np.arange(self.owners[-1] + 2)).tolist()
         best = [xp.max(scores[a:b, :], axis=0) for a, b in itertools.pairwise(ends)]
-        return blended((self.weight, t.REGIONS_TONE_WEIGHT), cohesion) * evidence(xp.stack(best))
+        return evidence(xp.stack(best))
 
     @cached_property
     def _linear(self) -> Linear:

@@ -1,39 +1,25 @@
 """The features of one scan, or of a sample of its tiles, kept for as long as seeds are drawn."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ..._ops.labels import group_sums
+from ..._core.threadpool import both
+from ..._ops.grid import as_rows
+from ..._ops.labels import label_sums
 from ..cells import renumbered
 from ..features import FeatureExtractor, FeatureMaps
+from ..merging import Start
 from ..scene import Scene
-from ..superpixels import oversegment
 from ..tones import places
 from . import cell_features, growing
+from .points import Points
 from .voxel_features import VoxelFeatures
 
 _POINTS = 30000  # of a scan, on which the classes are tried out
-
-
-class Points(NamedTuple):
-    """Some voxels of a sheet."""
-
-    features: np.ndarray
-    """A column of voxel features for each."""
-    cells: np.ndarray
-    """The cell that each lies in."""
-    interpolation: Any
-    """A sparse matrix that reads maps of cells, with a row for each."""
-
-    def only(self, chosen: np.ndarray) -> Points:
-        return Points(self.features[:, chosen], self.cells[chosen], self.interpolation[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +28,10 @@ class Sheet:
     maps: FeatureMaps
     voxels: list[VoxelFeatures]
     """Of each tile."""
+    sample: Points
+    """Voxels from all over it. Each tile has as many, as those with seeds show rare classes."""
+    unpooled: np.ndarray
+    """The maps that the cell features are pooled from."""
     cells: np.ndarray
     """A row of cell features for each cell."""
 
@@ -51,35 +41,34 @@ class Sheet:
     ) -> Sheet:
         """From a `scene` of tones that is cut to whole cells, and its `maps` by `extractor`."""
         stretch, mask = min(extractor.spacing) / np.array(spacing), scene.mask
-        voxels = [
-            VoxelFeatures.of(scene.data[:, *box], None if mask is None else mask[box], stretch)
-            for box in scene.tiles.boxes(scene.shape)
-        ]
-        plain, filled = (
-            cell_features.unpooled(maps, extractor),
-            cell_features.filled(maps.grid, mask),
-        )
-        pool, source, _ = cell_features.columns(extractor)
-        pooled = [
-            cell_features.pooled(plain[source[pool == i]], filled, maps.grid, sigma, scene.tiles)
-            for i, sigma in enumerate(cell_features.SIGMAS)
-        ]
-        return cls(scene, maps, voxels, maps.rows(np.concatenate(pooled)))
 
-    @cached_property
-    def sample(self) -> Points:
-        """Voxels from all over it. Each tile has as many, as those with seeds show rare classes."""
-        return self.points(places(self.scene.shape, self.scene.mask, _POINTS))
+        def of_voxels() -> tuple[list[VoxelFeatures], Points]:
+            voxels = [
+                VoxelFeatures.of(scene.data[:, *box], None if mask is None else mask[box], stretch)
+                for box in scene.tiles.boxes(scene.shape)
+            ]
+            return voxels, Points.of(
+                voxels, scene.tiles, maps.grid, places(scene.shape, mask, _POINTS)
+            )
+
+        def of_cells() -> tuple[np.ndarray, np.ndarray]:
+            plain, grid = cell_features.unpooled(maps, extractor), maps.grid
+            filled, (pool, source, _) = (
+                cell_features.filled(grid, mask),
+                cell_features.columns(extractor),
+            )
+            pooled = [
+                cell_features.pooled(plain[source[pool == i]], filled, grid, sigma, scene.tiles)
+                for i, sigma in enumerate(cell_features.SIGMAS)
+            ]
+            return plain, as_rows(*pooled)
+
+        sharp, broad = both(of_voxels, of_cells, math.prod(scene.shape))
+        return cls(scene, maps, *sharp, *broad)
 
     def points(self, where: Sequence[np.ndarray]) -> Points:
         """The voxels at some coordinates."""
-        grid, axis = self.maps.grid, self.scene.tiles.axis
-        tile, along = np.divmod(where[axis], self.scene.tiles.shape(grid.voxels)[axis])
-        within = np.array([*where[:axis], along, *where[axis + 1 :]])
-        found = [own.at(list(within[:, tile == i])) for i, own in enumerate(self.voxels)]
-        features = np.hstack(found)[:, np.argsort(np.argsort(tile, kind="stable"))]
-        cells = np.ravel_multi_index(np.floor_divide(np.transpose(where), grid.cell).T, grid.shape)
-        return Points(features, cells, self._interpolation(where))
+        return Points.of(self.voxels, self.scene.tiles, self.maps.grid, where)
 
     def rows(self, points: Points) -> np.ndarray:
         """For each of some `points`, the features that the broad discriminant takes."""
@@ -88,10 +77,12 @@ class Sheet:
     def nearby(self, shares: np.ndarray, sigma: float) -> np.ndarray:
         """The means of maps that are known on the `sample`, within `sigma` cells of each point."""
         grid, cells = self.maps.grid, self.sample.cells
-        sums, counts = group_sums(shares.T, cells, math.prod(grid.shape))
-        both = np.vstack([sums.T, counts]).reshape(-1, *grid.shape)
-        both = cell_features.pooled(both, None, grid, sigma, self.scene.tiles)
-        return (both[:-1] / both[-1].clip(min=1e-12)).reshape(len(shares), -1).take(cells, axis=1)
+        size = math.prod(grid.shape)
+        sums = np.array([label_sums(cells, size, own) for own in (*shares, None)], np.float32)
+        maps = cell_features.pooled(
+            sums.reshape(-1, *grid.shape), None, grid, sigma, self.scene.tiles
+        )
+        return (maps[:-1] / maps[-1].clip(min=1e-12)).reshape(len(shares), -1).take(cells, axis=1)
 
     def regions(self, seeds: np.ndarray) -> np.ndarray | None:
         """Each cell's class from 0, as superpixels merge around the `seeds`, or −1 outside."""
@@ -100,22 +91,9 @@ class Sheet:
         named = np.unique(pins[pins >= 0])
         if len(named) < 2:
             return None
-        grown = growing.grow(self.maps, self._superpixels, renumbered(pins))
+        grown = growing.grow(*self._merging, renumbered(pins))
         return np.append(named, -1)[grown].ravel()
 
     @cached_property
-    def _superpixels(self) -> np.ndarray:
-        return oversegment(self.maps)
-
-    def _interpolation(self, where: Sequence[np.ndarray]) -> Any:
-        grid, taps = self.maps.grid, []
-        for axis, (at, length) in enumerate(zip(where, grid.shape, strict=True)):
-            place = grid.positions(axis, slice(0, grid.voxels[axis]))[at].clip(0, length - 1)
-            low, high = np.floor(place).astype(np.int32), np.ceil(place).astype(np.int32)
-            taps.append([(low, 1 - place % 1), (high, place % 1)])
-        corners = [tuple(zip(*corner, strict=True)) for corner in itertools.product(*taps)]
-        columns = np.transpose([np.ravel_multi_index(index, grid.shape) for index, _ in corners])
-        weights = np.transpose([math.prod(parts) for _, parts in corners]).astype(np.float32)
-        starts = np.arange(0, columns.size + 1, len(corners))
-        shape = len(columns), math.prod(grid.shape)
-        return sparse.csr_array((weights.ravel(), columns.ravel(), starts), shape)
+    def _merging(self) -> Start:
+        return Start.of(self.maps)

@@ -12,16 +12,20 @@ import numpy as np
 
 from ..._core.progress import report
 from ..._ops.kmeans import closest
+from ..._ops.labels import highest
+from ..._ops.order import median
 from ..._ops.points import thinned
 from ...errors import InputError
 from .. import thresholds as t
-from ..crf import Discriminant, evidence, softmax
+from ..crf import Discriminant
 from ..features import FeatureExtractor
+from ..logits import evidence, softmax
 from . import cell_features, context, voxel_features
 from .classifier import Scribbled
 from .exposure import Exposure
 from .mixture import ToneMixture
-from .sheet import Points, Sheet
+from .points import Points
+from .sheet import Sheet
 
 _MOST_SEEDS = 3000  # of each class in each scan
 _COHESION_REACH = 4  # cells
@@ -64,10 +68,11 @@ def trained(
     mixture = ToneMixture.fit(drawn, classes, _spread(usual, drawn))
     fitted = start.broad if start else Discriminant.fit(rows, classes, spread, ridge)
     broad = _evidence(sheets, fitted)
+    by_tone = [mixture.evidence(sheet.sample.features) for sheet in sheets]
 
     def unary(cohesion: float) -> list[np.ndarray]:
-        each = zip(broad, sheets, strict=True)
-        return [own + mixture.logits(sheet.sample.features, cohesion) for own, sheet in each]
+        each = zip(broad, by_tone, strict=True)
+        return [own + mixture.heard(cohesion) * more for own, more in each]
 
     shares = list(map(softmax, unary(0)))
     cohesion = 1.0 if regions else start.cohesion if start else _cohesion(sheets, shares)
@@ -81,7 +86,7 @@ def trained(
         fitted = Discriminant.fit(*both, spread, ridge * t.TRAINED_RIDGE)
         broad = _evidence(sheets, fitted)
 
-    labels = np.append(np.hstack(unary(cohesion)).argmax(axis=0), classes)
+    labels = np.append(highest(np.hstack(unary(cohesion))), classes)
     features = np.hstack([sampled, features])
     plain, blurred = (features[voxel_features.blurred(tones, sigma)] for sigma in (0, 1))
     exposure = Exposure.of(plain[0], blurred[0], labels, count)
@@ -91,7 +96,7 @@ def trained(
 
 def _are_levels(tones: np.ndarray, labels: np.ndarray, count: int) -> bool:
     """Whether most of each class lies nearest to its own median tones."""
-    levels = np.array([np.median(tones[:, labels == k], axis=1) for k in range(count)])
+    levels = np.array([[median(tone[labels == k]) for tone in tones] for k in range(count)])
     same = np.bincount(labels, closest(tones, levels) == labels) / np.bincount(labels)
     return bool(same.mean() > t.BY_TONE)
 

@@ -5,22 +5,22 @@ A stored model depends on the order and the meaning of these features.
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, namespace, to_device
-from ..._ops.grid import cut, mirror
+from ..._core.arrays import Array, namespace
+from ..._ops.flat import FlatLayout
+from ..._ops.grid import blank, corner, mirror, mirrored
 from ..._ops.morphology import over_box
+from ..._ops.pointwise import Values, clip, components, formula, pointwise, real, sqrt
 from ..._ops.smooth import masked_gaussian
 
 SIGMAS = 1, 2, 4
 """Of the blurs, in the finest voxels of the fit."""
 _TOGGLE = {2: (1.0, 2), 3: (0.7, 1)}  # by dimensions: the blur that is toggled, and its reach
-
-type Window = Callable[[Array, int], Array]
-"""From a map and a margin, to the voxels that are wanted with that margin on the first axes."""
 
 
 def widths(tones: int) -> np.ndarray:
@@ -66,51 +66,43 @@ class VoxelFeatures:
     def in_slab(self, rows: slice) -> Array:
         """A row for each feature, and a column for each voxel in `rows` of the first axis."""
         xp, shape = namespace(self.tones), self.tones.shape[1:]
-        runs = [rows, *(slice(0, n) for n in shape[1:])]
+        inner = rows.stop - rows.start, *shape[1:]
+        layout = FlatLayout(inner)
+        jumps = (_neighbours(len(shape)) + 1) @ layout.strides
+        size = layout.size - 2 * int(jumps[0])
 
-        def window(values: Array, margin: int) -> Array:
-            for axis, run in enumerate(runs if margin else ()):
-                at = mirror(np.arange(run.start - margin, run.stop + margin), shape[axis])
-                values = xp.take(values, to_device(at, values), axis=axis)
-            return values if margin else values[rows, ...]
+        def derivatives(values: Array, units: np.ndarray) -> Array:
+            flat = xp.reshape(mirrored(values[None, ...], rows, [1] * len(shape)), (-1,))
+            found = blank("empty", (3, layout.size), "float32", flat)
+            _fill(found[:, :size], [flat[at : at + size] for at in jumps.tolist()], units)
+            return xp.reshape(found, (3, *layout.shape))[corner(inner)]
 
-        return self._through(window)
+        return self._through(lambda values: values[None, rows, ...], derivatives)
 
     def at(self, where: Sequence[np.ndarray]) -> np.ndarray:
         """The same with a column for each voxel at the coordinates `where`."""
         shape = self.tones.shape[1:]
-
-        def places(margin: int) -> np.ndarray:
-            steps = np.ix_(*[np.arange(-margin, margin + 1)] * len(shape))
-            along = map(
-                mirror,
-                (a + step[..., None] for a, step in zip(where, steps, strict=True)),
-                shape,
-                strict=True,
+        index = sum(
+            (mirror(np.arange(-1, n + 1), n) * math.prod(shape[axis + 1 :])).take(
+                where[axis] + 1 + steps[:, None]
             )
-            return np.ravel_multi_index(tuple(along), shape)
+            for axis, (n, steps) in enumerate(zip(shape, _neighbours(len(shape)).T, strict=True))
+        )
 
-        index = places(0), places(1)
-        return self._through(lambda values, margin: values.take(index[margin]))
+        def derivatives(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+            return _fill(np.empty((3, len(where[0])), np.float32), list(values.take(index)), units)
 
-    def _through(self, window: Window) -> Array:
-        xp, tones = namespace(self.tones), [self.tones[c, ...] for c in range(len(self.blurs[0]))]
-        around = [window(each[0], 1) for each in self.blurs]
-        features = [
-            window(self.toggled, 0),
-            *(window(tone, 0) for tone in itertools.chain(tones, *self.blurs)),
-        ]
-        for sigma, values in zip(SIGMAS, around, strict=True):
-            features += _derivatives(values, (sigma * self.stretch).tolist())
-        return xp.reshape(xp.stack(features), (len(features), -1))
+        return self._through(lambda values: values.take(index[:1]), derivatives)
 
-
-def _shifted(around: Array, ndim: int, steps: dict[int, int]) -> Array:
-    """`around` without its margin of one voxel, moved by `steps` along some axes."""
-    for axis in range(ndim):
-        step = steps.get(axis, 0)
-        around = cut(around, axis, slice(1 + step, around.shape[axis] - 1 + step))
-    return around
+    def _through(
+        self, read: Callable[[Array], Array], derivatives: Callable[[Array, np.ndarray], Array]
+    ) -> Array:
+        xp, tones = namespace(self.tones), components(self.tones)
+        features = [read(each) for each in itertools.chain([self.toggled], tones, *self.blurs)]
+        for sigma, (first, *_) in zip(SIGMAS, self.blurs, strict=True):
+            features.append(derivatives(first, sigma * self.stretch))
+        stacked = xp.concat(features)
+        return xp.reshape(stacked, (stacked.shape[0], -1))
 
 
 def _toggled(tone: Array, mask: Array | None, stretch: np.ndarray) -> Array:
@@ -127,24 +119,48 @@ def _toggled(tone: Array, mask: Array | None, stretch: np.ndarray) -> Array:
     return xp.where(2 * tone > low + high, high, low)
 
 
-def _derivatives(around: Array, units: list[float]) -> Iterator[Array]:
+def _neighbours(ndim: int) -> np.ndarray:
+    """The steps to a voxel itself, to both sides on each axis, and to the corners in each plane."""
+    axes = np.eye(ndim, dtype=int)
+    sides = [step for a in axes for step in (a, -a)]
+    planes = itertools.combinations(axes, 2)
+    return np.array(
+        [0 * axes[0], *sides, *(s for a, b in planes for s in (a + b, -a - b, a - b, b - a))]
+    )
+
+
+def _fill(out: Array, around: list[Array], units: np.ndarray) -> Array:
+    """Put into `out` the `_derivatives` of the maps at the `_neighbours`."""
+    twists = tuple(a * b * math.sqrt(2) / 4 for a, b in itertools.combinations(units.tolist(), 2))
+    found = pointwise(_derivatives, 3, around, tuple(units.tolist()), twists, out=out)
+    if found is not out:
+        out[...] = found
+    return out
+
+
+@formula
+def _derivatives(around: Values, units: Values, twists: Values) -> Values:
     """The slope, and how much of a valley and of a ridge the Hessian shows, per `units` voxels.
 
     In an image those are its greater eigenvalue if positive, and its lesser if negative.
     """
-    xp, ndim = namespace(around), len(units)
+    ndim = len(units)
+    slopes = mean = squares = real(0)
+    for a in range(ndim):
+        slope = (around[1 + 2 * a] - around[2 + 2 * a]) * (units[a] * real(0.5))
+        slopes, mean = slopes + slope * slope, mean + _bend(around, units, a) / real(ndim)
+    for a in range(ndim):
+        excess = _bend(around, units, a) - mean
+        squares = squares + excess * excess
+    for plane in range(len(twists)):
+        k = 1 + 2 * ndim + 4 * plane
+        twist = (around[k] + around[k + 1] - around[k + 2] - around[k + 3]) * twists[plane]
+        squares = squares + twist * twist
+    spread = sqrt(squares * real((ndim - 1) / ndim))
+    return sqrt(slopes), clip(spread + mean, 0, math.inf), clip(spread - mean, 0, math.inf)
 
-    def at(steps: dict[int, int]) -> Array:
-        return _shifted(around, ndim, steps)
 
-    twice = 2 * at({})
-    slopes = [(at({a: 1}) - at({a: -1})) * (unit / 2) for a, unit in enumerate(units)]
-    bends = [(at({a: 1}) + at({a: -1}) - twice) * unit**2 for a, unit in enumerate(units)]
-    mean = sum(bends[1:], bends[0]) / ndim
-    squares = [(bend - mean) ** 2 for bend in bends]
-    for a, b in itertools.combinations(range(ndim), 2):
-        twist = at({a: 1, b: 1}) + at({a: -1, b: -1}) - at({a: 1, b: -1}) - at({a: -1, b: 1})
-        squares.append((twist * (units[a] * units[b] * math.sqrt(2) / 4)) ** 2)
-    spread = xp.sqrt(sum(squares[1:], squares[0]) * ((ndim - 1) / ndim))
-    yield xp.sqrt(sum((slope**2 for slope in slopes[1:]), slopes[0] ** 2))
-    yield from ((xp.abs(value) + value) / 2 for value in (spread + mean, spread - mean))
+@formula
+def _bend(around: Values, units: Values, axis: int) -> Any:
+    second = around[1 + 2 * axis] + around[2 + 2 * axis] - real(2) * around[0]
+    return second * (units[axis] * units[axis])

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..._core.arrays import Array, is_numpy, namespace, to_device
+from ..._core.arrays import Array, namespace, to_device
 from ..._core.jit import kernel
 from ..._core.threadpool import parallel, spans
-from ..._ops.grid import mirror
+from ..._ops.grid import mirrored
 from .signs import channel_pairs, comparable, signs, sortable
 from .token import Token
 
@@ -37,8 +37,8 @@ def class_map(
     data = data if xp is np else sortable(data)
 
     def label(rows: slice) -> None:
-        known = None if mask is None else _padded(mask[None, ...], rows, reach)
-        slab = comparable(_padded(data, rows, reach), known)
+        known = None if mask is None else mirrored(mask[None, ...], rows, reach)
+        slab = comparable(mirrored(data, rows, reach), known)
         strides = np.cumprod([1, *slab.shape[:0:-1]])[::-1]
         size, flat = int(strides[0]), xp.reshape(slab, (-1,))
         starts = (
@@ -71,18 +71,6 @@ def nearest(
 
     parallel(search, spans(count, max(_RUN, 2**24 // table.size)))
     return found - 1, scores
-
-
-def _padded(data: Array, rows: slice, reach: list[int]) -> Array:
-    """Those `rows` of `data` with `reach` voxels around them, mirrored at its borders."""
-    parts = [rows, *(slice(0, n) for n in data.shape[2:])]
-    for axis, (part, r) in enumerate(zip(parts, reach, strict=True), 1):
-        index = mirror(np.arange(part.start - r, part.stop + r), data.shape[axis])
-        if is_numpy(data):  # padding is quicker than taking along the later axes
-            widths = [(0, 0), (0, 0), *((r, r) for r in reach[1:])]
-            return np.pad(data[:, index], widths, mode="reflect")
-        data = namespace(data).take(data, to_device(index, data), axis=axis)
-    return data
 
 
 def _best(

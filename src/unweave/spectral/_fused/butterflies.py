@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.jit import inlined, kernel, leaf
+from ..._ops.fastmath import F
 from ..._ops.fourier import fast_length
-from .._fastmath import F
-from .lanes import WIDTH, load, signs, store, swapped, transposed, zeros
+from ..._ops.lanes import WIDTH, load, signs, store, swapped, transposed, zeros
 
 _COS1, _COS2 = np.cos(np.array([0.4, 0.8], F) * np.pi)
 _SIN1, _SIN2 = np.sin(np.array([0.4, 0.8], F) * np.pi)

@@ -7,12 +7,12 @@ import numpy as np
 
 from ..._core import threadpool
 from ..._core.jit import kernel, leaf
-from .._fastmath import F, U
+from ..._ops.fastmath import F, U
+from ..._ops.lanes import WIDTH, add_power, load, prefetch, store
 from ..loggabor import Band
 from ..spectrum import Spectrum
 from ..support import Passband
 from .butterflies import Plan, buffer_for, columns, plan, rows, to_rows
-from .lanes import WIDTH, add_power, load, prefetch, store
 from .product import BandPlan, product_rows
 
 

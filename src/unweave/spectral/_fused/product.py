@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.jit import inlined, kernel, leaf
-from .._fastmath import F, U, acos, exp2, log2
+from ..._ops.fastmath import F, U, acos, exp2, log2
+from ..._ops.lanes import prefetch
 from ..loggabor import Band
 from ..spectrum import Spectrum
 from ..support import Passband
-from .lanes import prefetch
 
 
 class BandPlan(NamedTuple):

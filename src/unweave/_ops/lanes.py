@@ -1,4 +1,4 @@
-"""A Numba type for eight complex64 numbers side by side, which LLVM keeps in vector registers."""
+"""A Numba type for 16 float32 or eight complex64 numbers, which LLVM keeps in vector registers."""
 
 import operator
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from numba.extending import models, overload, register_model
 
 intrinsic: Any = extending.intrinsic  # whose callers leave out the first argument
 
-WIDTH = 8
+WIDTH, REAL_WIDTH = 8, 16
 _FLOATS = ir.VectorType(ir.FloatType(), 2 * WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), 2 * WIDTH)
 _FAST = ("contract",)
@@ -38,7 +38,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The eight numbers from flat `index` on, of a contiguous complex64 `array`. Unchecked."""
+    """The numbers from flat `index` on, of a contiguous `array`. Unchecked."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
