@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core import threadpool
-from .._core.jit import kernel
-from .._ops.fastmath import F
+from .._core.jit import kernel, leaf
+from .._ops.fastmath import F, U
 from .._ops.fourier import fft
 from .._ops.smooth import gaussian
 from .energies import coarse_grid
@@ -51,7 +51,7 @@ def envelopes(seen: Periodogram, weights: np.ndarray, points: int = _POINTS) -> 
     indices = signed_indices(seen.size)
     unit = min(seen.spacing) / np.multiply(seen.size, seen.spacing)
     axes = [(k * step).astype(F) for k, step in zip(indices, unit, strict=True)]
-    folds = [k % n for k, n in zip(indices, grid, strict=True)]
+    folds = [k % n for k, n in zip(indices[:-1], grid, strict=False)]
     twice = multiplicity(seen.size[-1])
     if ndim == 2:
         axes.insert(1, np.zeros(1, F))
@@ -61,11 +61,12 @@ def envelopes(seen: Periodogram, weights: np.ndarray, points: int = _POINTS) -> 
     def envelope(weight: np.ndarray) -> np.ndarray:
         power, gains = np.zeros(grid, F), weight.astype(F).ravel()
         for half in seen.half:
-            folded = np.zeros((*grid, 4), np.complex64)
-            target = folded.reshape(grid[0], -1, grid[-1], 4)
-            _fold(half.reshape(cells.shape), cells, gains, tuple(axes), tuple(folds), twice, target)
-            waves = fft("ifftn", folded, axes=range(ndim), norm="forward", spare=True)
-            power += waves[..., 0].real ** 2 + (waves[..., 1:].imag ** 2).sum(-1)
+            folded = np.zeros((1 + ndim, *grid), np.complex64)
+            source = half.reshape(cells.shape).view(F)
+            target = folded.reshape(1 + ndim, grid[0], -1, grid[-1]).view(F)
+            _fold(source, cells, gains, tuple(axes), tuple(folds), twice, target)
+            waves = fft("ifftn", folded, axes=range(1, 1 + ndim), norm="forward", spare=True)
+            power += waves[0].real ** 2 + (waves[1:].imag ** 2).sum(0)
         return power[tuple(slice(len(p)) for p in positions)]
 
     power = np.stack(threadpool.parallel(envelope, weights))
@@ -89,20 +90,36 @@ def _fold(
     twice: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add each weighted bin, alone and times each component of its direction, onto the grid."""
-    fz, fy, fx = axes
-    gz, gy, gx = folds
+    """Add each weighted bin, alone and times each component of its direction, onto the grid.
+
+    `half` and `out` hold pairs of floats.
+    """
+    (fz, fy, fx), (gz, gy), width = axes, folds, half.shape[2]
+    gain, unit, across = np.empty(width, F), np.empty(width, F), np.repeat(fx, 2)
+    values = np.empty(width, F)
     for i in range(len(fz)):
         for j in range(len(fy)):
-            line, target = cells[i, j], out[gz[i], gy[j]]
-            z, y = fz[i], fy[j]
+            z, y, heard = fz[i], fy[j], False
             for k in range(len(fx)):
-                gain = weight[np.uint32(line[k])]
-                if gain > 0:
-                    x, at = fx[k], np.uint32(gx[k])
-                    value = half[i, j, k] * (gain * twice[k])
-                    unit = F(1) / np.sqrt(z * z + y * y + x * x + F(1e-30))
-                    target[at, 0] += value
-                    target[at, 1] += value * (z * unit)
-                    target[at, 2] += value * (y * unit)
-                    target[at, 3] += value * (x * unit)
+                gain[2 * k] = gain[2 * k + 1] = own = weight[np.uint32(cells[i, j, k])] * twice[k]
+                heard |= own > 0
+            if not heard:
+                continue
+            for x in range(width):
+                values[x] = half[i, j, x] * gain[x]
+            for x in range(width):
+                unit[x] = values[x] / np.sqrt(z * z + y * y + across[x] * across[x] + F(1e-30))
+            _add_folded(values, F(1), out[0, gz[i], gy[j]])
+            _add_folded(unit, z, out[1, gz[i], gy[j]])
+            if len(out) == 4:
+                _add_folded(unit, y, out[2, gz[i], gy[j]])
+            for x in range(width):
+                unit[x] *= across[x]
+            _add_folded(unit, F(1), out[-1, gz[i], gy[j]])
+
+
+@leaf
+def _add_folded(line: np.ndarray, factor: np.float32, out: np.ndarray) -> None:
+    for done in range(0, len(line), len(out)):
+        for x in range(min(len(out), len(line) - done)):
+            out[x] += factor * line[U(done + x)]
