@@ -13,7 +13,7 @@ from .._core import memory
 from ..errors import InputError, TooLittleMemory
 from .terminal import option
 
-_OWN = 450_000_000  # bytes: the interpreter, the libraries, and Numba while it compiles
+OWN = 450_000_000  # bytes: the interpreter, the libraries, and Numba while it compiles
 _LEAST = 40_000_000  # for the work itself
 _LOOSE = 0.08  # of the rest: what the allocator holds on to, and blocks on their way to a file
 _M_ARENA_MAX = -8
@@ -52,7 +52,7 @@ class Limits:
             before = _resident()
             if self.scheduler is None:  # a cluster's GPUs are not this machine's
                 devices.free(devices.setting())
-            limit = self.memory and _Limit(self, _OWN + _resident() - before)
+            limit = self.memory and _Limit(self, OWN + _resident() - before)
             room = limit.room() if limit else None
             with _limit.set(limit or None), memory.memory(room), connected(self.scheduler):
                 try:
