@@ -1,5 +1,6 @@
 """The inputs of a run. One of several that is bad is named and left out, and the rest go on."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,8 @@ from .resources import in_users_terms
 if TYPE_CHECKING:
     from .inputs import Reading
 
+_SMALL = 2**22  # values: up to here, much of a job is spent in Python, where threads take turns
+
 
 class Discardable(Protocol):
     def discard(self) -> None: ...
@@ -24,6 +27,8 @@ class Batch[F: Discardable]:
     def __init__(self, inputs: Sequence[Path], folders: Sequence[F] = ()) -> None:
         self._inputs, self._folders = inputs, list(zip(inputs, folders, strict=False))
         self.failed: dict[Path, str] = {}
+        self.sizes: dict[Path, int] = {}
+        """The number of values in each that has been opened."""
 
     def __iter__(self) -> Iterator[tuple[Path, F]]:
         """Those that have not failed so far."""
@@ -37,7 +42,10 @@ class Batch[F: Discardable]:
         """Open each as far as its header, so that most bad ones are named before any work."""
         for path in track(self.paths, "Checking the inputs") if len(self._inputs) > 1 else ():
             with self.attempt(path), progress(None):
-                reading.open(path, lazy=True)
+                self.sizes[path] = math.prod(reading.open(path, lazy=True).shape)
+
+    def is_small(self, path: Path) -> bool:
+        return self.sizes.get(path, math.inf) <= _SMALL
 
     @contextmanager
     def attempt(self, path: Path) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """``unweave decompose``."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,8 @@ import typer
 from .._core.progress import report, track
 from .._core.threadpool import spans
 from ..errors import InputError
-from . import terminal
 from .inputs import Reading, numbers
+from .loop import conclude, each
 from .options import Inputs, KeepPadding, blockwise
 from .output import Destination
 from .results import Folder
@@ -101,41 +101,57 @@ def decompose(
     writes = [*WRITES, *["layer-*", "residual.*"] * layers, *["cleaned.*"] * bool(remove)]
     with output.open(inputs, writes=writes + [MODEL] * (model is None)) as results:
         from ..patterns.model import PatternModel
-        from ..patterns.source import whole_cost
         from ..patterns.view import advice
 
         kept = results.kept(MODEL)  # by a run that was killed
         shared = PatternModel.load(model) if model else None
-        tables, hints = [], set()
+        writing = partial(write, layers=layers, remove=remove or ())
+        tables, hints = [], []
 
-        def one(path: Path, folder: Folder) -> PatternModel:
-            image = reading.open(path, cost=whole_cost(1))
-            folder.suffix(image)
+        def first(path: Path, folder: Folder) -> PatternModel:
+            image = _opened(reading, path, folder)
             if known := shared or (PatternModel.load(kept) if kept.exists() else None):
                 found = known.apply(image, keep_padding=keep_padding)
             else:
                 found = fitting.fit(image, keep_padding)
                 found.model.save(kept)
-            tables.append((path, write(found, image, path, folder, layers, remove or ())))
-            hints.update(advice(found.patterns))
+            tables.append((path, writing(found, image, path, folder)))
+            hints.extend(advice(found.patterns))
             return found.model
 
         results.batch.check(reading)
-        for path, folder in results.batch:
+        left = iter(results.batch)
+        for path, folder in left:
             with results.batch.attempt(path):
-                used = one(path, folder)
-                if shared is None:
-                    used.save(results.path(MODEL))
-                    results.summary({"fitted_on": path})
-                shared = used
-                results.summary({}, **_settings(shared))
-            if shared is None:
-                kept.unlink(missing_ok=True)  # the next input is fitted in its place
-    for path, table in tables:
-        terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
-    for hint in hints:
-        terminal.say(hint)
-    results.batch.finish()
+                used = first(path, folder)
+                break
+            kept.unlink(missing_ok=True)  # the next input is fitted in its place
+        if shared is None:
+            used.save(results.path(MODEL))
+            results.summary({"fitted_on": path})
+        results.summary({}, **_settings(used))
+        tables += each(results, partial(_apply, reading, used, keep_padding, writing), inputs=left)
+    conclude(results, tables, *hints)
+
+
+def _opened(reading: Reading, path: Path, folder: Folder) -> Image:
+    from ..patterns.source import whole_cost
+
+    image = reading.open(path, cost=whole_cost(1))
+    folder.suffix(image)
+    return image
+
+
+def _apply(
+    reading: Reading,
+    model: PatternModel,
+    keep_padding: bool,
+    writing: Callable[[Decomposition, Image, Path, Folder], Table],
+    path: Path,
+    folder: Folder,
+) -> Table:
+    image = _opened(reading, path, folder)
+    return writing(model.apply(image, keep_padding=keep_padding), image, path, folder)
 
 
 def write(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from .._core.progress import report
-from . import terminal
 from .inputs import Reading, numbers
+from .loop import conclude, each
 from .options import Inputs, KeepPadding, blockwise
 from .output import Destination
 from .results import Folder
@@ -80,28 +80,29 @@ def destripe(
     keep_padding: KeepPadding = False,
 ) -> None:
     """Take stripes, curtains and rings out of a scan."""
-    tables = []
     writes = ["destriped.*", "report.html", *["removed.*"] * removed]
     with output.open(inputs, writes=writes) as results:
         results.batch.check(reading)
-        for path, folder in results.batch:
-            with results.batch.attempt(path):
-                image = reading.open(path, cost=_COST)
-                folder.suffix(image)
-                found = known.destripe(image, keep_padding)
-                tables.append((path, _write(found, image, path, folder, output.format, removed)))
-    for path, table in tables:
-        terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
-    results.batch.finish()
+        tables = each(results, partial(_one, reading, known, keep_padding, output.format, removed))
+    conclude(results, tables)
 
 
-def _write(
-    found: Destriped, image: Image, path: Path, folder: Folder, asked: str | None, removed: bool
+def _one(
+    reading: Reading,
+    known: Known,
+    keep_padding: bool,
+    asked: str | None,
+    removed: bool,
+    path: Path,
+    folder: Folder,
 ) -> Table:
     """Write one input's files, and give its table."""
     from .._core.arrays import is_lazy
     from ..io import write
 
+    image = reading.open(path, cost=_COST)
+    folder.suffix(image)
+    found = known.destripe(image, keep_padding)
     # Other jobs' maps are never PNG, which would round them. This one has the picture's own dtype.
     picture = asked is None and image.source and image.source.format == "png"
     picture = picture and image.ndim - (image.channel_axis is not None) == 2

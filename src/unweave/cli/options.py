@@ -3,15 +3,17 @@
 A command takes a group of flags as one parameter, and `command` spells it out for Typer::
 
     @command
-    def sharpen(inputs: Inputs, output: Output, reading: Reading, gain: float = 1.0) -> None:
+    def sharpen(inputs: Inputs, output: Destination, reading: Reading, gain: float = 1.0) -> None:
         with output.open(inputs, writes=["sharp.*"]) as results:
             results.batch.check(reading)
-            for path, folder in results.batch:
-                with results.batch.attempt(path):
-                    image = reading.open(path)
-                    folder.write("sharp", ..., like=image)
-            results.summary({"peak": ...})
-        results.batch.finish()
+            tables = loop.each(results, partial(_one, reading, gain))
+        loop.conclude(results, tables)
+
+    def _one(reading: Reading, gain: float, path: Path, folder: Folder) -> Table:
+        image = reading.open(path)
+        folder.write("sharp", ..., like=image)
+        folder.summary({"peak": ...})
+        return Table(...)
 
 Every command also gets ``--threads`` and ``--quiet``, already in force when it starts. One that is
 `blockwise` gets ``--memory``, ``--scheduler`` and ``--device`` in the same way.

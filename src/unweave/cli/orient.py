@@ -1,5 +1,7 @@
 """``unweave orient``."""
 
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,12 +9,13 @@ import typer
 
 from .._core.progress import report
 from ..errors import InputError
-from . import terminal
 from .inputs import Reading
+from .loop import conclude, each
 from .options import Inputs, KeepPadding, blockwise
 from .output import Destination
 from .records import write_csv
 from .results import Folder
+from .terminal import option
 
 if TYPE_CHECKING:
     from ..orientation.view import OrientationView
@@ -20,13 +23,31 @@ if TYPE_CHECKING:
 
 _MAPS = "axis-*", "normal-*", "coherence.*", "wavelength.*", "weight.*", "angle.*", "planarity.*"
 _WRITES = *_MAPS, "tensor.csv", "histogram.csv", "profile.csv", "directions.png", "report.html"
-_COUNTING = "Counting"
+_flag = partial(option, "Counting")
+
+
+@dataclass(frozen=True)
+class Counting:
+    """What the statistics count, and how."""
+
+    where: Annotated[
+        Path | None, _flag("FILE", "Count where this image is nonzero.", "the fibres")
+    ] = None
+    label: Annotated[int | None, _flag("N", "Count only this class of --where.")] = None
+    of: Annotated[
+        Literal["axis", "normal"], _flag(None, "The axes of fibres, or the normals of sheets.")
+    ] = "axis"
+    profile: Annotated[
+        Literal["z", "y", "x"] | None, _flag(None, "The axis of the profile.", "the first")
+    ] = None
+    bins: Annotated[int, _flag("N", "Bins in half a turn.")] = 36
 
 
 @blockwise
 def orient(
     inputs: Inputs,
     output: Destination,
+    counting: Counting,
     reading: Reading,
     scale: Annotated[
         float | None,
@@ -36,59 +57,48 @@ def orient(
         bool, typer.Option("--crossings", help="In 2D, tell apart two families that cross.")
     ] = False,
     keep_padding: KeepPadding = False,
-    where: Annotated[
-        Path | None,
-        terminal.option(_COUNTING, "FILE", "Count where this image is nonzero.", "the fibres"),
-    ] = None,
-    label: Annotated[
-        int | None, terminal.option(_COUNTING, "N", "Count only this class of --where.")
-    ] = None,
-    of: Annotated[
-        Literal["axis", "normal"],
-        terminal.option(_COUNTING, None, "The axes of fibres, or the normals of sheets."),
-    ] = "axis",
-    profile: Annotated[
-        Literal["z", "y", "x"] | None,
-        terminal.option(_COUNTING, None, "The axis of the profile.", "the first"),
-    ] = None,
-    bins: Annotated[int, terminal.option(_COUNTING, "N", "Bins in half a turn.")] = 36,
 ) -> None:
     """Map the direction and spacing of fibres and sheets, and measure their orientation tensor."""
-    if label is not None and where is None:
+    if counting.label is not None and counting.where is None:
         raise InputError("--label names a class of --where: give the labels' file with --where")
-    from ..orientation import api
-    from ..orientation.operators import working_cost
     from ..orientation.result import checked_bins
 
-    checked_bins(bins)
-
-    def one(path: Path, folder: Folder) -> Table:
-        image = reading.open(path, cost=working_cost(3) + 40)  # and the maps of the other pass
-        folder.suffix(image)
-        letters = "zyx"[-len(image.spatial_shape) :]
-        if profile and profile not in letters:
-            raise InputError(f"{path.name} is a 2D image, with no z: give --profile y or x")
-        chosen = reading.overlay(where, image, "the --where image") if where else None
-        field = api.orient(image, scale, crossings, keep_padding=keep_padding)
-        maps = folder.write_all(field._maps(), image)
-        counted = chosen if label is None else (chosen, label)
-        view = field._view(maps, counted, of, letters.index(profile or letters[0]), bins)
-        unit = "voxel" if image.spacing is None else image.unit
-        _write_statistics(view, unit, folder)
-        facts = {"input": path, "unit": unit, "padding": field.padding, "outliers": field.outliers}
-        folder.summary(facts | view.facts)
-        folder.report(path, image, view.report)
-        return view.table
-
-    tables = []
+    checked_bins(counting.bins)
     with output.open(inputs, writes=[*_WRITES, *["second-*"] * crossings]) as results:
         results.batch.check(reading)
-        for path, folder in results.batch:
-            with results.batch.attempt(path):
-                tables.append((path, one(path, folder)))
-    for path, table in tables:
-        terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
-    results.batch.finish()
+        tables = each(results, partial(_one, reading, scale, crossings, keep_padding, counting))
+    conclude(results, tables)
+
+
+def _one(
+    reading: Reading,
+    scale: float | None,
+    crossings: bool,
+    keep_padding: bool,
+    counting: Counting,
+    path: Path,
+    folder: Folder,
+) -> Table:
+    """Write one input's files, and give its table."""
+    from ..orientation import api
+    from ..orientation.operators import working_cost
+
+    image = reading.open(path, cost=working_cost(3) + 40)  # and the maps of the other pass
+    folder.suffix(image)
+    letters = "zyx"[-len(image.spatial_shape) :]
+    if (across := counting.profile or letters[0]) not in letters:
+        raise InputError(f"{path.name} is a 2D image, with no z: give --profile y or x")
+    chosen = counting.where and reading.overlay(counting.where, image, "the --where image")
+    field = api.orient(image, scale, crossings, keep_padding=keep_padding)
+    maps = folder.write_all(field._maps(), image)
+    counted = chosen if counting.label is None else (chosen, counting.label)
+    view = field._view(maps, counted, counting.of, letters.index(across), counting.bins)
+    unit = "voxel" if image.spacing is None else image.unit
+    _write_statistics(view, unit, folder)
+    facts = {"input": path, "unit": unit, "padding": field.padding, "outliers": field.outliers}
+    folder.summary(facts | view.facts)
+    folder.report(path, image, view.report)
+    return view.table
 
 
 def _write_statistics(view: OrientationView, unit: str | None, folder: Folder) -> None:

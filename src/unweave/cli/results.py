@@ -1,5 +1,6 @@
 """A run's files: written in its stage, and moved in together once all are whole."""
 
+import copy
 import json
 import os
 import shlex
@@ -9,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -48,6 +49,13 @@ class OutputFlags:
     force: Annotated[bool, typer.Option("--force", help="Replace earlier results.")] = False
     settings: dict[str, Any] = field(default_factory=dict, init=False)
     """Every flag of the command. Each file that one names is an input, and is never touched."""
+
+
+class Written(NamedTuple):
+    """The files that are in the stage, in their order, and the summary of each folder."""
+
+    files: dict[str, None]
+    summaries: dict[str, dict[str, Any]]
 
 
 class Folder:
@@ -112,7 +120,7 @@ class Folder:
 
     def summary(self, found: Mapping[str, Any], **settings: Any) -> None:
         """Add `found` to its ``summary.json``, and `settings` to the flags recorded there."""
-        entry = self._results.summaries.setdefault(self.name, {"settings": {}})
+        entry = self._results.written.summaries.setdefault(self.name, {"settings": {}})
         entry["settings"].update(settings)
         entry.update({key: value for key, value in found.items() if key != "settings"})
         entry["settings"].update(found.get("settings", {}))
@@ -128,11 +136,11 @@ class Results(Folder):
         self.options = options
         self.folders = [Folder(self, n) for n in _names(inputs)] if len(inputs) > 1 else [self]
         self.batch = Batch(inputs, self.folders)
-        self.summaries: dict[str, dict[str, Any]] = {"": {"settings": {}}}
+        self.written = Written({}, {"": {"settings": {}}})
         flags = [value for name, value in options.settings.items() if name != "output"]
         named = [v for value in flags for v in (value if isinstance(value, list) else [value])]
         self.inputs = [p.resolve() for p in (*inputs, *named) if isinstance(p, Path)]
-        self._files: list[str] = []
+        self._holding = {holder for path in self.inputs for holder in (path, *path.parents)}
 
     def check(self, writes: Iterable[str]) -> None:
         """Refuse now what would be refused after the work."""
@@ -156,26 +164,39 @@ class Results(Folder):
 
     def claim(self, name: Path) -> Path:
         self._check_free(self.options.output / name)
-        if name.as_posix() not in self._files:
-            self._files.append(name.as_posix())
+        self.written.files[name.as_posix()] = None
         (self.stage.files / name).parent.mkdir(parents=True, exist_ok=True)
         return self.stage.files / name
 
     def drop(self, folder: str) -> None:
         """Forget what has been written in one input's folder."""
-        self._files = [name for name in self._files if not name.startswith(f"{folder}/")]
-        self.summaries.pop(folder, None)
+        for name in self._within(folder):
+            del self.written.files[f"{folder}/{name}"]
+        self.written.summaries.pop(folder, None)
         remove(self.stage.files / folder)
+
+    def apart(self) -> Results:
+        """The same stage with a blank record, for work whose `written` is adopted later."""
+        other = copy.copy(self)
+        other._results, other.written = other, Written({}, {})
+        other.folders, other.batch = [], Batch(())
+        return other
+
+    def adopt(self, written: Written) -> None:
+        self.written.files.update(written.files)
+        self.written.summaries.update(written.summaries)
 
     def publish(self) -> None:
         """Move the earlier files out and the new ones in, a folder at a time, or else none."""
-        self._files = [name for name in self._files if (self.stage.files / name).exists()]
+        files = self.written.files
+        for name in [name for name in files if not (self.stage.files / name).exists()]:
+            del files[name]
         if self.batch.failed:
             self.summary({"failed": self.batch.failed})
-        folders = sorted(self.summaries, reverse=True)
+        folders = sorted(self.written.summaries, reverse=True)
         for folder in folders:
             self._write_summary(folder)
-        for name in self._files:
+        for name in files:
             self._check_free(self.options.output / name)
         try:
             rename_all([pair for f in folders for pair in self._renames(f)], self.stage.root)
@@ -196,7 +217,7 @@ class Results(Folder):
         staged, place = self.stage.files / folder, self.stage.root.parent / folder
         if not os.path.lexists(place):
             return [(staged, place)]
-        new = [Path(name).name for name in self._files if Path(name).parent == Path(folder)]
+        new = [name for name in self._within(folder) if "/" not in name]
         earlier = _listed(place)
         # What several scans share belongs to none, and nor do their own folders.
         of_one_scan = not any("/" in name for name in earlier)
@@ -211,23 +232,24 @@ class Results(Folder):
         return [(p, aside / p.name) for p in old] + [(staged / n, place / n) for n in new]
 
     def _write_summary(self, folder: str) -> None:
-        entry = self.summaries[folder]
+        entry, top = (self.written.summaries[name] for name in (folder, ""))
         flags = self.options.settings | {"threads": threadpool.count()}
         summary = {
             "program": "unweave",
             "version": __version__,
             **entry,
-            "settings": flags | self.summaries[""]["settings"] | entry["settings"],
-            "files": [
-                Path(name).relative_to(folder).as_posix()
-                for name in self._files
-                if Path(name).is_relative_to(folder)
-            ],
+            "settings": flags | top["settings"] | entry["settings"],
+            "files": self._within(folder),
         }
         self.claim(Path(folder, _SUMMARY)).write_text(as_json(summary))
 
+    def _within(self, folder: str) -> list[str]:
+        """The files that have been written in or below `folder`, by their names from there."""
+        start = folder and f"{folder}/"
+        return [name.removeprefix(start) for name in self.written.files if name.startswith(start)]
+
     def _holds_input(self, path: Path) -> bool:
-        return any(given.is_relative_to(path.resolve()) for given in self.inputs)
+        return path.resolve() in self._holding
 
     def _check_free(self, path: Path) -> None:
         if not os.path.lexists(path):
@@ -244,12 +266,13 @@ def _names(inputs: Sequence[Path]) -> list[str]:
     """A folder name for each input: its stem, numbered if taken. Some disks ignore case."""
     stems = [formats.stem(Path(os.path.abspath(path))) for path in inputs]  # noqa: PTH100
     names: list[str] = []
+    taken, plain = {_SUMMARY}, {stem.casefold() for stem in stems}
     for stem in stems:
-        taken = {name.casefold() for name in (*names, _SUMMARY)}
         if stem.casefold() in taken:
-            taken |= {other.casefold() for other in stems}
-            stem = next(n for i in count(2) if (n := f"{stem}-{i}").casefold() not in taken)
+            barred = taken | plain
+            stem = next(n for i in count(2) if (n := f"{stem}-{i}").casefold() not in barred)
         names.append(stem)
+        taken.add(stem.casefold())
     return names
 
 

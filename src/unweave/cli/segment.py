@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ..errors import InputError
-from . import terminal
 from .inputs import Reading, numbers
+from .loop import Work, conclude, each
 from .options import Inputs, blockwise
 from .output import Destination
 from .records import write_csv
@@ -97,19 +98,11 @@ def segment(
     from .._core.overlays import colours_of
     from ..segmentation import api as job
     from ..segmentation import options, several
-    from ..segmentation.fit import cost
     from ..segmentation.model import SegmentationModel
     from ..segmentation.seeds import NAME
 
-    def opened(path: Path, beside: int = 0) -> tuple[Image, Any]:
-        """An input and its seeds, if that many others are held `beside` it."""
-        image = reading.open(path, cost=cost(1) * (1 + beside))
-        results.suffix(image)
-        file = seeded.get(path)
-        return image, file and reading.overlay(file, image, NAME, colours)
-
     def fit(path: Path, kept: Path | None) -> _Fitted:
-        image, drawn = opened(path)
+        image, drawn = opened(path, results)
         if kept:
             return image, job.resume(SegmentationModel.load(kept), image, drawn, keep_padding)
         return image, job.segment(image, classes, by, scale, drawn, thresholds=greys, **kept_as_is)
@@ -121,6 +114,7 @@ def segment(
         # Seeds are drawn on one input, so no other can stand in for it
         heads = [(file, reading.open(path, lazy=True)) for path, file in seeded.items()]
         colours = colours_of(starmap(reading.beside, heads), NAME) if heads[1:] else []
+        opened = _Seeded(reading, seeded, colours)
         batch.check(reading)
         fitted: dict[Path, _Fitted] = {}
         if model:
@@ -139,24 +133,54 @@ def segment(
             fitted = {path: (image, own.merged(groups)) for path, (image, own) in fitted.items()}
         if _MODEL in writes:
             shared.save(results.path(_MODEL))
-
-        def label(path: Path) -> _Fitted:
-            image, drawn = opened(path)
-            if drawn is None:
-                return image, shared.apply(image, match_gain=match_gain, **kept_as_is)
-            result = job.resume(unmerged, image, drawn, keep_padding, match_gain)
-            return image, result.merged(groups)
-
-        tables = []
-        for path, folder in batch:
-            with batch.attempt(path):
-                tables.append(
-                    (path, _write(*(fitted.pop(path, None) or label(path)), folder, path))
-                )
+        own: dict[Path, Work[Table]] = {p: partial(_write, *fitted.pop(p)) for p in list(fitted)}
+        work = _Labelling(opened, unmerged, shared, groups, match_gain, kept_as_is)
+        tables = each(results, work, own)
         results.summary(_facts(shared))
-    for path, table in tables:
-        terminal.table(table.columns, table.rows, f"{path.name}: {table.title}")
-    batch.finish()
+    conclude(results, tables)
+
+
+@dataclass(frozen=True)
+class _Seeded:
+    """How to open an input together with its seeds."""
+
+    reading: Reading
+    files: dict[Path, Path]
+    colours: Sequence[Any]
+
+    def __call__(self, path: Path, folder: Folder, beside: int = 0) -> tuple[Image, Any]:
+        """The two, if that many other inputs are held `beside` them."""
+        from ..segmentation.fit import cost
+        from ..segmentation.seeds import NAME
+
+        image = self.reading.open(path, cost=cost(1) * (1 + beside))
+        folder.suffix(image)
+        file = self.files.get(path)
+        return image, file and self.reading.overlay(file, image, NAME, self.colours)
+
+
+@dataclass(frozen=True)
+class _Labelling:
+    """The work on an input, once there is a model."""
+
+    opened: _Seeded
+    unmerged: SegmentationModel
+    model: SegmentationModel
+    groups: dict[int, list[int]]
+    match_gain: bool
+    kept_as_is: dict[str, Any]
+
+    def __call__(self, path: Path, folder: Folder) -> Table:
+        from ..segmentation.api import resume
+
+        image, drawn = self.opened(path, folder)
+        if drawn is None:
+            result = self.model.apply(image, match_gain=self.match_gain, **self.kept_as_is)
+        else:
+            keep_padding = self.kept_as_is["keep_padding"]
+            result = resume(self.unmerged, image, drawn, keep_padding, self.match_gain)
+            result = result.merged(self.groups)
+        return _write(image, result, path, folder)
 
 
 def _groups(flags: list[str]) -> dict[int, list[int]]:
@@ -195,7 +219,7 @@ def _seed_files(flags: list[str], inputs: Sequence[Path]) -> dict[Path, Path]:
 
 def _together(
     seeded: list[Path],
-    opened: Callable[[Path, int], tuple[Image, Any]],
+    opened: _Seeded,
     scale: float | None,
     options: dict[str, Any],
     results: Results,
@@ -211,7 +235,7 @@ def _together(
     members: list[several.Member] = []
     for path in paths:
         with nullcontext() if path in seeded else results.batch.attempt(path):
-            image, drawn = opened(path, len(paths) - 1)
+            image, drawn = opened(path, results, len(paths) - 1)
             member = several.Member.of(path.name, image, Volume.of(image), drawn, **options)
             members.append(member.beside(members[0] if members else member))
     model = SegmentationModel(**vars(together.scribbled(members, scale)))
@@ -253,7 +277,7 @@ def _facts(model: SegmentationModel) -> dict[str, Any]:
     }
 
 
-def _write(image: Image, result: Segmentation, folder: Folder, path: Path) -> Table:
+def _write(image: Image, result: Segmentation, path: Path, folder: Folder) -> Table:
     """Write one input's files, and give its table."""
     maps = {"labels": result.labels, "confidence": result.confidence}
     written = folder.write_all(maps, image, labels=["labels"])

@@ -1,5 +1,6 @@
 """``unweave soar``."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from ..io import formats
 from . import terminal
 from .batch import Batch
 from .inputs import Reading, numbers
+from .loop import Work, each
 from .motion import motion
 from .options import Force, Input, Inputs, blockwise, command
 from .output import Destination, check_file
@@ -37,6 +39,8 @@ _CODEBOOK = "codebook.unweave"
 OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
 
 _flag = partial(option, None)
+
+type _Rows = list[tuple[int, int, str]]
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,7 @@ def learn(
         given = soar.Codebook.load(path) if (path := model or start) else None
         scales = learning.spacings or (given.scales if given else (1,))
         cost = bytes_per_voxel(scales) + 4 * (len(inputs) - 1)  # the others are held meanwhile
-        opened = _opened(results.batch, partial(reading.open, cost=cost))
+        opened = _opened(results.batch, read := partial(reading.open, cost=cost))
         images = list(opened.values())
         for image in images:
             results.suffix(image)
@@ -131,16 +135,12 @@ def learn(
             book = soar.Codebook.load(kept)
             book.save(results.path(_CODEBOOK))
             write_csv(results.path("learning-curve.csv"), ["codewords", "similarity"], book.history)
-        rows = []
-        for path, folder in results.batch:
-            with results.batch.attempt(path):
-                maps = _write_classes(book, image := opened[path], level, folder)
-                if synthesis:
-                    painted = book.synthesize(image, level=level, classes=maps)
-                    folder.write("synthesis", _single(painted), image)
-                shares = _write_shares(book, image, maps, level, folder, path)
-                rows += [(path, *row) for row in shares]
+        work = partial(_map_classes, book, level, synthesis)
+        large = [path for path in opened if not results.batch.is_small(path)]
+        own: dict[Path, Work[_Rows]] = {p: partial(work, opened[p]) for p in large}
+        found = each(results, partial(_read_anew, read, work), own)
         results.summary({}, **_settings(book))
+    rows = [(path, *row) for path, shares in found for row in shares]
     terminal.table(["input", "scale", "classes in use", "largest"], rows)
     results.batch.finish()
 
@@ -257,7 +257,7 @@ def _opened(batch: Batch, read: Callable[[Path], Image]) -> dict[Path, Image]:
         with batch.attempt(path):
             if not (volume := Volume.of(image := read(path))).lazy:
                 volume.whole()
-            images[path] = image
+            images[path], batch.sizes[path] = image, math.prod(image.shape)
     return images
 
 
@@ -274,6 +274,29 @@ def _examples(root: Path) -> list[Path]:
     if len({path.parent for path in paths}) < 2:
         raise InputError(f"{root} must hold a folder of images for each of two classes or more")
     return paths
+
+
+def _read_anew(
+    read: Callable[[Path], Image], work: Callable[..., _Rows], path: Path, folder: Folder
+) -> _Rows:
+    """A small input costs little to read again, and any process can do that."""
+    return work(read(path), path, folder)
+
+
+def _map_classes(
+    book: soar.Codebook,
+    level: int | None,
+    synthesis: bool,
+    image: Image,
+    path: Path,
+    folder: Folder,
+) -> _Rows:
+    """Write one input's files, and give its rows of the table."""
+    maps = _write_classes(book, image, level, folder)
+    if synthesis:
+        painted = book.synthesize(image, level=level, classes=maps)
+        folder.write("synthesis", _single(painted), image)
+    return _write_shares(book, image, maps, level, folder, path)
 
 
 def _write_classes(
@@ -301,7 +324,7 @@ def _write_shares(
     level: int | None,
     folder: Folder,
     path: Path,
-) -> list[tuple[int, int, str]]:
+) -> _Rows:
     """Write the histogram and the report, and return a row of the table for each scale."""
     from ..soar import _view
 
