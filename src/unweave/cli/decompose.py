@@ -165,7 +165,7 @@ def write(
     """Write one input's files, and give its table."""
     from .._core.arrays import is_lazy
     from ..patterns.view import SHOWN
-    from ..report.picture import picture
+    from ..report.picture import save_picture
 
     if max(remove, default=0) > len(found.patterns):
         raise InputError(
@@ -195,7 +195,7 @@ def write(
     for part in track(parts, "Mapping the patterns"):
         write_some(list(wanted)[part])
     report("Drawing the report")
-    picture(view.gallery).save(folder.path("patterns.png"))
+    save_picture(view.gallery, folder.path("patterns.png"))
     folder.report(path, image, view.page)
     facts = {"input": path, "padding": found.padding, "outliers": found.outliers}
     folder.summary(facts | {"patterns": _patterns(found)}, **_settings(found.model))

@@ -96,7 +96,7 @@ def _write(
     """Write one frame's flow, confidence and aligned copy, and what follows from them."""
     from .._core.volume import Volume
     from ..blocks.graph import stacked
-    from ..report.picture import picture
+    from ..report.picture import save_picture
     from ..soar import _measures, _view
     from ..soar._strain import strain_maps
 
@@ -113,7 +113,7 @@ def _write(
     folder.summary({"flow_percentiles_1_50_99": moves, "share_well_determined": sure})
     if strain:
         folder.summary({"mean_strain": measures.means, "strain_window": window})
-        picture(_view.strain_gallery(volume, strains, confidence)).save(folder.path("strain.png"))
+        save_picture(_view.strain_gallery(volume, strains, confidence), folder.path("strain.png"))
     folder.report(
         path, first, partial(_view.motion, first, flow, confidence, moves, sure, strain=strains)
     )

@@ -103,7 +103,7 @@ def _one(
 
 def _write_statistics(view: OrientationView, unit: str | None, folder: Folder) -> None:
     from ..orientation.statistics import named
-    from ..report.picture import picture
+    from ..report.picture import save_picture
 
     report("Drawing the report")
     facts = view.facts
@@ -112,4 +112,4 @@ def _write_statistics(view: OrientationView, unit: str | None, folder: Folder) -
     write_csv(folder.path("tensor.csv"), [*row, "length_unit"], [[*row.values(), unit]])
     view.counted.histogram.save(folder.path("histogram.csv"))
     view.profile.save(folder.path("profile.csv"))
-    picture(view.gallery).save(folder.path("directions.png"))
+    save_picture(view.gallery, folder.path("directions.png"))

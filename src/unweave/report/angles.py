@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,7 @@ def profile(positions: np.ndarray, curves: Mapping[str, np.ndarray], label: str)
     return render("profile.svg", lines=lines, end=end, label=label)
 
 
+@lru_cache(1024)  # every report draws the same keys
 def _hue(angle: float, rise: float | None = None) -> str:
     return "#" + palette(np.array(angle), None if rise is None else np.array(rise)).tobytes().hex()
 

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from .._core.arrays import Array, is_lazy
+from .._core.threadpool import spans
 from .._core.volume import Volume
 from . import crops
 from .coding import Coding, Spread
@@ -19,6 +20,7 @@ from .wording import unit_name
 
 _LEVELS, _INPUT_LEVELS = 160, 400  # at most, between the ends of a colour bar
 _EXACT = 2_200_000  # values: an input of integers is kept exactly if no more are shown
+_AT_ONCE = 2**16  # values that are coded together, if their slices are small
 _DECODED = 1 << 31  # values: of a larger array in chunks, only the middle slices are shown
 _COLOURS, _SWATCHES = 256, 16
 
@@ -207,7 +209,12 @@ class Gallery:
 
 def _by_slices(convert: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
     """The same function, with small temporary arrays."""
-    return lambda values: np.stack(list(map(convert, values)))
+
+    def converted(values: np.ndarray) -> np.ndarray:
+        runs = spans(len(values), _AT_ONCE // values[0].size)
+        return np.concatenate([convert(values[run]) for run in runs])
+
+    return converted
 
 
 def _effort(array: Array) -> dict[str, int]:

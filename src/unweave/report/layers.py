@@ -71,8 +71,9 @@ class Shades:
         """Red, green and blue from 0 to 255."""
         shares = (self.values(codes) - self.low) / (self.high - self.low or 1)
         levels = np.rint(255 * np.nan_to_num(shares).clip(0, 1)).astype(np.uint8)
-        colours = levels if codes.shape[-1] == 3 else self.ramp[levels[..., 0]]
-        return np.where(codes[..., :1], colours, rgb([MASKED]))
+        colours = levels if codes.shape[-1] == 3 else self.ramp.take(levels[..., 0], axis=0)
+        colours[codes[..., 0] == 0] = rgb([MASKED])
+        return colours
 
 
 @dataclass(frozen=True, eq=False)

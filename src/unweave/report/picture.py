@@ -1,5 +1,7 @@
 """A gallery's middle slices on one labelled sheet."""
 
+from pathlib import Path
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -14,6 +16,11 @@ _NARROWEST = 230  # room for a caption
 _GAP, _CAPTION, _LABEL, _BAR, _KEY = 14, 46, 20, 22, 46
 _INK, _FAINT = "#1c2127", "#5b6470"
 _OPACITY = 0.5
+
+
+def save_picture(gallery: Gallery, path: Path) -> None:
+    """As PNG. The default level of compression takes three times as long, to save a twentieth."""
+    picture(gallery).save(path, compress_level=2)
 
 
 def picture(gallery: Gallery) -> Image.Image:
