@@ -60,4 +60,6 @@ if __name__ == "__main__":
     conventions().savefig(folder / "angles.png", dpi=90)
     field = unweave.orient(unweave.datasets.felt(96, radius=2.5).image)
     sheet = picture(field._view(field._maps()).gallery)
-    sheet.crop((0, 0, sheet.width, 368)).quantize().save(folder / "orient.png", optimize=True)
+    top, keys = 382, sheet.height - 60  # the first of three planes ends, and the colour bars begin
+    sheet.paste(sheet.crop((0, keys, sheet.width, sheet.height)), (0, top))
+    sheet.crop((0, 0, sheet.width, top + 50)).save(folder / "orient.png", optimize=True)
