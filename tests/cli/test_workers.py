@@ -98,7 +98,7 @@ def test_a_worker_that_fails_is_one_line_and_leaves_the_earlier_run(toy, name, p
     earlier = tree()
     status, _, errors = toy(f"a b {name}-1 {name}-2 {name}-3 {name}-4", "--threads 2 --force")
     assert (status, errors.count("\n")) == (2, 1) and phrase in errors
-    assert ".unweave-partial" not in errors and tree() == earlier
+    assert ".unweave" not in errors and tree() == earlier
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from statistics import median_low
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -37,11 +38,11 @@ def each[T](
     batch, own = results.batch, own or {}
     done: list[tuple[Path, T]] = []
     for small, run in groupby(inputs or batch, lambda pair: batch.is_small(pair[0])):
-        left, times = deque(run), list[float]()
+        left, times = deque(run), deque[float](maxlen=5)
         largest = max(batch.sizes[path] for path, _ in left) if small else 0
         while left:
-            # The first input pays for loading, so the second is the first to tell the pace.
-            seconds = min(times) * len(left) if small and len(times) > 1 else 0
+            # The first input pays for loading, so it takes two to tell the pace.
+            seconds = median_low(times) * len(left) if small and len(times) > 1 else 0
             if (processes := min(_processes(seconds, largest), len(left))) > 1:
                 done += _at_once(results, work, own, list(left), processes)
                 break
@@ -93,7 +94,7 @@ def _at_once[T](
     held = set(own)
     with shared(task, calls, processes - 1) as outcomes:
         for number, (path, folder) in enumerate(inputs):
-            report("Working on the inputs", number, len(inputs))
+            report("Working on the remaining inputs", number, len(inputs))
             with batch.attempt(path):
                 if path in held:
                     with threadpool.threads(threads), progress(None):

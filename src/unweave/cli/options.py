@@ -45,7 +45,7 @@ Input = Annotated[
 ]
 Inputs = Annotated[
     list[Path],
-    typer.Argument(metavar="INPUT...", help="Images or volumes: files, or folders of slices."),
+    typer.Argument(metavar="INPUT...", help="Images or volumes. A folder is one volume of slices."),
 ]
 KeepPadding = Annotated[
     bool,
@@ -57,7 +57,7 @@ Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")
 @dataclasses.dataclass(frozen=True)
 class _Running:
     threads: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all")
+        int | None, typer.Option(min=1, metavar="N", help="Cores to use.", show_default="all")
     ] = None
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     name="soar",
-    help="Classify, track and compress by the order of grey values, whatever the lighting.",
+    help="Measure motion and strain, classify and compress, by the order of grey values.",
     no_args_is_help=True,
 )
 
