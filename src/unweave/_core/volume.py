@@ -1,8 +1,10 @@
 """The checks that every job makes of its input, which is then read a box at a time."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -58,6 +60,8 @@ class Volume:
         spacing = given.spacing if spacing is None else spacing
         data = _real_array(given.data, "the image")
         channels, *shape = _channels_first(tuple(data.shape), channel_axis)
+        if given is not image and channel_axis is None:
+            _warn_of_colour(shape)
         laid = given.mask, lay_on(mask, replace(given, channel_axis=channel_axis))
         masks = tuple(_real_array(values, "the mask") for values in laid if values is not None)
         for values in masks:
@@ -204,6 +208,15 @@ def _channels_first(shape: tuple[int, ...], channel_axis: int | None) -> list[in
     if sum(n > 1 for n in spatial) < 2:
         raise InputError(f"shape {shape} has fewer than 2 spatial axes: pass an image or a volume")
     return [channels, *spatial]
+
+
+def _warn_of_colour(shape: Sequence[int]) -> None:
+    if len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 16:
+        warnings.warn(
+            f"an array of shape {tuple(shape)} is taken as a volume: give channel_axis=-1 if it is "
+            "a colour picture, or wrap it in unweave.Image if it is not",
+            skip_file_prefixes=(str(Path(__file__).parents[1]),),
+        )
 
 
 def _joint_mask(data: Array, masks: Sequence[Array]) -> Array | None:

@@ -213,7 +213,7 @@ class OrientationField:
                 f"where must be a mask of shape {self._volume.shape}, or a segmentation with the "
                 "number of a class, as in (result, 2)" + f", but has shape {shape}" * bool(shape)
             )
-        return Selection(Volume.of(values).data, label)
+        return Selection(Volume.of(Image(values)).data, label)
 
 
 def checked_bins(bins: Any) -> int:

@@ -14,6 +14,7 @@ from .._core.arrays import Array, is_lazy, namespace, to_host
 from .._core.scan import Scan
 from .._core.threadpool import parallel, spans
 from .._core.volume import Volume, unmasked
+from ..image import Image
 
 _SLAB = 1 << 17  # voxels that are counted at once
 _COST = 100  # bytes a voxel of the maps that a block reads
@@ -163,7 +164,7 @@ def tally(
     Where there is a `second` vector, the two share the voxel. It is first turned by a right angle
     within the two axes `plane`, if those are given.
     """
-    volume, ndim = Volume.of(first[0]), len(first)
+    volume, ndim = Volume.of(Image(first[0])), len(first)
     rule = replace(weight, values=None) if isinstance(weight, Selection) else None
     work = partial(_block, rule, plane, axis, bins)
     count = blocks.Stencil(work, _COST, step="Counting directions")

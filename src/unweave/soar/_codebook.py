@@ -18,6 +18,7 @@ from .._core.volume import Volume
 from .._ops.labels import label_shares, label_sums, looked_up
 from ..blocks import Block, Output
 from ..errors import InputError
+from ..image import Image
 from ._painting import painted
 from ._passes import Passes
 from ._scans import kind, require_like, returned
@@ -161,7 +162,7 @@ class Codebook(Storable):
         """The histogram of one map from `assign`, or of a part of one."""
         if not is_lazy(labels) or sum(n > 1 for n in labels.shape) < 2:
             return label_shares(label_sums(as_array(labels), self._size(level) + 1))
-        passes = Passes(Volume.of(labels))
+        passes = Passes(Volume.of(Image(labels)))
         counts = passes.reduce(partial(_tally, self._size(level)), "Counting classes")
         return label_shares(np.sum(counts, axis=0))
 
