@@ -242,6 +242,11 @@ class Segmentation:
             self._volume, *maps, self.classes, self.model, self.gain, self._histogram
         )
 
+    def __repr__(self) -> str:
+        return (
+            f"<Segmentation of {tuple(self.labels.shape)}: {self.n_classes} classes by {self.by}>"
+        )
+
     def _repr_html_(self) -> str:
         if is_lazy(self.labels):  # pictures would start all the work
             text = f"{self.n_classes} classes by {self.by}, not yet computed: {self.labels!r}"
