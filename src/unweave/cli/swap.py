@@ -25,7 +25,7 @@ def rename_all(renames: Sequence[tuple[Path, Path]], stage: Path) -> None:
     for _, target in renames:
         if target.is_relative_to(stage):
             target.parent.mkdir(parents=True, exist_ok=True)
-    with _uninterrupted():
+    with uninterrupted():
         with atomic(stage / JOURNAL) as journal:
             journal.write_text(json.dumps(names))
         try:
@@ -49,7 +49,7 @@ def undo(stage: Path) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Put off the signals that ask a process to stop."""
     caught: list[int] = []
     stops = _STOPS if threading.current_thread() is threading.main_thread() else []

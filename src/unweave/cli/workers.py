@@ -12,6 +12,8 @@ from functools import cache
 from threading import Thread
 from typing import Any
 
+from .swap import uninterrupted
+
 MOST = 61  # that Windows can wait for
 
 
@@ -27,7 +29,7 @@ def shared[T](
     others, sent = set(multiprocessing.active_children()), pickle.dumps(function)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start)
     try:
-        with _ctrl_c_blocked():
+        with uninterrupted(), _ctrl_c_blocked():
             futures = [pool.submit(_call, sent, *call) for call in calls]
         yield _in_order(function, calls, futures)
     except BrokenExecutor as error:
