@@ -5,16 +5,22 @@ import itertools
 import numpy as np
 import pytest
 from generated import scoring
-from scipy import ndimage, stats
+from scipy import ndimage, special, stats
 
 import unweave
+from unweave._core.threadpool import both
+from unweave._core.threadpool import count as thread_count
 from unweave._core.volume import Volume
 from unweave._ops import kmeans, morphology, tv
-from unweave._ops.labels import group_sums, top_two
+from unweave._ops.grid import as_rows
+from unweave._ops.labels import group_sums, highest, top_two
+from unweave._ops.order import quantile
+from unweave._ops.smooth import gaussian
 from unweave.screening.screen import screened
 from unweave.segmentation.cells import Grid, interior
 from unweave.segmentation.crf import Discriminant
 from unweave.segmentation.energies import band_energies
+from unweave.segmentation.logits import evidence, softmax
 from unweave.segmentation.noise import noise_level
 from unweave.segmentation.overview import Overview
 
@@ -142,3 +148,44 @@ def test_an_overview_has_the_moments_of_its_windows(shape):
     means, squares = (ndimage.uniform_filter(v, width, mode="nearest") for v in (values, values**2))
     np.testing.assert_allclose(seen.grey * seen.unit + seen.origin, means, atol=1e-5)
     np.testing.assert_allclose(seen.spreads * seen.unit, np.sqrt(squares - means**2), atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(7,), (3, 15), (18, 40), (5, 130), (9, 70, 3), (2, 20, 67)])
+@pytest.mark.parametrize("step", [1, 3])
+def test_the_blur_is_scipys(shape, step):
+    image = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    before, sigmas = image.copy(), [2, 1, 4][: len(shape)]
+    exact = ndimage.gaussian_filter(image, sigmas, mode="mirror", truncate=3)
+    kept = exact[*[slice(None, None, step)] * len(shape)]
+    np.testing.assert_allclose(gaussian(image, sigmas, step), kept, atol=1e-6)
+    np.testing.assert_array_equal(image, before)
+
+
+def test_maps_become_rows():
+    one, other = np.split(np.random.default_rng(0).random((7, 19, 23), np.float32), [2])
+    assert np.array_equal(as_rows(one, other[:0], other), np.vstack([one, other]).reshape(7, -1).T)
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_logits_follow_their_equations(count):
+    scores = np.random.default_rng(0).normal(0, 20, (count, 31, 40)).round().astype(np.float32)
+    assert np.array_equal(highest(scores), scores.argmax(axis=0))
+    np.testing.assert_allclose(softmax(scores), special.softmax(scores, axis=0), atol=1e-5)
+    tail = -2 * np.log1p((scores.max(axis=0) - scores) / 10)
+    np.testing.assert_allclose(evidence(scores), tail, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [1, 2, 1001])
+@pytest.mark.parametrize("shares", [0.5, [0, 0.16, 0.999, 1]])
+def test_quantiles_are_numpys(size, shares):
+    values = np.random.default_rng(0).normal(size=size)
+    np.testing.assert_allclose(quantile(values, shares), np.quantile(values, shares))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_two_steps_share_the_threads(threads):
+    with unweave.threads(threads):
+        assert sum(both(thread_count, thread_count, 100)) == max(threads, 2)
+        assert both(thread_count, thread_count, 10**9) == (threads, threads)
+        with pytest.raises(ZeroDivisionError):
+            both(thread_count, lambda: 1 / 0, 100)

@@ -157,9 +157,9 @@ def learn(
         return learnt, _codes(layers, tones, mask, learnt)
 
     grid = grid_for(tones.shape[1:], spacing, scale)
-    energies, (extractor, codes) = both(
-        partial(_energies, tones, mask, spacing, banked, tiles), coded, tones[0].size
-    )
+    filtered = partial(_energies, tones, mask, spacing, banked, tiles)
+    energies, found = both(filtered, coded, tones[0].size)
+    extractor, codes = found
     used = True if mask is None else grid.sums(mask) > 0
     floors = _FLOOR * energies.mean(axis=tuple(range(1, energies.ndim)), where=used) + 1e-3
     extractor = replace(extractor, floors=floors)

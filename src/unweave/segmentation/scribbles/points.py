@@ -49,6 +49,6 @@ def _interpolation(grid: Grid, where: Sequence[np.ndarray]) -> Any:
         shares = np.array([1 - place % 1, place % 1], np.float32).take(at, axis=1)
         columns = (columns[:, None] * length + ends).reshape(-1, len(at))
         weights = (weights[:, None] * shares).reshape(-1, len(at))
-    starts = np.arange(0, columns.size + 1, len(columns), np.int32)
+    starts = np.arange(0, columns.size + 1, len(columns), dtype=np.int32)
     shape = columns.shape[1], math.prod(grid.shape)
     return sparse.csr_array((weights.T.ravel(), columns.T.ravel(), starts), shape)

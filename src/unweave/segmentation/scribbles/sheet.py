@@ -47,16 +47,13 @@ class Sheet:
                 VoxelFeatures.of(scene.data[:, *box], None if mask is None else mask[box], stretch)
                 for box in scene.tiles.boxes(scene.shape)
             ]
-            return voxels, Points.of(
-                voxels, scene.tiles, maps.grid, places(scene.shape, mask, _POINTS)
-            )
+            where = places(scene.shape, mask, _POINTS)
+            return voxels, Points.of(voxels, scene.tiles, maps.grid, where)
 
         def of_cells() -> tuple[np.ndarray, np.ndarray]:
             plain, grid = cell_features.unpooled(maps, extractor), maps.grid
-            filled, (pool, source, _) = (
-                cell_features.filled(grid, mask),
-                cell_features.columns(extractor),
-            )
+            filled = cell_features.filled(grid, mask)
+            pool, source, _ = cell_features.columns(extractor)
             pooled = [
                 cell_features.pooled(plain[source[pool == i]], filled, grid, sigma, scene.tiles)
                 for i, sigma in enumerate(cell_features.SIGMAS)

@@ -82,12 +82,11 @@ class VoxelFeatures:
     def at(self, where: Sequence[np.ndarray]) -> np.ndarray:
         """The same with a column for each voxel at the coordinates `where`."""
         shape = self.tones.shape[1:]
-        index = sum(
-            (mirror(np.arange(-1, n + 1), n) * math.prod(shape[axis + 1 :])).take(
-                where[axis] + 1 + steps[:, None]
-            )
-            for axis, (n, steps) in enumerate(zip(shape, _neighbours(len(shape)).T, strict=True))
-        )
+        steps = _neighbours(len(shape)).T
+        index = np.zeros((steps.shape[1], len(where[0])), np.intp)
+        for at, n, step in zip(where, shape, steps, strict=True):
+            index *= n
+            index += mirror(np.arange(-1, n + 1), n).take(at + 1 + step[:, None])
 
         def derivatives(values: np.ndarray, units: np.ndarray) -> np.ndarray:
             return _fill(np.empty((3, len(where[0])), np.float32), list(values.take(index)), units)
