@@ -153,11 +153,26 @@ def applied(fit: Callable[[Image], Any], use: Callable[[Any], object]) -> Callab
     return prepare
 
 
-def seeded(image: Image) -> Call:
+def seeded(image: Image, kept: bool = False) -> Call:
     seeds = np.zeros(image.spatial_shape, np.uint8)
     for label, part in enumerate((0.3, 0.62), 1):
         seeds[tuple(slice(int(part * n), int((part + 0.1) * n) + 1) for n in seeds.shape)] = label
-    return lambda: labels(unweave.segment(image, seeds=seeds))
+    if not kept:
+        return lambda: labels(unweave.segment(image, seeds=seeds))
+    sketch = unweave.Sketch(image)
+    sketch.segment(seeds)
+    return lambda: labels(sketch.segment(seeds))
+
+
+def oriented(use: Callable[[unweave.OrientationField], object]) -> Callable[[Image], Call]:
+    return lambda image: lambda: use(unweave.orient(image))
+
+
+def striped(image: Image) -> Image:
+    """With an offset for each column."""
+    shape = image.shape[image.ndim - 1 - (image.channel_axis is not None) :]
+    offsets = np.random.default_rng(0).integers(0, 1 + int(image.data.max()) // 8, shape)
+    return replace(image, data=(0.8 * image.data + offsets).astype(image.dtype))
 
 
 def by_blocks(job: Callable[[Image], Any]) -> Callable[[Image], Call]:
@@ -276,9 +291,16 @@ def functions() -> Iterator[Job]:
 
     yield Job("segment", segmented(), EVERY)
     yield Job("segment(phase)", segmented(by="phase"), EVERY, 3e7)
-    yield Job("segment(seeds)", seeded, TWO)
+    yield Job("segment(seeds)", seeded, EVERY, 3e7)
+    yield Job("Sketch.segment", partial(seeded, kept=True), TWO)
     yield Job("segment+classes", segmented(lambda result: result.classes), TWO)
     yield Job("SegmentationModel.apply", applied(unweave.segment, labels), TWO)
+
+    yield Job("orient", oriented(lambda field: field.axis), EVERY, 3e7)
+    yield Job("orient+tensor", oriented(lambda field: field.tensor()), TWO)
+    yield Job("orient+wavelength", oriented(lambda field: field.wavelength), TWO)
+    yield Job("destripe", lambda image: partial(unweave.destripe, striped(image)), EVERY, 3e7)
+    yield Job("destripe(clean)", lambda image: partial(unweave.destripe, image), SOME)
 
     yield Job("soar.learn", lambda image: partial(soar.learn, image), EVERY)
     yield Job("soar.assign", with_book("assign"), EVERY, 7e7)
@@ -291,12 +313,15 @@ def functions() -> Iterator[Job]:
     yield Job("soar.motion", lambda image: partial(soar.motion, image, later(image)), EVERY, 3e6)
     flow = partial(np.full, fill_value=0.4, dtype="f4")
     yield Job("soar.warp", lambda i: partial(soar.warp, i, flow((i.ndim, *i.shape))), SOME)
+    yield Job("soar.strain", lambda i: partial(soar.strain, flow((i.ndim, *i.shape))), SOME)
     yield Job("soar.compress", lambda image: partial(soar.compress, image), ("256^3", *SOME))
     yield Job("soar.decompress", lambda image: partial(soar.decompress, soar.compress(image)), TWO)
 
     lazy = {
         "decompose+energy": lambda image: unweave.decompose(image, 1).patterns[0].energy(),
         "segment": lambda image: unweave.segment(image).labels,
+        "orient": lambda image: unweave.orient(image).axis,
+        "destripe": lambda image: unweave.destripe(image, direction=(0, 1)).image,
         "soar.assign": lambda image: soar.learn(image, max_tokens=4096).assign(image),
     }
     for name, job in lazy.items():
@@ -321,6 +346,8 @@ def commands() -> Iterator[Job]:
         "info input.tif": ("64^2", "256^3"),
         "decompose input.tif -o out": ("64^2", "2048^2", "256^3"),
         "segment input.tif -o out": ("64^2", "2048^2", "256^3"),
+        "orient input.tif -o out": ("64^2", "2048^2", "256^3"),
+        "destripe input.tif -o out": ("64^2", "2048^2", "256^3"),
         "soar learn input.tif -o out": ("64^2", "256^3"),
         "soar classify input.tif --train train -o out": ("512^2",),
         "soar motion input.tif later.tif -o out": ("512^2",),
@@ -457,6 +484,8 @@ def main() -> None:
         "__main__",
         "unweave.patterns.api",
         "unweave.segmentation.api",
+        "unweave.orientation.api",
+        "unweave.stripes.api",
         "unweave.soar._learning",
     ]
     multiprocessing.set_forkserver_preload(loaded)

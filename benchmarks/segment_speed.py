@@ -3,8 +3,8 @@
     python benchmarks/segment_speed.py DATA [--sizes 512x512 2048x2048 256x256x256] [--repeats 3]
 
 Each method runs in a process of its own on the same real images, tiled to size, after a small run
-that loads its code. Time is the best of the repeats. Memory is the peak resident size above what the
-process held before the first.
+that loads its code. Time is the best of the repeats. Memory is the peak resident size above what
+the process held before the first.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """The constant that a CT reconstruction writes outside its circle."""
 
+from functools import reduce
+
 import numpy as np
+
+from .._ops.grid import cut
 
 _SLICES = 0.15  # the share of the slices that differ from the padding, at a place within the circle
 
@@ -29,11 +33,17 @@ def find(slices: np.ndarray, value: np.ndarray, steps: np.ndarray) -> np.ndarray
 
 def differing(slices: np.ndarray, value: np.ndarray) -> np.ndarray:
     """Where each of `slices` lacks the `value`, but for stray pixels among those that have it."""
-    from scipy.ndimage import uniform_filter
-
     varies = (slices != value.reshape(-1, 1, 1, 1)).any(axis=0)
-    near, far = (uniform_filter(varies * np.uint8(255), n, axes=(1, 2)) for n in (3, 7))
-    return varies & (near > 255 / 2) & (far > 255 / 4)
+    return varies & (_count_around(varies, 3) > 9 // 2) & (_count_around(varies, 7) > 49 // 4)
+
+
+def _count_around(marks: np.ndarray, side: int) -> np.ndarray:
+    """In the square of that `side` around each pixel of each slice, mirrored at the borders."""
+    counts = np.pad(marks.view(np.uint8), [(0, 0), *[(side // 2,) * 2] * 2], "symmetric")
+    for axis in (1, 2):
+        shifts = (cut(counts, axis, slice(k, k + marks.shape[axis])) for k in range(side))
+        counts = reduce(np.add, shifts)
+    return counts
 
 
 def hull(varies: np.ndarray) -> np.ndarray | None:
