@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.threadpool import both
 from .._ops.labels import highest, label_sums
 from ..errors import InputError
 from ..screening.screen import Screened
@@ -162,7 +163,8 @@ def between(cells: TextureFit, phases: Callable[[], PhaseFit], n_classes: int | 
     evidence = _Evidence(cells, n_classes)
     if evidence.odds > t.CLOSE * t.SURE_TEXTURE:
         return _textures(evidence)
-    proof = evidence.over(levels := phases())
+    levels, _ = both(phases, lambda: evidence.slow, cells.scene.data[0].size)
+    proof = evidence.over(levels)
     chosen = _textures(evidence) if proof >= 1 else of_phases(levels, not n_classes)
     other = CloseCall("by", "phase" if proof >= 1 else "texture")
     close = [other] * (1 / t.CLOSE < proof < t.CLOSE)
