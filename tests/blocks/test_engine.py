@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import unweave
 from unweave import blocks
-from unweave._core import memory
+from unweave._core import cgroups, memory, threadpool
 from unweave._core.boxes import shrunk
 from unweave._core.volume import Volume
 
@@ -130,9 +130,30 @@ def test_a_container_limits_the_budget(tmp_path, monkeypatch, line, folder, limi
     (tmp_path / folder / limit).write_text("30000000\n")
     (tmp_path / folder / "memory.stat").write_text(f"file 9000000\n{used} 10000000\n")
     (tmp_path / "cgroup").write_text(line + "\n")
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "cgroup")
     assert memory.free() == 20_000_000 > memory.budget()
+
+
+@pytest.mark.parametrize(
+    ("line", "files", "threads"),
+    [
+        ("0::/job/step", {"job/cpu.max": "250000 100000", "cpu.max": "max 100000"}, 3),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/", {"cpu.max": "9000000 100000"}, 64),
+        ("3:cpu,cpuacct:/a", {"cpu/cpu.cfs_quota_us": "200", "cpu/cpu.cfs_period_us": "100"}, 2),
+        ("3:cpu,cpuacct:/a", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 64),
+    ],
+)
+def test_a_container_limits_the_threads(tmp_path, monkeypatch, line, files, threads):
+    for name, text in {"cgroup": line, **files}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(threadpool, "_quotas", threadpool._quotas.__wrapped__)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
+    assert threadpool.count() == threads
 
 
 def test_an_unknown_device_is_refused():

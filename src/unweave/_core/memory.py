@@ -3,16 +3,14 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 
 from ..errors import InputError, TooLittleMemory
+from . import cgroups
 
 _SHARE = 0.7  # of what is free, by default
 _LEAST = 10**6
-_CGROUPS = Path("/sys/fs/cgroup")
-_MEMBERSHIP = Path("/proc/self/cgroup")
 
 _limit: ContextVar[int | None] = ContextVar("memory", default=None)
 
@@ -83,21 +81,4 @@ def free() -> int:
     """The bytes that are free on the machine, and within each control group of the process."""
     import psutil
 
-    return min([psutil.virtual_memory().available, *_room_in_groups()])
-
-
-def _room_in_groups() -> Iterator[int]:
-    """Containers and batch jobs are limited by these. Cached files are given back on demand."""
-    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
-        _, controllers, path = line.split(":", 2)
-        if not controllers:
-            root, names = _CGROUPS, ("memory.max", "anon")
-        elif "memory" in controllers.split(","):
-            root, names = _CGROUPS / "memory", ("memory.limit_in_bytes", "total_rss")
-        else:
-            continue
-        own = Path(path.lstrip("/"))
-        for group in (root / part for part in (own, *own.parents)):
-            with suppress(OSError, ValueError, KeyError):  # not mounted here, or "max"
-                used = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                yield max(int((group / names[0]).read_text()) - int(used[names[1]]), _LEAST)
+    return max(min([psutil.virtual_memory().available, *cgroups.free_bytes()]), _LEAST)

@@ -11,13 +11,20 @@ from threading import Lock
 from typing import Any
 
 from ..errors import InputError
+from . import cgroups
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def count() -> int:
     """The threads that the caller may use: the setting, or else every core open to the process."""
-    return _limit.get() or os.process_cpu_count() or 1
+    return _limit.get() or min([os.process_cpu_count() or 1, *_quotas()])
+
+
+@cache
+def _quotas() -> tuple[int, ...]:
+    """A container sees all the machine's cores, however few of them it may keep busy."""
+    return tuple(cgroups.cores())
 
 
 @contextmanager
