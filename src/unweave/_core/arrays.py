@@ -10,13 +10,20 @@ type Array = Any
 
 
 def as_array(values: Any) -> Array:
-    """`values` as they are if they are any library's array in memory, else as a NumPy array."""
+    """`values` as they are if they are any library's array in memory, else as a NumPy array.
+
+    Those on a device without float64, such as Apple's GPU, come to the host too: sums over a scan
+    need it.
+    """
     if is_dask(values):
         values = values.compute()
     if array_api_compat.is_torch_array(values):
-        return values.detach()
-    foreign = array_api_compat.is_array_api_obj(values) and not is_numpy(values)
-    return values if foreign else np.asarray(values)
+        values = values.detach()
+    if is_numpy(values) or not array_api_compat.is_array_api_obj(values):
+        return np.asarray(values)
+    library, device = namespace(values).__array_namespace_info__(), array_api_compat.device(values)
+    floats = library.dtypes(device=device, kind="real floating")
+    return values if "float64" in floats else to_host(values)
 
 
 def is_numpy(array: Array) -> bool:
@@ -38,14 +45,38 @@ def is_lazy(values: Any) -> bool:
 
 
 def namespace(array: Array) -> Any:
-    """The array API functions for `array`. NumPy's are its own, which spares an import."""
-    return np if is_numpy(array) else array_api_compat.array_namespace(array)
+    """The array API functions for `array`. NumPy's are its own, which spares an import.
+
+    CuPy's work on the thread's current GPU, whatever they are told. So that becomes the array's.
+    """
+    if is_numpy(array):
+        return np
+    if array_api_compat.is_cupy_array(array):
+        array.device.use()
+    return array_api_compat.array_namespace(array)
 
 
 def fits_float32(array: Array) -> bool:
     """Whether float32 holds every value of the array's dtype exactly."""
     xp = np if isinstance(array.dtype, np.dtype) else namespace(array)
     return array.dtype in (xp.bool, xp.uint8, xp.int8, xp.uint16, xp.int16, xp.float32)
+
+
+def exact_float(array: Array) -> Any:
+    """Float32 if that holds every value of the array's dtype, and else float64."""
+    xp = namespace(array)
+    return xp.float32 if fits_float32(array) else xp.float64
+
+
+def indexable(array: Array) -> Array:
+    """`array`, or as floats if it is a tensor of an unsigned type that is wider than a byte.
+
+    PyTorch can convert those, but cannot index, order or add them.
+    """
+    xp = namespace(array)
+    if array_api_compat.is_torch_array(array) and array.dtype in (xp.uint16, xp.uint32, xp.uint64):
+        return xp.astype(array, exact_float(array))
+    return array
 
 
 def copied(array: Array) -> Array:

@@ -84,6 +84,13 @@ class Volume:
         return is_lazy(self.data)
 
     @property
+    def dtype(self) -> np.dtype:
+        """NumPy's type for the values, or one that holds them."""
+        own = self.data.dtype
+        name = str(own).rpartition(".")[2].replace("bfloat16", "float32")
+        return own if isinstance(own, np.dtype) else np.dtype(name)
+
+    @property
     def ndim(self) -> int:
         return len(self.shape)
 
@@ -105,7 +112,7 @@ class Volume:
     def reading_cost(self) -> float:
         """The bytes a voxel of a window, as it is read, and of its mask."""
         copies = 2 if self.lazy else 0.25  # its pieces and their join, or only the search for NaN
-        return copies * self.data.dtype.itemsize * self.channels + 3 * bool(self.masks)
+        return copies * self.dtype.itemsize * self.channels + 3 * bool(self.masks)
 
     def part(self, box: Box) -> Scan:
         """The scan of `box`, which may have steps."""
