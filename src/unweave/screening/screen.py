@@ -113,7 +113,7 @@ class Screened(Volume):
         screen, channels = self.screen, self.channels
         if screen.offset or screen.scale != 1:
             return super().reading_cost + 16 * channels
-        return super().reading_cost + self.data.dtype.itemsize * len(screen.bulks)
+        return super().reading_cost + self.dtype.itemsize * len(screen.bulks)
 
     def scan(self, values: Any, *masks: Any) -> Scan:
         own = len(masks) - len(self.screen.paddings)

@@ -268,7 +268,7 @@ def result_of(
 ) -> Segmentation:
     """A result that stays as it is if the caller writes over an input that is in memory."""
     labels, confidence = maps
-    if volume.lazy or blocks.fits(volume, 3 * (volume.data.dtype.itemsize * volume.channels + 6)):
+    if volume.lazy or blocks.fits(volume, 3 * (volume.dtype.itemsize * volume.channels + 6)):
         return Segmentation(labels, confidence, model, volume.copy(), gain, histogram)
     result = Segmentation(labels, confidence, model, volume, gain, histogram)
     _ = result.classes  # there is no room for a copy to measure later

@@ -36,7 +36,7 @@ class Passes:
         self, volume: Volume, token: Token | None = None, scales: Sequence[int] = (1,)
     ) -> None:
         self.volume, self.scales = volume, scales
-        self._cost = bytes_per_voxel(scales, volume.channels, _dtype(volume).itemsize)
+        self._cost = bytes_per_voxel(scales, volume.channels, volume.dtype.itemsize)
         self._halo = ranks.reach(token.offsets, scales).tolist() if token else 0
         self.layout = blocks.plan(Stencil(_census, self._cost, self._halo), volume)
 
@@ -56,7 +56,7 @@ class Passes:
         count, volume = math.prod(map(len, self.layout.chunks)), self.volume
         if max(self.scales) == 1 or count == 1:
             return []
-        known = rank_table.every_level(_dtype(volume))
+        known = rank_table.every_level(volume.dtype)
         if known is None:
             some = partial(_quantiles, max(_QUANTILES // count, 4096))
             found = zip(*self.reduce(some, "Finding the range of values"), strict=True)
@@ -70,13 +70,6 @@ class Passes:
         if not tables[0].edges[-1]:
             raise volume.nothing_inside()
         return tables
-
-
-def _dtype(volume: Volume) -> np.dtype:
-    """NumPy's type for the volume's values, or one that holds them."""
-    dtype = volume.data.dtype
-    name = str(dtype).rpartition(".")[2].replace("bfloat16", "float32")
-    return dtype if isinstance(dtype, np.dtype) else np.dtype(name)
 
 
 def _values(scan: Scan) -> list[Array]:
