@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._core.arrays import Array, is_numpy, namespace, to_device, to_host
+from .._core.arrays import Array, indexable, is_numpy, namespace, to_device, to_host
 from .._core.jit import kernel
 from .grid import blank
 
@@ -40,8 +40,8 @@ def looked_up(table: np.ndarray, labels: Array) -> Array:
         quick = labels.dtype == np.intp or labels.size < 2**22  # `take` copies other types
         return table.take(labels) if quick else table[labels]
     xp = namespace(labels)
-    wide = table.astype(np.int64) if table.dtype.kind == "u" else table  # PyTorch takes no uint16
-    found = xp.take(to_device(wide, labels), xp.astype(xp.reshape(labels, (-1,)), xp.int64))
+    places = xp.astype(xp.reshape(labels, (-1,)), xp.int64)
+    found = xp.take(indexable(to_device(table, labels)), places)
     return xp.astype(xp.reshape(found, labels.shape), getattr(xp, table.dtype.name), copy=False)
 
 

@@ -8,11 +8,10 @@ patch stuck at one value. Among them, only a single voxel can be told from the s
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, fits_float32, is_numpy, namespace, to_device, to_host
+from .._core.arrays import Array, exact_float, is_numpy, namespace, to_device, to_host
 from .._core.threadpool import spans
 from .grid import blank, by_slabs
 
@@ -58,7 +57,7 @@ class Bulk:
 
     def suspects(self, image: Array, mask: Array | None) -> np.ndarray:
         """The places of the voxels beyond the fences, or that jump from both sides of a row."""
-        xp, exact = namespace(image), _exact(image)
+        xp, exact = namespace(image), exact_float(image)
         found = blank("zeros", image.shape, "bool", image)
 
         @np.errstate(over="ignore", invalid="ignore")
@@ -88,8 +87,7 @@ def despiked(data: Array, mask: Array | None, bulks: Sequence[Bulk]) -> tuple[Ar
     if not any(map(len, suspects)):
         return data, 0
     xp, shape = namespace(data), tuple(data.shape[1:])
-    # PyTorch cannot index wide unsigned integers on a GPU.
-    values = data.copy() if is_numpy(data) else xp.astype(data, _exact(data), copy=True)
+    values = data.copy() if is_numpy(data) else xp.astype(data, exact_float(data), copy=True)
     rows = xp.reshape(values, (len(bulks), -1))
     known = None if mask is None else xp.reshape(mask, (-1,))
     count = sum(
@@ -97,10 +95,6 @@ def despiked(data: Array, mask: Array | None, bulks: Sequence[Bulk]) -> tuple[Ar
         for c, (bulk, places) in enumerate(zip(bulks, suspects, strict=True))
     )
     return xp.reshape(rows, data.shape) if count else data, count
-
-
-def _exact(array: Array) -> Any:
-    return getattr(namespace(array), "float32" if fits_float32(array) else "float64")
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import blocks
-from .._core.arrays import Array, is_numpy, namespace, to_device, to_host
+from .._core.arrays import Array, indexable, namespace, to_device, to_host
 from .._core.scan import Scan
 from .._ops.grid import over_slabs
 from .._ops.points import stratified
@@ -137,14 +137,13 @@ def _doubtful(
     labels: Array, confidence: Array, reach: list[int]
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Of a sample's doubtful voxels: the labels, those around each, and for how many one stands."""
-    xp, shape, size = namespace(labels), tuple(labels.shape), math.prod(labels.shape)
+    shape, size = tuple(labels.shape), math.prod(labels.shape)
     chosen = stratified(size, _SAMPLE, np.random.default_rng(0))
 
     def read(values: Array, where: np.ndarray) -> np.ndarray:
         return to_host(values[*(to_device(at, values) for at in where)])
 
-    if not is_numpy(labels):  # PyTorch can index no unsigned type that is wider than a byte
-        labels = labels if labels.dtype == xp.uint8 else xp.astype(labels, xp.int64)
+    labels = indexable(labels)
     where: np.ndarray = np.array(np.unravel_index(chosen, shape))
     where = where[:, (read(confidence, where) < t.DOUBT) & (read(labels, where) > 0)]
     steps = np.vstack([np.diag(k * np.array(reach) // 2) for k in (-2, -1, 1, 2)])[..., None]

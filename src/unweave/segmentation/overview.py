@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from .. import blocks
-from .._core.arrays import Array, fits_float32, namespace, to_device, to_host
+from .._core.arrays import Array, exact_float, indexable, namespace, to_device, to_host
 from .._core.boxes import Box
 from .._core.scan import Scan
 from ..blocks import Block
@@ -131,10 +131,10 @@ def _moments(
         used, index = np.unique(wanted, return_inverse=True)
         taps.append(to_device(index, data))
         if len(used) < n:
-            data = xp.take(_signed(data), to_device(used, data), axis=axis + 1)
+            data = xp.take(indexable(data), to_device(used, data), axis=axis + 1)
             mask = None if mask is None else xp.take(mask, to_device(used, mask), axis=axis)
     with np.errstate(over="ignore", invalid="ignore"):  # of what the mask hides
-        values = (xp.astype(data, xp.float32 if fits_float32(data) else xp.float64) - origin) / unit
+        values = (xp.astype(data, exact_float(data)) - origin) / unit
         values = xp.astype(values, xp.float32, copy=False)
     values = values if mask is None else xp.where(mask, values, math.nan)
 
@@ -145,10 +145,3 @@ def _moments(
 
     means, squares = pooled(values), pooled(xp.mean(values * values, axis=0, keepdims=True))
     return np.concatenate([means, np.sqrt(np.maximum(squares - (means**2).mean(axis=0), 0))])
-
-
-def _signed(data: Array) -> Array:
-    """PyTorch can index no unsigned type that is wider than a byte."""
-    xp = namespace(data)
-    wide = xp is not np and xp.isdtype(data.dtype, "unsigned integer") and data.dtype != xp.uint8
-    return xp.astype(data, xp.float32 if fits_float32(data) else xp.float64) if wide else data

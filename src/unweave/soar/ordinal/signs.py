@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._core.arrays import Array, fits_float32, is_numpy, namespace, to_device
+from ..._core.arrays import Array, fits_float32, indexable, is_numpy, namespace, to_device
 from .token import Token
 
 
@@ -31,11 +31,9 @@ def sortable(values: Array) -> Array:
         return xp.astype(values, xp.uint8)
     if xp.isdtype(values.dtype, "real floating"):
         return xp.astype(values, xp.float32) if xp.finfo(values.dtype).bits < 32 else values
-    if is_numpy(values) or values.dtype not in (xp.uint16, xp.uint32, xp.uint64):
-        return values
-    # PyTorch can only convert these. Less 2⁶³, the widest keep their order and their differences.
-    signed = xp.astype(values, xp.int32 if values.dtype == xp.uint16 else xp.int64)
-    return signed ^ -(2**63) if values.dtype == xp.uint64 else signed
+    if is_numpy(values) or values.dtype != xp.uint64:
+        return indexable(values)
+    return xp.astype(values, xp.int64) ^ -(2**63)  # which keeps the order that floats would lose
 
 
 def comparable(values: Array, mask: Array | None = None) -> Array:
