@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
@@ -59,7 +59,7 @@ def remove(path: Path) -> None:
 @contextmanager
 def locked(path: Path, busy: Exception) -> Iterator[None]:
     """Hold the lock file `path`, or raise `busy`. The system lets go if the process is killed."""
-    with path.open("ab") as file:
+    with ExitStack() as after, path.open("ab") as file:
         try:
             if sys.platform == "win32":
                 import msvcrt
@@ -78,9 +78,17 @@ def locked(path: Path, busy: Exception) -> Iterator[None]:
         try:
             yield
         finally:
-            with suppress(OSError):
-                path.unlink()
+            if not _deleted(path):  # Windows deletes only a file that nobody has open
+                after.callback(_deleted, path)
+
+
+def _deleted(path: Path) -> bool:
+    with suppress(OSError):
+        path.unlink()
+        return True
+    return False
 
 
 def _beside(target: Path, state: str) -> Path:
-    return target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.{state}")
+    """A short name: Windows refuses paths of over 260 characters."""
+    return target.with_name(f".{secrets.token_hex(4)}.{state}")

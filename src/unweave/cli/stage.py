@@ -15,7 +15,7 @@ from ..errors import InputError
 from .records import as_json
 from .swap import JOURNAL, undo
 
-_PREFIX = ".unweave-partial-"
+_PREFIX = ".unweave-"
 _LOCK = ".unweave-lock"
 _HOW = ("output", "force", "quiet", "threads", "memory", "scheduler", "device")
 """Flags that say how the results are made, not what they are."""
@@ -45,7 +45,7 @@ class Stage:
         return self.root / "blocks" / _digest(name)
 
     def sweep_others(self) -> None:
-        for other in self.root.parent.glob(f"{_PREFIX}*"):
+        for other in self.root.parent.glob(f"{_PREFIX}*/"):
             if other != self.root:
                 with suppress(OSError):  # a worker of that run may still be writing
                     remove(other)
@@ -108,4 +108,5 @@ def _states(path: Path) -> Iterator[tuple[str, int, int]]:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+    """Short, as Windows refuses paths of over 260 characters."""
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:10]

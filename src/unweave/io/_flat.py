@@ -100,24 +100,30 @@ class Gzipped(ArrayProxy):
     def _unpack(self, first: int, shape: tuple[int, ...]) -> np.ndarray:
         start = self.offset + first * self.dtype.itemsize
         if not self._open or self._open[0].tell() > start:
-            self._close()
-            file = self.path.open("rb")
-            file.seek(self.packed_from)
-            self._open.extend([gzip.GzipFile(fileobj=file), file])
+            packed: Any = _Reopened(self.path, self.packed_from)
+            self._open[:] = [gzip.GzipFile(fileobj=packed, mode="rb")]
         stream = self._open[0]
         stream.seek(start)
         values = np.frombuffer(stream.read(math.prod(shape) * self.dtype.itemsize), self.dtype)
         if first + values.size == self.size:
             stream.read(1)  # at the end, gzip compares its checksum
-            self._close()
+            self._open.clear()
         return values.reshape(shape)
 
-    def _close(self) -> None:
-        while self._open:
-            self._open.pop().close()
 
-    def __del__(self) -> None:
-        self._close()
+@dataclass
+class _Reopened:
+    """A file that is open only while it is read, as Windows cannot replace one that is open."""
+
+    path: Path
+    position: int
+
+    def read(self, size: int) -> bytes:
+        with self.path.open("rb", buffering=0) as file:
+            file.seek(self.position)
+            found = file.read(size)
+        self.position += len(found)
+        return found
 
 
 def slabs(values: Any, step: str | None = None) -> Iterator[np.ndarray]:
