@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.arrays import Array, is_numpy, namespace, to_device
 from .._core.jit import kernel
+from .._core.threadpool import spans
 from .._ops.grid import along, over_slabs
 from .._ops.resample import interpolate
 from ._binning import STEPS
@@ -42,8 +43,10 @@ class TransferFunction:
         half, ndim = spectrum.half, len(spectrum.size)
         axes = [k * step for k, step in zip(spectrum.indices(), spectrum.resolution, strict=True)]
         if not is_numpy(half):
-            gain = self.gain([along(f, axis, ndim, half) for axis, f in enumerate(axes)])
-            return replace(spectrum, half=half * gain)
+            first, *others = (along(f, axis, ndim, half) for axis, f in enumerate(axes))
+            slabs = spans(len(axes[0]), len(axes[0]) // 8)  # each takes 400 bytes a frequency
+            gains = [self.gain([first[slab, ...], *others]) for slab in slabs]
+            return replace(spectrum, half=half * namespace(half).concat(gains))
         axes = [(f / self.lowest).astype(F) for f in axes]
         fz, fy, fx = axes if ndim == 3 else (axes[0], np.zeros(1, F), axes[1])
         out, table = np.empty_like(half), self._padded()
