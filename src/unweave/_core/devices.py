@@ -10,7 +10,7 @@ import array_api_compat
 import numpy as np
 
 from ..errors import InputError
-from .arrays import Array
+from .arrays import Array, is_dask
 
 _name: ContextVar[str] = ContextVar("device", default="cpu")
 
@@ -38,11 +38,16 @@ def setting() -> str:
 
 
 def holding(array: Array) -> str:
-    """The name of the device that holds an array in memory."""
-    place = str(getattr(array, "device", "cpu")).lower()
-    if "cuda" not in place:
-        return "cpu"
-    return f"cuda:{array.device.id}" if array_api_compat.is_cupy_array(array) else f"torch:{place}"
+    """The name of the device that holds an array in memory, or the chunks of a Dask array."""
+    array = array._meta if is_dask(array) else array
+    if array_api_compat.is_cupy_array(array):
+        return f"cuda:{array.device.id}"
+    on_gpu = array_api_compat.is_torch_array(array) and array.device.type == "cuda"
+    return f"torch:{array.device}" if on_gpu else "cpu"
+
+
+def is_gpu(name: str) -> bool:
+    return "cuda" in name
 
 
 def move(values: np.ndarray, name: str) -> Array:
@@ -52,29 +57,43 @@ def move(values: np.ndarray, name: str) -> Array:
     if _library(name) == "cupy":
         import cupy
 
-        cupy.cuda.Device(_number(name)).use()  # this thread's later arrays must follow them
-        return cupy.asarray(values)
+        with cupy.cuda.Device(_number(name)):
+            return cupy.asarray(values)
     import torch
 
-    return torch.asarray(np.array(values), device=name.removeprefix("torch:"))
+    place = f"cuda:{_number(name)}" if is_gpu(name) else "cpu"
+    return torch.asarray(np.array(values), device=place)
 
 
 def free(name: str) -> int | None:
-    """The bytes that are free on the device `name`. None for the host's own memory."""
+    """The bytes that are free on the device `name`. None for the host's own memory.
+
+    What the library has kept of earlier arrays for new ones counts as free.
+    """
     library = None if name == "cpu" else _library(name)
-    if name.endswith("cpu"):
+    if not is_gpu(name):
         return None
     try:
-        if library == "cupy":
-            import cupy
-
-            return int(cupy.cuda.Device(_number(name)).mem_info[0])
-        import torch
-
-        return int(torch.cuda.mem_get_info(_number(name))[0])
+        return (_free_to_cupy if library == "cupy" else _free_to_torch)(_number(name))
     except (AssertionError, RuntimeError) as error:
         reason = " ".join(str(error).split())[:120]
         raise InputError(f"there is no GPU for {name} ({reason}): use the device cpu") from error
+
+
+def _free_to_cupy(number: int) -> int:
+    import cupy
+
+    with cupy.cuda.Device(number) as gpu:
+        pool = cupy.get_default_memory_pool()
+        room, limit = gpu.mem_info[0] + pool.free_bytes(), pool.get_limit()
+        return min(room, limit - pool.used_bytes()) if limit else room
+
+
+def _free_to_torch(number: int) -> int:
+    from torch import cuda
+
+    unused = cuda.mem_get_info(number)[0]
+    return unused + cuda.memory_reserved(number) - cuda.memory_allocated(number)
 
 
 def _library(name: str) -> str:

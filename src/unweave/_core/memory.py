@@ -10,7 +10,7 @@ from ..errors import InputError, TooLittleMemory
 from . import cgroups
 
 _SHARE = 0.7  # of what is free, by default
-_LEAST = 10**6
+LEAST = 10**6
 
 _limit: ContextVar[int | None] = ContextVar("memory", default=None)
 
@@ -67,7 +67,7 @@ def parse(size: str | float) -> int:
     if parts:
         number, prefix, binary = parts.groups()
         total = int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
-        if total >= _LEAST:
+        if total >= LEAST:
             return total
     raise InputError(f"memory must be a size with its unit, such as 4GB or 500MB, not {size!r}")
 
@@ -81,4 +81,4 @@ def free() -> int:
     """The bytes that are free on the machine, and within each control group of the process."""
     import psutil
 
-    return max(min([psutil.virtual_memory().available, *cgroups.free_bytes()]), _LEAST)
+    return max(min([psutil.virtual_memory().available, *cgroups.free_bytes()]), LEAST)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from .._core import progress, threadpool
-from .._core.arrays import Array, copied, is_dask, is_lazy, namespace, to_host
+from .._core.arrays import Array, as_array, copied, is_dask, is_lazy, namespace, to_host
 from .._core.boxes import Box, extent, reduced, with_channels
+from .._core.exhaustion import watched
 from .._core.volume import Volume
 from .._ops.grid import blank
 from .layout import Block, Layout
@@ -289,10 +290,14 @@ def _gate(slots: int) -> Semaphore:
 
 def _run(work: _Work, block: Block, windows: list[Any]) -> Any:
     with _gate(work.slots), threadpool.in_task(work.threads), progress.progress(None):
-        values = [w.read() if isinstance(w, _Window | _Windows) else w for w in windows]
-        scan, extra = work.volume.scan(*values[: work.own]), values[work.own :]
-        del values
-        return work.function(scan, block, *extra)
+        return watched(_read_and_work, work, block, windows)
+
+
+def _read_and_work(work: _Work, block: Block, windows: list[Any]) -> Any:
+    values = [w.read() if isinstance(w, _Window | _Windows) else w for w in windows]
+    scan, extra = work.volume.scan(*values[: work.own]), values[work.own :]
+    del values
+    return work.function(scan, block, *extra)
 
 
 @dataclass(frozen=True)
@@ -329,6 +334,6 @@ def _zeros(output: Output, axis: int | None, length: int, box: Box, like: Array)
 def _meta(volume: Volume, output: Output, ndim: int) -> Array:
     """An empty array of the kind that a map's chunks are."""
     data = volume.data
-    like = data._meta if is_dask(data) and not is_lazy(data._meta) else None
+    like = as_array(data._meta) if is_dask(data) and not is_lazy(data._meta) else None
     plain = like is None or isinstance(like, np.ndarray)
     return (np if plain else namespace(like)).empty((0,) * ndim, dtype=output.dtype)

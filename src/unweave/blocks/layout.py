@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core import memory
 from .._core.boxes import Box
 from .._core.volume import Volume
 from .resources import Resources, resources
@@ -84,7 +83,7 @@ class Layout:
         _, cuts, slots = min(options, key=lambda option: option[0])
         if cuts is None:
             least = cost * math.prod(min(w.max() for w in axis.values()) for axis in axes)
-            raise memory.too_little(room.memory, 1.3 * least, "for one block with its halo")
+            raise room.refusal(1.3 * least, "for one block with its halo")
         return cls(cuts, tuple(halos), slots, 1 if slots == room.threads else room.threads)
 
     @classmethod

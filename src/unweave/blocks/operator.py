@@ -1,18 +1,24 @@
 """The one place that chooses whether work is done whole, by blocks, lazily or on a device."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from .._core import memory
 from .._core.arrays import Array, as_array
+from .._core.exhaustion import watched
 from .._core.scan import Scan
 from .._core.volume import Volume, unmasked
+from ..errors import DeviceFull, TooLittleMemory
 from .graph import Function, Output, map_blocks
 from .layout import Block, Layout
-from .resources import resources
+from .resources import device_of, resources
 from .running import computed, gather
+
+_RETRIES = 3
 
 
 class Operator(ABC):
@@ -72,18 +78,27 @@ class Stencil(Operator):
 
 def apply(operator: Operator, volume: Volume, *extra: Any) -> list[Array]:
     """The operator's maps: Dask arrays if the volume is lazy, and else of the volume's own kind."""
-    if is_one_block(volume, operator.bytes_per_voxel(volume)):
-        return list(_on_whole(operator, volume, extra))
-    maps = operator.graph(volume, *extra)
-    return maps if volume.lazy else computed(maps, operator.step)
+    if volume.lazy:
+        return operator.graph(volume, *extra)
+
+    def maps(again: bool) -> list[Array]:
+        if not again and is_one_block(volume, operator.bytes_per_voxel(volume)):
+            return list(_on_whole(operator, volume, extra))
+        return computed(operator.graph(volume, *extra), operator.step)
+
+    return _retried(maps, operator, volume)
 
 
 def reduce(operator: Operator, volume: Volume, *extra: Any, layout: Layout | None = None) -> list:
     """What the operator gives for each block, in order. Passes can share one `layout`."""
-    layout = layout or plan(operator, volume)
-    if not volume.lazy and len(layout.blocks) == 1:
-        return [_on_whole(operator, volume, extra)]
-    return gather(operator, volume, layout, operator.step, extra)
+
+    def found(_: bool) -> list:
+        own = layout or plan(operator, volume)
+        if not volume.lazy and len(own.blocks) == 1:
+            return [_on_whole(operator, volume, extra)]
+        return gather(operator, volume, own, operator.step, extra)
+
+    return _retried(found, operator, volume, 0 if layout else _RETRIES)
 
 
 def plan(operator: Operator, volume: Volume) -> Layout:
@@ -102,7 +117,27 @@ def is_one_block(volume: Volume, cost: float) -> bool:
 def fits(volume: Volume, cost: float) -> bool:
     """Whether there is room for that, wherever the volume is."""
     needed = cost * volume.voxels
-    return (needed < 1e8 and not memory.setting()) or needed <= resources(volume).memory
+    slight = needed < 1e8 and not memory.setting() and device_of(volume) == "cpu"
+    return slight or needed <= resources(volume).memory
+
+
+def _retried(
+    work: Callable[[bool], list], operator: Operator, volume: Volume, retries: int = _RETRIES
+) -> list:
+    """Do `work`, and again in half the memory each time that a GPU runs out.
+
+    Another program may have taken what was free. `work` is told whether it has failed before.
+    """
+    try:
+        return watched(work, False)
+    except DeviceFull:
+        whole = operator.bytes_per_voxel(volume) * volume.voxels or math.inf
+        planned = min(whole, resources(volume).memory)
+        for halvings in range(1, retries + 1):
+            limit = max(int(planned) >> halvings, memory.LEAST)
+            with suppress(DeviceFull, TooLittleMemory), memory.memory(limit):
+                return watched(work, True)
+        raise
 
 
 def _on_whole(operator: Operator, volume: Volume, extra: Sequence[Any]) -> Any:

@@ -8,7 +8,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from .. import __version__
-from ..errors import InputError
+from .._core.exhaustion import watched
+from ..errors import DeviceFull, InputError
 from . import decompose, demo, destripe, info, orient, segment, soar, study
 from .results import command_line
 from .terminal import complain
@@ -44,8 +45,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status: 2, after one line, for bad input."""
     command_line.set(sys.argv[1:] if arguments is None else arguments)
     try:
-        return app(arguments, prog_name="unweave", standalone_mode=False) or 0
-    except InputError as error:
+        return watched(app, arguments, prog_name="unweave", standalone_mode=False) or 0
+    except (InputError, DeviceFull) as error:
         problem = str(error)
     except typer.TyperException as error:
         problem = error.format_message()

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import memory
 from ..._core.boxes import Box, extent, shrunk, with_channels
 from ..._core.progress import track
 from ..._core.scan import Scan
@@ -94,7 +93,7 @@ class Tiling:
         voxels = max(math.prod(extent(block.window)) for block in layout.blocks.values())
         needed, room = voxels * cost * (1 + self.volume.channels) / 2, resources(self.volume)
         if needed > room.memory:
-            raise memory.too_little(room.memory, needed, "for one tile with its halo")
+            raise room.refusal(needed, "for one tile with its halo")
         slots = min(room.threads, int(room.memory // needed), len(layout.blocks))
         return replace(layout, slots=slots, threads=1 if slots == room.threads else room.threads)
 
