@@ -131,3 +131,37 @@ def test_commands(device, command, name, tmp_path):
         assert cli.run([*command.split(), str(path), "-o", str(out), "--device", place]) == 0
         maps.append(np.load(out / f"{name}.npy"))
     assert np.isclose(*maps, atol=0.005 * maps[0].max()).mean() > 0.99
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((96, 96), "uint16"), ((24, 40, 48), "float32")])
+def test_orient(device, shape, dtype):
+    image, mask = woven(shape, dtype), corner_off(shape)
+    there = devices.move(image, device)
+    host, found = (unweave.orient(values, mask=mask) for values in (image, there))
+    assert np.mean(np.abs((fetched(found.normal, there) * host.normal).sum(0))[mask] > 0.999) > 0.99
+    assert np.abs(fetched(found.coherence, there) - host.coherence).mean() < 0.002
+    np.testing.assert_allclose(found.tensor(of="normal"), host.tensor(of="normal"), atol=0.005)
+    assert "img" in found._repr_html_()
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+@pytest.mark.parametrize("kind", ["lines", "rings"])
+def test_destripe(device, kind, dtype):
+    y, x = np.indices((160, 160))
+    place = x if kind == "lines" else np.hypot(y - 79.5, x - 79.5).round().astype(int)
+    offsets = np.random.default_rng(1).normal(0, 15, 160)
+    image = (rock((160, 160)) + 100 + offsets[place]).astype(dtype)
+    there = devices.move(image, device)
+    host, found = (unweave.destripe(values) for values in (image, there))
+    assert found.kind == host.kind == kind
+    assert np.std(fetched(found.image, there) * 1.0 - host.image) < 0.3
+    assert np.std(fetched(found.removed(), there) - host.removed()) < 0.3
+
+
+def test_strain_and_warp(device):
+    image = rock((48, 48))
+    flow = (0.02 * np.indices(image.shape)).astype(np.float32)
+    there = devices.move(flow, device)
+    np.testing.assert_allclose(fetched(soar.strain(there), there), soar.strain(flow), atol=1e-5)
+    warped = soar.warp(devices.move(image, device), there)
+    np.testing.assert_allclose(fetched(warped, there), soar.warp(image, flow), atol=0.05)
