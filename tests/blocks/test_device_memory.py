@@ -92,6 +92,15 @@ def test_chunks_on_a_gpu_are_cut_by_its_memory_and_stay_there(gpu):
     assert_agree(to_host(corner), expected[: corner.shape[0], : corner.shape[1]])
 
 
+@pytest.mark.parametrize("gpu", ["like-cupy"], indirect=True)
+def test_blocks_leave_the_current_gpu_as_it_was(gpu):
+    with unweave.device(gpu[0]):
+        labels = unweave.segment(da.from_array(rock((96, 96)))).labels
+    cupy_gpu.Device(0).use()
+    assert labels.compute(scheduler="synchronous").max() == 2
+    assert cupy_gpu.Device().id == 0 and not cupy_gpu.cards[0].peak
+
+
 def test_workers_share_the_memory_of_their_gpu(gpu):
     from distributed import Client
 

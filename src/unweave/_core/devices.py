@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from importlib.util import find_spec
 
@@ -50,6 +50,15 @@ def is_gpu(name: str) -> bool:
     return "cuda" in name
 
 
+def entered(name: str) -> AbstractContextManager[object]:
+    """Make a GPU of CuPy's the thread's current one, and the earlier one again afterwards."""
+    if name == "cpu" or _library(name) != "cupy":
+        return nullcontext()
+    import cupy
+
+    return cupy.cuda.Device(_number(name))
+
+
 def move(values: np.ndarray, name: str) -> Array:
     """Host `values` on the device `name`."""
     if name == "cpu":
@@ -57,7 +66,7 @@ def move(values: np.ndarray, name: str) -> Array:
     if _library(name) == "cupy":
         import cupy
 
-        with cupy.cuda.Device(_number(name)):
+        with entered(name):
             return cupy.asarray(values)
     import torch
 

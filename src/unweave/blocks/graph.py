@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import progress, threadpool
+from .._core import devices, progress, threadpool
 from .._core.arrays import Array, as_array, copied, is_dask, is_lazy, namespace, to_host
 from .._core.boxes import Box, extent, reduced, with_channels
 from .._core.exhaustion import watched
@@ -289,7 +289,12 @@ def _gate(slots: int) -> Semaphore:
 
 
 def _run(work: _Work, block: Block, windows: list[Any]) -> Any:
-    with _gate(work.slots), threadpool.in_task(work.threads), progress.progress(None):
+    with (
+        _gate(work.slots),
+        threadpool.in_task(work.threads),
+        progress.progress(None),
+        devices.entered(work.volume.device),  # Dask's threads also run the caller's own tasks
+    ):
         return watched(_read_and_work, work, block, windows)
 
 
