@@ -18,6 +18,7 @@ from .._core.volume import Volume
 from .._ops.resample import downsampled
 from .._ops.trend import detrended
 from ..blocks import Block, Layout, Output, Probes, Sample
+from ..blocks.resources import resources
 from ..blocks.sampling import read
 from ..errors import TooLittleMemory
 from ..screening.screen import Screen, Screened
@@ -112,8 +113,8 @@ class PatternInput:
 
     def coarse(self, steps: tuple[int, ...]) -> Volume:
         """The volume less its trend, as lazy means over cells of `steps` voxels."""
-        volume = self.volume
-        layout = Layout.plan(volume, 0, max(24 * volume.channels, memory.budget() / (1 << 25)))
+        volume, room = self.volume, resources(self.volume).memory
+        layout = Layout.plan(volume, 0, max(24 * volume.channels, room / (1 << 25)))
         function, outputs = partial(_coarse, self.probes.trend(), steps), [Output(np.float32, True)]
         (data,) = blocks.map_blocks(function, volume, layout, outputs, step=steps)
         return volume.reduced(data, steps)
