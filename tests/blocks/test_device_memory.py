@@ -35,8 +35,8 @@ def test_the_plan_covers_what_a_small_gpu_takes(gpu, name, monkeypatch):
     (device, card), (make, job) = gpu, JOBS[name]
     monkeypatch.setattr(resources, "_SET_ASIDE", 0)
     monkeypatch.setattr("unweave.soar.ordinal.nearest._DEVICE_RUN", 1 << 16)
-    image = make((1024, 1024))
-    card.capacity = 60e6 if name == "orient" else 40e6
+    image = make((768, 768))
+    card.capacity = 50e6 if name == "orient" else 30e6
     with unweave.device(device):
         lazy = job(da.from_array(image))
     assert lazy.npartitions > 1

@@ -6,7 +6,6 @@ wide unsigned integers cannot be indexed by a tensor. On Apple's MPS there is no
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_leaves, tree_map
 
 from .card import Card
 
@@ -44,12 +43,17 @@ class GpuTensor(torch.Tensor):
             place = _checked_place(name, args, options)
             if options.get("device") is not None:
                 place, options["device"] = _numbered(options["device"]), "cpu"
-            return tree_map(lambda result: _put(result, place), function(*args, **options))
+            return _put(function(*args, **options), place)
+
+
+def _leaves(values):
+    for value in values:
+        yield from _leaves(value) if type(value) in (list, tuple) else (value,)
 
 
 def _checked_place(name, args, options):
     """The one device that the arguments of an operation are on."""
-    leaves = tree_leaves((args, options))
+    leaves = list(_leaves([*args, *options.values()]))
     places = {leaf.place for leaf in leaves if isinstance(leaf, GpuTensor)}
     indexed = name == "__getitem__" and isinstance(args[0], GpuTensor)
     if not (indexed or name in _CROSSING):
@@ -58,7 +62,7 @@ def _checked_place(name, args, options):
     if len(places) > 1:
         raise RuntimeError(f"Expected all tensors to be on the same device in {name}: {places}")
     wide = indexed and args[0].dtype in (torch.uint16, torch.uint32, torch.uint64)
-    if wide and any(isinstance(leaf, torch.Tensor) for leaf in tree_leaves(args[1])):
+    if wide and any(isinstance(leaf, torch.Tensor) for leaf in leaves[1:]):
         raise NotImplementedError(f'"index_cuda" not implemented for {args[0].dtype}')
     return places.pop()
 
@@ -74,6 +78,8 @@ def _numbered(device):
 
 
 def _put(result, place):
+    if isinstance(result, list | tuple) and result and isinstance(result[0], torch.Tensor):
+        return type(result)([_put(each, place) for each in result])
     if type(result) is not torch.Tensor or place.type == "cpu":
         return result
     if place.type == "mps" and result.dtype in (torch.float64, torch.complex128):
