@@ -2,7 +2,8 @@
 
 For each it gives how far the maps agree, the times of second runs, and the share of the GPU's time
 that is spent outside the passes over all voxels, which is mostly the fit on the host. Memory is in
-bytes a voxel, for the pass that comes nearest to what is planned for it.
+bytes a voxel, for each pass. The planned bytes are the host's, of which a GPU is allowed four times
+as many. They are 0 for the maps of `decompose`, whose room is planned when it takes its input.
 ``--device torch:cpu --size 64`` tries the script without a GPU.
 """
 
