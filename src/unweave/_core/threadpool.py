@@ -11,6 +11,7 @@ from threading import Lock
 from typing import Any
 
 from ..errors import InputError
+from . import cgroups
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _FEW_VOXELS = 2**20
@@ -18,7 +19,13 @@ _FEW_VOXELS = 2**20
 
 def count() -> int:
     """The threads that the caller may use: the setting, or else every core open to the process."""
-    return _limit.get() or os.process_cpu_count() or 1
+    return _limit.get() or min([os.process_cpu_count() or 1, *_quotas()])
+
+
+@cache
+def _quotas() -> tuple[int, ...]:
+    """A container sees all the machine's cores, however few of them it may keep busy."""
+    return tuple(cgroups.cores())
 
 
 @contextmanager
