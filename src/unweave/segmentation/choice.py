@@ -20,7 +20,7 @@ from .crf import relabel
 from .features import ENERGY, MEAN, TONE
 from .fit import PhaseFit, TextureFit
 from .format import CloseCall
-from .merging import Merged, Start, merge
+from .merging import Merged, Oversegmented, merge
 from .options import as_tones
 from .overview import Overview
 from .phases import Phases
@@ -43,8 +43,8 @@ class _Evidence:
     n_classes: int | None
 
     @cached_property
-    def start(self) -> Start:
-        return Start.of(self.cells.maps, self.n_classes or 1)
+    def start(self) -> Oversegmented:
+        return Oversegmented.of(self.cells.maps, self.n_classes or 1)
 
     @cached_property
     def merged(self) -> Merged:

@@ -50,7 +50,7 @@ class Cleaned:
     """Of the denoising, over the noise."""
     tones: np.ndarray
     sampled: ToneSample
-    whole: levels.Group
+    whole: levels.ToneGroup
     """All of that sample."""
     peaks: levels.Levels
     """The levels that show by themselves."""
@@ -82,7 +82,7 @@ class Cleaned:
         step = grey_step(sample(tones, mask, 2000, tiles))
         sampled = ToneSample.of(clean, mask, tiles, max(noises[0], min(step, t.COARSEST_STEP)))
         sampled = sampled if others is None else sampled.with_strangers(others)
-        whole = levels.Group.of(sampled)
+        whole = levels.ToneGroup.of(sampled)
         peaks = levels.find(whole, 1 if is_noise(tones, mask) else None)
         return cls(denoiser, strength, clean, sampled, whole, peaks)
 

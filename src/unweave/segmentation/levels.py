@@ -29,7 +29,7 @@ class Levels(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class ToneGroup:
     """Some voxels of a sample. How they divide is worked out once, when it is first asked."""
 
     sampled: ToneSample
@@ -39,7 +39,7 @@ class Group:
     thin: bool = False
 
     @classmethod
-    def of(cls, sampled: ToneSample) -> Group:
+    def of(cls, sampled: ToneSample) -> ToneGroup:
         everyone = np.arange(len(sampled.values))
         return cls(sampled, everyone, _level(sampled, everyone))
 
@@ -53,7 +53,7 @@ class Group:
         return max((c for c in self.cuts if c.proof >= 1), key=lambda c: c.size, default=None)
 
     @cached_property
-    def halves(self) -> list[Group]:
+    def halves(self) -> list[ToneGroup]:
         """A thin phase is near its level only where it is thickest, and a mixture has no peaks."""
         halves, sampled, cut = [], self.sampled, self.cut
         assert cut
@@ -63,15 +63,15 @@ class Group:
             if cut.kind == "tail" and side is cut.side:
                 distances = np.linalg.norm(values - self.level, axis=1)
                 level = np.median(values[distances >= np.quantile(distances, 0.7)], axis=0)
-                halves.append(Group(sampled, members, level, thin=True))
+                halves.append(ToneGroup(sampled, members, level, thin=True))
             else:
                 level = values.mean(axis=0) if cut.kind == "mixture" else _level(sampled, members)
                 peaked = cut.kind == "valley" or (cut.kind == "tail" and self.peaked)
-                halves.append(Group(sampled, members, level, peaked))
+                halves.append(ToneGroup(sampled, members, level, peaked))
         return halves
 
 
-def find(whole: Group, count: int | None = None) -> Levels:
+def find(whole: ToneGroup, count: int | None = None) -> Levels:
     """`count` levels if there are so many values to be had, and by default those that show.
 
     The sample is cut wherever that is proved, again and again. Then come phases that lie between

@@ -39,14 +39,14 @@ def network(labels: np.ndarray, pairs: np.ndarray, cues: Cues) -> np.ndarray:
     return np.maximum(inputs @ net["hidden"] + net["bias"], 0) @ net["output"] + net["offset"]
 
 
-class Start(NamedTuple):
+class Oversegmented(NamedTuple):
     """What `merge` starts from."""
 
     maps: PairFeatures
     superpixels: np.ndarray
 
     @classmethod
-    def of(cls, described: FeatureMaps, at_least: int = 1) -> Start:
+    def of(cls, described: FeatureMaps, at_least: int = 1) -> Oversegmented:
         _ = described.spread  # both steps need it
         steps = partial(PairFeatures, described), partial(oversegment, described, at_least)
         return cls(*both(*steps, described.known.size))

@@ -12,7 +12,7 @@ from ..._ops.grid import as_rows
 from ..._ops.labels import label_sums
 from ..cells import renumbered
 from ..features import FeatureExtractor, FeatureMaps
-from ..merging import Start
+from ..merging import Oversegmented
 from ..scene import Scene
 from ..tones import places
 from . import cell_features, growing
@@ -92,5 +92,5 @@ class Sheet:
         return np.append(named, -1)[grown].ravel()
 
     @cached_property
-    def _merging(self) -> Start:
-        return Start.of(self.maps)
+    def _merging(self) -> Oversegmented:
+        return Oversegmented.of(self.maps)
