@@ -59,7 +59,7 @@ def test_blocks_are_published_over_earlier_ones(suffix, monkeypatch, touched):
     (name,) = Path("out").glob("scaled.*")
     assert np.array_equal(unweave.read(name), 3 * VOLUME)
     assert max(map(len, touched)) <= len(str(Path("out").absolute())) + (
-        100 if "zarr" in suffix else 70
+        110 if "zarr" in suffix else 80
     )
 
 

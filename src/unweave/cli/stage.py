@@ -15,7 +15,7 @@ from ..errors import InputError
 from .records import as_json
 from .swap import JOURNAL, undo
 
-_PREFIX = ".unweave-"
+_PREFIX = ".unweave-partial-"
 _LOCK = ".unweave-lock"
 _HOW = ("output", "force", "quiet", "threads", "memory", "scheduler", "device")
 """Flags that say how the results are made, not what they are."""
