@@ -13,10 +13,12 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from .._core.arrays import Array
+from .._core.arrays import Array, namespace, to_device
+from .._core.boxes import whole_box
 from .._core.jit import kernel
-from .._ops.fourier import cosine_transform
+from .._ops.fourier import cosine_transform, fast_length
 from .._ops.smooth import gaussian
+from .._ops.warp import read_at
 from . import thresholds as t
 from .differences import Difference, cell_sums, differences
 from .octaves import frequencies, groups, octaves
@@ -35,10 +37,14 @@ class CellEquations:
     def of(
         cls, rest: Array, known: np.ndarray | None, cell: int, trust: np.ndarray, noise: float
     ) -> CellEquations:
-        """From straightened values that have lost the `known` field. Each line has its `trust`."""
+        """From straightened values that have lost the `known` field. Each line has its `trust`.
+
+        Cells without weight bring the field to a size that is quick to transform.
+        """
         depth, length, width = rest.shape
         edges = np.minimum(np.arange(0, length + cell, cell), length)
-        side, terms = np.zeros((depth, len(edges) - 1, width), np.float32), []
+        side = np.zeros((depth, fast_length(len(edges) - 1), fast_length(width)), np.float32)
+        terms, trust = [], np.pad(np.float32(trust), (0, side.shape[2] - width))
         families = (
             (2, differences(width, t.FADING_LAGS)),
             (0, differences(depth, t.FADING_SLICE_LAGS)),
@@ -48,8 +54,8 @@ class CellEquations:
             for difference in family:
                 sums = cell_sums(values, None, difference, edges, noise, blind=known is None)
                 both = np.zeros((2, *side.shape), np.float32)
-                both.swapaxes(axis + 1, 3)[..., : sums.shape[-1]] = sums
-                both *= trust.astype(np.float32)
+                both.swapaxes(axis + 1, 3)[whole_box(sums.shape)] = sums
+                both *= trust
                 totals = both[1].swapaxes(axis, 2)[..., : sums.shape[-1]]
                 difference.add_transposed(totals, side.swapaxes(axis, 2))
                 terms.append((axis, difference, both[0]))
@@ -82,26 +88,25 @@ class CellEquations:
 
 
 def field(
-    rest_of: Callable[[np.ndarray | None], Array],
+    straight: Array,
     cell: int,
     steps: np.ndarray,
     free: np.ndarray,
     noise: float,
     strength: float,
     kind: t.Fading,
-) -> np.ndarray | None:
-    """The stripes on their cells, or None if there are none.
+) -> Array | None:
+    """The stripes in some `straight` values, or None if there are none.
 
-    `rest_of` gives the straightened values less such a field. `steps` are those of the frame.
-    Only the lines that are `free` get any.
+    `steps` are those of the frame. Only the lines that are `free` get any.
     """
     found, noise = None, noise * kind.noise
     # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
     allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1)).astype(np.float32)
+    allowed = np.pad(allowed, (0, fast_length(len(free)) - len(free)), "edge")
     for count in kind.steps:
-        equations = CellEquations.of(
-            rest_of(found), found, cell, np.minimum(steps, 1) * free, noise
-        )
+        rest = straight if found is None else straight - on_samples(found, cell, straight)
+        equations = CellEquations.of(rest, found, cell, np.minimum(steps, 1) * free, noise)
         gain = equations.gain()
         spectrum = _spectrum(equations, gain, cell * float(steps.mean()), strength, kind)
         if spectrum is None:
@@ -109,7 +114,17 @@ def field(
         # Arcs are even, and a local amplitude would only follow the specimen's edges.
         amplitude = _amplitude(None if kind.even else found, equations.weight, cell) * allowed
         found = _posterior(equations, gain, spectrum, found, amplitude, count)
-    return found
+    return None if found is None else on_samples(found, cell, straight)
+
+
+def on_samples(cells: np.ndarray, cell: int, like: Array) -> Array:
+    """A field on cells at the samples of an array `like` that, by cubic convolution along."""
+    xp, (depth, length, width) = namespace(like), like.shape
+    z, u, x = np.ix_([0], 1.5 + (np.arange(cell) + 0.5) / cell, range(5))
+    taps = read_at(np.eye(5, dtype=np.float32)[None], [np.float32(at) for at in (z, u, x)])[0]
+    near = np.clip(np.arange(-(-length // cell))[:, None] + np.arange(-2, 3), 0, cells.shape[1] - 1)
+    found = to_device(taps, like) @ to_device(cells[:, near, :width], like)
+    return xp.reshape(found, (depth, -1, width))[:, :length, :]
 
 
 def _amplitude(found: np.ndarray | None, weight: np.ndarray, cell: int) -> np.ndarray:

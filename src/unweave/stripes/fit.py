@@ -68,6 +68,7 @@ def find_defects(volume: Volume, channel: int, light: Light, stack: int) -> list
 def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool = True) -> Stripes:
     """With the offsets of the stripes that run the whole length.
 
+    All rounds but the last only settle the weights, and so they see long stripes thinned.
     Stripes that also fade get one round. If they have offsets already, that round leaves what is
     in doubt to the fading field.
     """
@@ -78,15 +79,16 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
     rows = drifts and frame.order[1] == 2 and not _oblique(frame)
     offsets, rings = np.zeros(extent(box)), isinstance(frame, Rings)
 
-    def solved(known: Stripes, number: int) -> tuple[list[np.ndarray], np.ndarray]:
+    def solved(known: Stripes, number: int, stride: int) -> tuple[list[np.ndarray], np.ndarray]:
         step = f"Measuring the stripes, pass {number}"
-        work = Stencil(partial(_listed, known.sums), cost(frame, volume), reach, step=step)
-        (sums,) = _added(work, volume, [box])
+        add = partial(_listed, partial(known.sums, stride=stride))
+        (sums,) = _added(Stencil(add, cost(frame, volume), reach, step=step), volume, [box])
         sums = _pooled(sums, frame)
         return equations.solve(sums), sums[0].any(0)
 
+    stride = max(frame.samples[1].stop // t.THINNED, 1)
     if stripes.offsets is None:  # the first pass only tells the next what to keep out of its nulls
-        stripes, first = replace(stripes, kept=solved(stripes, 1)[0][0][0]), 0
+        stripes, first = replace(stripes, kept=solved(stripes, 1, stride)[0][0][0]), 0
     else:
         offsets, first = stripes.offsets[:, :: stripes.phases], len(t.DRIFT)
         stripes = replace(stripes, offsets=offsets, phases=1)
@@ -94,7 +96,8 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
     strength = max(stripes.strength, 1.0) * (t.BEFORE_FADING if first else 1)
     settled = t.ROWS_SETTLED if rows else t.RINGS_SETTLED if rings else t.SETTLED
     for done in range(first, first + rounds):
-        estimates, covered = solved(stripes, done + 2)
+        stride = stride if done < first + rounds - 1 else 1
+        estimates, covered = solved(stripes, done + 2, stride)
         for each in estimates:
             each[0] += offsets
         seen = estimates[0][0].copy()
@@ -107,7 +110,9 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         kept = (seen - offsets).astype(np.float32)
         stripes = replace(stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls)
         if done >= 2 * rows and np.var(offsets - last) <= settled * np.var(offsets):
-            break
+            if stride == 1:
+                break
+            stride = 1
     return _refined(stripes, volume) if _oblique(frame) else stripes
 
 
@@ -166,7 +171,9 @@ def _line_sums(
     ]
 
 
-def _listed(work: Callable[[Scan, Block], Sums], scan: Scan, block: Block) -> list[Sums]:
+def _listed(
+    work: Callable[[Scan, Block], Sums | None], scan: Scan, block: Block
+) -> list[Sums | None]:
     return [work(scan, block)]
 
 

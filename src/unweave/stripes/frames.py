@@ -80,7 +80,7 @@ class StripeFrame(ABC):
     def straighten(self, values: Array, window: Box, samples: Box) -> Array:
         """Those `samples` of the voxels `window`, and NaN where they lie outside it."""
         if self.upright:
-            return values
+            return values[:, samples[1].start - window[1].start :: samples[1].step, :]
         xp, places = namespace(values), self.voxels(samples, values)
         found = read_at(values, [at - run.start for at, run in zip(places, window, strict=True)])
         return xp.where(within(places, window), found, math.nan)
@@ -206,7 +206,13 @@ class Rings(StripeFrame):
 
 def grid(box: Box, like: Array) -> list[Array]:
     """The positions in `box` along each axis, shaped to broadcast."""
-    return [along(np.arange(run.start, run.stop), axis, 3, like) for axis, run in enumerate(box)]
+    return [along(np.r_[run], axis, 3, like) for axis, run in enumerate(box)]
+
+
+def thinned(samples: Box, stride: int) -> Box:
+    """Those whose place along the stripes is a multiple of `stride`, and so alike in all blocks."""
+    slices, run, across = samples
+    return slices, slice(run.start + -run.start % stride, run.stop, stride), across
 
 
 def within(places: Places, box: Box) -> Array:

@@ -79,7 +79,7 @@ class Equations:
     def _cells(self, run: slice) -> tuple[np.ndarray, np.ndarray]:
         """Where the whole's cells meet within `run`, and 1 and each null's wave at those cells."""
         length = self.frame.samples[1].stop
-        numbers = np.arange(run.start, run.stop) * min(t.CELLS, length) // length
+        numbers = np.r_[run] * min(t.CELLS, length) // length
         edges = np.flatnonzero(np.diff(numbers, prepend=numbers[0] - 1, append=numbers[-1] + 1))
         places = (numbers[edges[:-1]] / min(t.CELLS, length)) % 1 + 0.5 / min(t.CELLS, length)
         waves = 2**0.5 * np.cos(np.pi * np.outer(self.nulls, places))

@@ -15,7 +15,7 @@ from ..blocks import Block
 from . import fading
 from . import thresholds as t
 from .defects import Defects
-from .frames import Rings, StripeFrame, grid, within
+from .frames import Rings, StripeFrame, grid, thinned, within
 from .light import Light
 from .profile import Equations
 from .sums import Sums
@@ -46,13 +46,16 @@ class Stripes:
     def equations(self) -> Equations:
         return Equations(self.frame, self.light.noise)
 
-    def sums(self, scan: Scan, block: Block) -> Sums:
-        """What a block adds to the `equations` of the offsets that are still to be found."""
+    def sums(self, scan: Scan, block: Block, stride: int = 1) -> Sums | None:
+        """What a block adds to the `equations` of the offsets that are still to be found.
+
+        Only one sample in each `stride` along the stripes counts.
+        """
         frame, window = self.frame, self.frame.box(block.window)
-        rest, samples = (
-            self._rest(self._mended(scan, block), scan.mask, window),
-            frame.cover(window),
-        )
+        samples = thinned(frame.cover(window), stride)
+        if not all(extent(samples)):
+            return None
+        rest = self._rest(self._mended(scan, block), scan.mask, window)
         own = None
         if block.core != block.window:
             own = within(frame.voxels(samples, rest), frame.box(block.core))
@@ -144,21 +147,15 @@ class Stripes:
             along = slice(along.start - length // 16, along.stop + length // 16)
         samples, cell = (slices, along, across), t.FADING_CELL * (2 if length > t.LONG else 1)
 
-        def spread(cells: np.ndarray) -> Array:
-            z, u, x = frame.locate(window, samples, rest)
-            return read_at(to_device(cells, rest), (z, (u + 0.5) / cell - 0.5, x))
-
-        def rest_of(cells: np.ndarray | None) -> Array:
-            return frame.straighten(
-                rest if cells is None else rest - spread(cells), window, samples
-            )
-
         strength = max(self.strength, 1.0) ** 2
         assert self.walls is not None
         free = ~self.walls[self._among_all(samples)[1]]
         steps, kind = frame.steps(across), t.ARCS if isinstance(frame, Rings) else self.kind
-        cells = fading.field(rest_of, cell, steps, free, self.light.noise, strength, kind)
-        return 0.0 if cells is None else spread(cells)
+        straight = frame.straighten(rest, window, samples)
+        found = fading.field(straight, cell, steps, free, self.light.noise, strength, kind)
+        if found is None:
+            return 0.0
+        return found if frame.upright else read_at(found, frame.locate(window, samples, rest))
 
 
 def floating(values: Array) -> Array:

@@ -143,10 +143,11 @@ class View:
         read = self._about(stripes.frame)[:1]
         if not read or np.isnan(values := tiles(read, self.channel, self.light)[0].values).all():
             return False
+        if self.judged(stripes.frame).score >= t.SPECIMEN_SCORE:
+            return False
         both, whole = (self._layer(replace(stripes, fades=f), *read[0]) for f in (True, False))
         known = ~np.isnan(values)
-        most = np.var((both - whole)[known]) > t.SPECIMEN_SHARE * np.var(values[known])
-        return bool(most) and self.judged(stripes.frame).score < t.SPECIMEN_SCORE
+        return bool(np.var((both - whole)[known]) > t.SPECIMEN_SHARE * np.var(values[known]))
 
     def _on_lattice(self, frame: StripeFrame, tile: Tile) -> bool:
         normal = frame.normal[self.slices.plane] if isinstance(frame, Straight) else None

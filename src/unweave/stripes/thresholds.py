@@ -69,6 +69,7 @@ FLOOR = 0.015  # the least local variance, over the image's typical one
 
 # Stripes of full length
 ROUNDS = 6  # at most
+THINNED = 256  # samples along, at the least, in the rounds before the last
 ROW_ROUNDS = 10  # for a scan's rows, whose drift may be far larger than the specimen
 SETTLED = 0.0003  # of the offsets' variance: a smaller change ends the rounds
 ROWS_SETTLED = 3e-6
