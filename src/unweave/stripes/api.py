@@ -161,9 +161,12 @@ def _measured(
     if gate and view.is_specimen(stripes):
         return bare if dead else None
     stripes = replace(stripes, fades=True)
-    if isinstance(frame, Straight):
-        return fit.measured(stripes, volume, periodic=gate == 0)
-    return stripes
+    if not isinstance(frame, Straight):
+        return stripes
+    shadow = light if light.multiplies else view.light_for(frame, options.multiplicative, True)
+    if shadow.multiplies != light.multiplies:
+        stripes = fit.measured(replace(bare, light=shadow, fades=True), volume, periodic=gate == 0)
+    return fit.measured(stripes, volume, periodic=gate == 0)
 
 
 def _screened(volume: Volume, keep_padding: bool) -> Screened:

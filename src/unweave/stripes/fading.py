@@ -89,6 +89,7 @@ class CellEquations:
 
 def field(
     straight: Array,
+    less: Callable[[Array], Array],
     cell: int,
     steps: np.ndarray,
     free: np.ndarray,
@@ -98,17 +99,18 @@ def field(
 ) -> Array | None:
     """The stripes in some `straight` values, or None if there are none.
 
-    `steps` are those of the frame. Only the lines that are `free` get any.
+    `less` gives those values less a field. `steps` are those of the frame. Only the lines that are
+    `free` get any.
     """
     found, noise = None, noise * kind.noise
     # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
     allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1)).astype(np.float32)
     allowed = np.pad(allowed, (0, fast_length(len(free)) - len(free)), "edge")
     for count in kind.steps:
-        rest = straight if found is None else straight - on_samples(found, cell, straight)
+        rest = straight if found is None else less(on_samples(found, cell, straight))
         equations = CellEquations.of(rest, found, cell, np.minimum(steps, 1) * free, noise)
         gain = equations.gain()
-        spectrum = _spectrum(equations, gain, cell * float(steps.mean()), strength, kind)
+        spectrum = _spectrum(equations, found, gain, cell * float(steps.mean()), strength, kind)
         if spectrum is None:
             break
         # Arcs are even, and a local amplitude would only follow the specimen's edges.
@@ -138,16 +140,21 @@ def _amplitude(found: np.ndarray | None, weight: np.ndarray, cell: int) -> np.nd
 
 
 def _spectrum(
-    equations: CellEquations, gain: np.ndarray, step: float, strength: float, kind: t.Fading
+    equations: CellEquations,
+    known: np.ndarray | None,
+    gain: np.ndarray,
+    step: float,
+    strength: float,
+    kind: t.Fading,
 ) -> np.ndarray | None:
     """The prior variance of each term, or None if there is no ridge. A cell is `step` long."""
     depth, cells, width = equations.side.shape
     if cells < 8 or width < 16 or not gain.any():
         return None
     weight = equations.weight
-    power = _transform(equations.side / np.sqrt(weight + 0.05 * np.mean(weight))) ** 2
+    power = _periodogram(equations, gain, known if kind.even else None)
     peaks = _peaks(power)
-    bands, runs, along = octaves(width)[: t.FADING_WIDEST], groups(depth), frequencies(cells) / step
+    bands, runs, along = octaves(width)[: kind.octaves], groups(depth), frequencies(cells) / step
     rows = _half_octaves(cells)
     starts, sizes = [run.start for run in rows], np.array([r.stop - r.start for r in rows])
     pooled = np.array([power[run].mean(0) for run in runs]) @ (bands.T / bands.sum(1))
@@ -160,7 +167,9 @@ def _spectrum(
     centres = gains @ bands.T / bands.sum(1)
     # Over what the image alone would give, were its differences independent.
     pooled /= centres[..., None] / weight[weight > 0].mean()
-    ridge, ground, shape = _ridge(pooled, counts, radii, np.add.reduceat(along, starts) / sizes)
+    ridge, ground, shape = _ridge(
+        pooled, counts, radii, np.add.reduceat(along, starts) / sizes, kind.ground
+    )
     if (ridge / ground)[:, : t.WIDE].max() * strength < t.FADING_GATE:
         return None
     levels = ridge / centres
@@ -170,11 +179,24 @@ def _spectrum(
         levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(limits, levels[:, j - 1]))
     # An image's power does not fall towards long waves. If it seems to, the ridge has taken it.
     ground = np.maximum.accumulate(ground, axis=1)
-    # A wide octave's ground is as narrow as the ridge, and so it may take the ridge's power too.
-    ground = np.maximum(ground - kind.tail * levels * centres, np.minimum(ground, t.USUAL_GROUND))
     levels *= kind.gain * strength / ground
     across = np.repeat(levels @ bands, slices, axis=0)
     return (across[:, None] * shape(along)[:, None] * ~peaks).astype(np.float32)
+
+
+def _periodogram(
+    equations: CellEquations, gain: np.ndarray, known: np.ndarray | None
+) -> np.ndarray:
+    """Of the weighted differences, with the part of a `known` field taken as if weights were even.
+
+    Uneven weights modulate strong stripes, which gives their ridge a tail that hides the image.
+    """
+    weight, side = equations.weight, equations.side
+    scale = np.sqrt(weight + 0.05 * np.mean(weight))
+    if known is None:
+        return _transform(side / scale) ** 2
+    rest = _transform((side - equations.times(known)) / scale)
+    return (rest + gain * _transform(known) / np.sqrt(weight[weight > 0].mean())) ** 2
 
 
 def _peaks(power: np.ndarray) -> np.ndarray:
@@ -194,7 +216,7 @@ def _half_octaves(cells: int) -> list[slice]:
 
 
 def _ridge(
-    power: np.ndarray, counts: np.ndarray, radii: np.ndarray, along: np.ndarray
+    power: np.ndarray, counts: np.ndarray, radii: np.ndarray, along: np.ndarray, least: float
 ) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     """The ridge's power and the image's in each band, and the shape that all bands' ridges share.
 
@@ -217,7 +239,7 @@ def _ridge(
             np.sum(rise * ridges, -1, keepdims=True) / (fall * ridges + 1e-30).sum(-1)[..., None]
         )
         low *= np.sum(rise * ground, -1, keepdims=True) / (fall * ground + 1e-30).sum(-1)[..., None]
-        np.maximum(low, t.LEAST_GROUND, out=low)
+        np.maximum(low, least, out=low)
     model = high * ridges + low * ground
     best = (counts * (np.log(model) + power / model))[:, :, : t.WIDE].sum((1, 2, 3)).argmin()
     error = np.sqrt(2 / ((counts * (ridges[best] / model[best]) ** 2).sum(-1) + 1e-30))

@@ -19,7 +19,7 @@ from ..blocks.running import gather
 from . import defects
 from . import thresholds as t
 from .defects import Defects
-from .frames import Rings, Straight, StripeFrame
+from .frames import Rings, Straight, StripeFrame, finer
 from .light import Light
 from .octaves import blurred, dct, frequencies, groups, idct
 from .removal import Stripes
@@ -45,7 +45,7 @@ def halo(frame: StripeFrame, volume: Volume, reach: Sequence[float]) -> list[flo
         reach = through + abs(frame.rise) * along, along, across + abs(frame.slope) * along
     else:
         reach = through, max(along, across), max(along, across)
-    margin = defects.REACH * np.array([isinstance(frame, Straight) and bool(frame.rise), 1, 1])
+    margin = defects.REACH * np.array([frame.rises, 1, 1])
     return (reach + margin)[np.argsort(frame.order)][-volume.ndim :].tolist()
 
 
@@ -84,14 +84,15 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         add = partial(_listed, partial(known.sums, stride=stride))
         (sums,) = _added(Stencil(add, cost(frame, volume), reach, step=step), volume, [box])
         sums = _pooled(sums, frame)
-        return equations.solve(sums), sums[0].any(0)
+        damping = _damping(sums[0]) if frame.rises else 1
+        return [each * damping for each in equations.solve(sums)], sums[0].any(0)
 
     stride = max(frame.samples[1].stop // t.THINNED, 1)
     if stripes.offsets is None:  # the first pass only tells the next what to keep out of its nulls
         stripes, first = replace(stripes, kept=solved(stripes, 1, stride)[0][0][0]), 0
     else:
-        offsets, first = stripes.offsets[:, :: stripes.phases], len(t.DRIFT)
-        stripes = replace(stripes, offsets=offsets, phases=1)
+        offsets, first = stripes.offsets[:: stripes.phases[0], :: stripes.phases[1]], len(t.DRIFT)
+        stripes = replace(stripes, offsets=offsets, phases=(1, 1))
     rounds = 1 if stripes.fades else t.ROW_ROUNDS if rows else t.ROUNDS
     strength = max(stripes.strength, 1.0) * (t.BEFORE_FADING if first else 1)
     settled = t.ROWS_SETTLED if rows else t.RINGS_SETTLED if rings else t.SETTLED
@@ -107,6 +108,8 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         known = stripes.walls if done > 1 else None  # or a doubtful wall comes and goes by turns
         prior = Prior(lengths, rings, drift, periodic, strength, known)
         (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
+        if lengths.any():  # so that the image keeps its mean
+            offsets -= np.average(offsets.mean(0), weights=frame.shares * (lengths > 0))
         kept = (seen - offsets).astype(np.float32)
         stripes = replace(stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls)
         if done >= 2 * rows and np.var(offsets - last) <= settled * np.var(offsets):
@@ -122,6 +125,12 @@ def _pooled(sums: np.ndarray | None, frame: StripeFrame) -> np.ndarray:
     return sums.mean(1, keepdims=True).repeat(sums.shape[1], 1) if frame.planar else sums
 
 
+def _damping(weights: np.ndarray) -> np.ndarray:
+    """For the lines that only cut a volume's corner, whose errors would swamp those of the rest."""
+    local = scipy.ndimage.gaussian_filter(weights, 2).astype(float) + 1e-30
+    return np.sqrt(np.minimum(local / np.average(local, weights=local), 1))
+
+
 def _oblique(frame: StripeFrame) -> bool:
     """Whether the stripes cross the voxels at every phase, and often."""
     if not isinstance(frame, Straight):
@@ -134,31 +143,28 @@ def _refined(stripes: Stripes, volume: Volume) -> Stripes:
     frame, offsets = stripes.frame, stripes.offsets
     assert offsets is not None and stripes.walls is not None
     free = ~stripes.walls.repeat(t.PHASES)
-    slices, across = frame.samples[::2]
-    box = slices, slice(across.start * t.PHASES, across.stop * t.PHASES)
-    fine = np.arange(extent(box)[1]) / t.PHASES
-    offsets = _cubic(offsets, fine)
-    stripes = replace(stripes, offsets=offsets, phases=t.PHASES)
+    phases = t.PHASES if frame.rises else 1, t.PHASES
+    box = finer(frame.samples[::2], phases)
+    depth, width = extent(box)
+    places = np.ix_(np.arange(depth) / phases[0], [0], np.arange(width) / phases[1])
+    offsets = read_at(offsets[:, None], [at.astype(np.float32) for at in places])[:, 0]
+    stripes = replace(stripes, offsets=offsets, phases=phases)
     reach, step = halo(frame, volume, (0, 0, 0)), "Measuring the finest stripes"
     work = Stencil(partial(_listed, stripes.fine_sums), cost(frame, volume), reach, step=step)
     (sums,) = _added(work, volume, [box])
     sums = _pooled(sums, frame)
-    weights = scipy.ndimage.uniform_filter1d(sums[0], 2 * t.PHASES + 1)
+    weights = scipy.ndimage.uniform_filter(sums[0], [2 * k + 1 if k > 1 else 1 for k in phases])
     weights = np.maximum(sums[0], weights) + 0.02 * weights.mean() + 1e-30
     sums[1:] *= free
     terms = dct(dct(sums[1:] / weights), 1)
     # The powers are weighed as the bins are, so that short stripes do not swamp the rest.
     power = dct(dct(sums[1:] / np.sqrt(weights)), 1) ** 2
-    short = frequencies(len(fine)) * t.PHASES > t.FINEST
+    through = frequencies(depth)[:, None] * phases[0] * frame.rises
+    short = np.hypot(through, frequencies(width) * t.PHASES) > t.FINEST
     for run in groups(len(offsets)):
-        seen, null = blurred(power[:, run].mean(1), len(fine) / 40)
-        terms[0, run] *= short * np.maximum(1 - t.MARGIN * null / (seen + 1e-30), 0)
+        seen, null = blurred(power[:, run].mean(1), width / 40)
+        terms[0, run] *= short[run] * np.maximum(1 - t.MARGIN * null / (seen + 1e-30), 0)
     return replace(stripes, offsets=offsets + idct(idct(terms[0], 0)) * free)
-
-
-def _cubic(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
-    z, u, x = np.ix_(np.arange(len(offsets)), [0], places)
-    return read_at(offsets[:, None], [at.astype(np.float32) for at in (z, u, x)])[:, 0]
 
 
 def _line_sums(

@@ -57,6 +57,16 @@ class StripeFrame(ABC):
         """Whether its stripes are known to be the same in all slices."""
         return False
 
+    @property
+    def rises(self) -> bool:
+        """Whether its lines leave their slice."""
+        return False
+
+    @property
+    def shares(self) -> np.ndarray:
+        """For each stripe, its share of the voxels, times a constant."""
+        return self.steps(self.samples[2])
+
     @cached_property
     def samples(self) -> Box:
         """Those of the whole volume."""
@@ -129,6 +139,22 @@ class Straight(StripeFrame):
     @property
     def planar(self) -> bool:
         return bool(self.shift)
+
+    @property
+    def rises(self) -> bool:
+        return bool(self.rise)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The volume's sides cast boxes on the axis across, and this is their convolution."""
+        shares, spans = (
+            np.ones(self.shape[2]),
+            np.multiply(self.shape[:2], (self.shift, self.slope)),
+        )
+        for span in np.abs(spans).astype(int):
+            shares = np.convolve(shares, np.ones(max(span, 1)))
+        width = extent(self.samples)[2]
+        return np.interp(np.linspace(0, len(shares) - 1, width), range(len(shares)), shares)
 
     def cover(self, box: Box) -> Box:
         z, y, x = np.ix_(*([run.start, run.stop - 1] for run in box))
@@ -207,6 +233,11 @@ class Rings(StripeFrame):
 def grid(box: Box, like: Array) -> list[Array]:
     """The positions in `box` along each axis, shaped to broadcast."""
     return [along(np.r_[run], axis, 3, like) for axis, run in enumerate(box)]
+
+
+def finer(box: Box, phases: Sequence[int]) -> Box:
+    """The bins of a box that has so many to a sample along each axis."""
+    return tuple(slice(run.start * k, run.stop * k) for run, k in zip(box, phases, strict=True))
 
 
 def thinned(samples: Box, stride: int) -> Box:

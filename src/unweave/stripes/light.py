@@ -72,10 +72,13 @@ class Light:
         return xp.astype(exact, xp.float32, copy=False)
 
 
-def fitted(light: Light, straight: Sequence[np.ndarray], multiplies: bool | None) -> Light:
+def fitted(
+    light: Light, straight: Sequence[np.ndarray], multiplies: bool | None, fades: bool
+) -> Light:
     """The `light` that explains most of the stripes in some `straight` tiles of its values.
 
     Stripes that multiply do so either the whole value, or what it has above a detector's offset.
+    One that `fades` foretells itself poorly, and is most often a shadow: it needs less evidence.
     """
     values = _some(straight) * light.scale + light.level
     if not values.size:
@@ -89,7 +92,7 @@ def fitted(light: Light, straight: Sequence[np.ndarray], multiplies: bool | None
         scores = np.hstack([_explained(tile, light, [light, *options]) for tile in straight])
         best, own = light, scores[0]
         for option, score in zip(options, scores[1:], strict=True):
-            needed = t.OFFSET_LEAD if option.level else _lead_needed(values)
+            needed = t.OFFSET_LEAD if option.level else _lead_needed(values, fades)
             if _lead(score, own) > needed or (multiplies and best is light):
                 best, own = option, score
     linear = [best.linear(tile.astype(float) * light.scale + light.level) for tile in straight]
@@ -103,10 +106,12 @@ def typical(straight: Sequence[np.ndarray]) -> float:
     return float(np.median(steps)) if steps.size else 1e-6
 
 
-def _lead_needed(values: np.ndarray) -> float:
+def _lead_needed(values: np.ndarray, fades: bool) -> float:
     """In doubt, stripes multiply. But a wrong gain would ruin cells that outshine the rest."""
     median, top = np.quantile(values, [0.5, 0.999])
-    return float(np.interp(top / max(median, 1e-30), t.BRIGHTNESS, t.GAIN_LEAD))
+    return float(
+        np.interp(top / max(median, 1e-30), t.BRIGHTNESS, t.SHADOW_LEAD if fades else t.GAIN_LEAD)
+    )
 
 
 def _lead(first: np.ndarray, second: np.ndarray) -> float:

@@ -71,9 +71,9 @@ class Equations:
         for number, family in enumerate(self.families):
             weights, sides, maps = np.split(maps, np.cumsum([len(family), 1 + len(self.nulls)]))
             if number:
-                found.append(_solve(family, weights.mT, sides.mT).mT)
+                found.append(least_squares(family, weights.mT, sides.mT).mT)
             else:
-                found.append(_solve(family, weights, sides))
+                found.append(least_squares(family, weights, sides))
         return found
 
     def _cells(self, run: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -93,8 +93,10 @@ def swapped(values: Array) -> Array:
     return np.ascontiguousarray(turned) if xp is np else turned
 
 
-def _solve(family: list[Difference], weights: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Each row is a banded system of its own."""
+def least_squares(
+    family: list[Difference], weights: np.ndarray, sides: np.ndarray, ridge: float = 0.0
+) -> np.ndarray:
+    """Offsets of mean 0 from weighted differences. Each row is a banded system of its own."""
     _, rows, width = sides.shape
     found = np.zeros(sides.shape, np.float32)
     for run in spans(rows, 2**16 // width) if family else ():
@@ -105,7 +107,7 @@ def _solve(family: list[Difference], weights: np.ndarray, sides: np.ndarray) -> 
                 for second, b in difference.taps:
                     if second >= first:
                         bands[second - first, :, first : first + used] += a * b * weight[:, :used]
-        bands[0] += 1e-6 * (bands[0] + bands[0].mean()) + 1e-20  # no difference sees the mean
+        bands[0] += 1e-6 * (bands[0] + bands[0].mean()) + ridge + 1e-20  # none sees the mean
         right = sides[:, run].reshape(len(sides), -1).T
         solved = solveh_banded(bands.reshape(len(bands), -1), right, lower=True, check_finite=False)
         solved = solved.T.reshape(len(sides), -1, width)

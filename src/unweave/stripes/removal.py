@@ -15,7 +15,7 @@ from ..blocks import Block
 from . import fading
 from . import thresholds as t
 from .defects import Defects
-from .frames import Rings, StripeFrame, grid, thinned, within
+from .frames import Rings, StripeFrame, finer, grid, thinned, within
 from .light import Light
 from .profile import Equations
 from .sums import Sums
@@ -31,8 +31,8 @@ class Stripes:
     defects: tuple[Defects, ...] = ()
     offsets: np.ndarray | None = None
     """Of the stripes that run the whole length, by slice and across."""
-    phases: int = 1
-    """How many of those there are to a sample across."""
+    phases: tuple[int, int] = 1, 1
+    """How many of those there are to a slice, and to a sample across."""
     kept: np.ndarray | None = None
     """What the last round saw beside them, and left in the image."""
     walls: np.ndarray | None = None
@@ -70,21 +70,22 @@ class Stripes:
         frame, window = self.frame, self.frame.box(block.window)
         rest = self._rest(self._mended(scan, block), scan.mask, window)
         xp, inner, core = namespace(rest), frame.box(block.inner), frame.box(block.core)
-        short = rest - gaussian(rest, (0, 1, 1), tight=True)
+        sigmas = int(frame.rises), 1, 1
+        short = rest - gaussian(rest, sigmas, tight=True)
         known = ~xp.isnan(short)
         short = xp.where(known, short, 0.0)
-        variance = gaussian(short**2, (0, 1, 1), tight=True) + t.FINE_FLOOR * self.light.noise
+        variance = gaussian(short**2, sigmas, tight=True) + t.FINE_FLOOR * self.light.noise
         weights = (xp.astype(known, xp.float32) / variance)[inner]
         z, _, across = frame.cover(core)
-        depth, width = z.stop - z.start, (across.stop - across.start) * t.PHASES
+        box = finer((z, across), self.phases)
+        depth, width = extent(box)
         slices, _, places = frame.locate(core, (z, slice(0, 1), across), rest)
-        bins = xp.astype(places * t.PHASES + 0.5, xp.int64)
-        bins = bins + xp.astype(slices + 0.5, xp.int64) * width
+        bins = xp.astype(places * self.phases[1] + 0.5, xp.int64)
+        bins = bins + xp.astype(slices * self.phases[0] + 0.5, xp.int64) * width
         bins = xp.broadcast_to(bins, weights.shape)
         signs = 1 - 2 * (xp.floor(grid(core, rest)[1] / 16) % 2)
         values = weights * short[inner]
         maps = [label_sums(bins, depth * width, v) for v in (weights, values, values * signs)]
-        box = z, slice(across.start * t.PHASES, across.stop * t.PHASES)
         return Sums(box, np.array(maps, np.float32).reshape(3, depth, width))
 
     def layer(self, scan: Scan, block: Block) -> Array:
@@ -137,7 +138,7 @@ class Stripes:
             return to_device(table[window[0], :, window[2]], like)
         slices, _, across = self.frame.samples
         z, u, x = self.frame.locate(window, (slices, slice(0, 1), across), like)
-        return read_at(to_device(table, like), (z, u * 0, x * self.phases))
+        return read_at(to_device(table, like), (z * self.phases[0], u * 0, x * self.phases[1]))
 
     def _fading(self, rest: Array, window: Box) -> Array | float:
         frame = self.frame
@@ -152,10 +153,18 @@ class Stripes:
         free = ~self.walls[self._among_all(samples)[1]]
         steps, kind = frame.steps(across), t.ARCS if isinstance(frame, Rings) else self.kind
         straight = frame.straighten(rest, window, samples)
-        found = fading.field(straight, cell, steps, free, self.light.noise, strength, kind)
-        if found is None:
-            return 0.0
-        return found if frame.upright else read_at(found, frame.locate(window, samples, rest))
+
+        def spread(field: Array) -> Array:
+            return field if frame.upright else read_at(field, frame.locate(window, samples, rest))
+
+        def less(field: Array) -> Array:
+            """By way of the voxels, to make up for interpolation, which radii do not need."""
+            if isinstance(frame, Rings):
+                return straight - field
+            return frame.straighten(rest - spread(field), window, samples)
+
+        found = fading.field(straight, less, cell, steps, free, self.light.noise, strength, kind)
+        return 0.0 if found is None else spread(found)
 
 
 def floating(values: Array) -> Array:

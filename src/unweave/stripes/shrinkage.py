@@ -12,7 +12,9 @@ import numpy as np
 import scipy
 
 from . import thresholds as t
+from .differences import differences
 from .octaves import blurred, dct, groups, idct, octaves
+from .profile import least_squares
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +56,47 @@ def shrunk(
             own[0] -= np.cumsum(np.diff(own[0], prepend=own[0][..., :1]) * walls, -1)
             for row in own[0][int(prior.periodic) :, 0]:
                 row -= _lattice(row)
-        out[run] = _wiener([dct(each) for each in own], prior, drifts, run.start / len(out))
+        found, density = _wiener([dct(each) for each in own], prior, drifts, run.start / len(out))
+        out[run] = (
+            found if drifts or run.start else found + _on_flats(own[0], found, density, prior)
+        )
     out = idct(out, 0)
-    return out - np.average(out.mean(0), weights=prior.lengths), walls
+    return out, walls
 
 
-def _wiener(terms: list[np.ndarray], prior: Prior, drifts: bool, through: float) -> np.ndarray:
-    """For rows of terms that have about the frequency `through` the slices, over Nyquist's."""
-    width, out, density = terms[0].shape[-1], 0.0, 0.0
+def _on_flats(
+    estimate: np.ndarray, found: np.ndarray, density: float, prior: Prior
+) -> np.ndarray | float:
+    """What the stripes that are `found` lack where the image is flat, as in a sinogram's air.
+
+    An octave is too wide to end where the specimen does, and so it leaves stripes beside it. But
+    the nulls tell of each difference: where they have none, what is left of it is the stripes'.
+    This is the posterior mean of a white correction with the stripes' spectral `density`.
+    """
+    family, rest = differences(found.shape[1], t.FLAT_LAGS), estimate[0] - found
+    if not (family and density):
+        return 0.0
+    weights, sides = np.zeros((len(family), *rest.shape)), np.zeros((1, *rest.shape))
+    for weight, difference in zip(weights, family, strict=True):
+        steps, lag = difference.of(rest), difference.lag
+        own = (difference.of(estimate[1:]) ** 2).mean((0, 1))
+        # What is left counts too, so that a step of the specimen's own is an outlier.
+        doubt = scipy.ndimage.gaussian_filter1d(t.FLAT_MARGIN * own + (steps**2).mean(0), 1)
+        seen = (prior.lengths[lag:] > 0) & (prior.lengths[:-lag] > 0)
+        weight[:, :-lag] = seen * density / (doubt + 1e-6 * density)
+        difference.add_transposed(weight[:, :-lag] * steps, sides)
+    more = least_squares(family, weights, sides, ridge=1.0)[0]
+    return more - scipy.ndimage.gaussian_filter1d(more, t.SHADING)
+
+
+def _wiener(
+    terms: list[np.ndarray], prior: Prior, drifts: bool, through: float
+) -> tuple[np.ndarray, float]:
+    """For rows of terms that have about the frequency `through` the slices, over Nyquist's.
+
+    With the stripes comes their spectral density in the first wide octave.
+    """
+    width, out, density, level = terms[0].shape[-1], 0.0, 0.0, 0.0
     seen, count = prior.lengths > 0, terms[0].shape[1]
     envelope, bands = np.ones(width), octaves(width)[: t.WIDEST_RING if prior.rings else None]
     for j, band in enumerate(bands):
@@ -84,11 +119,11 @@ def _wiener(terms: list[np.ndarray], prior: Prior, drifts: bool, through: float)
             blend = (measured * doubt + lean * error**2) / (doubt + error**2 + 1e-60)
             measured = min(blend, density * (t.RISE if j == t.WIDE else 1))
         density = max(measured, 0.0)
-        stripes = density * size * envelope
+        stripes, level = density * size * envelope, density if j == t.WIDE else level
         if j < t.WIDE + prior.rings or drifts:  # a lone strong stripe
             stripes = np.maximum(stripes, power - t.LONE_POWER * own)
         out = out + parts[0] * stripes / np.maximum(stripes + own, power / t.EXCESS)
-    return np.asarray(out)
+    return np.asarray(out), level
 
 
 def _envelope(power: np.ndarray, own: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class View:
     light: Light
     tiles: list[Tile]
     read: list[tuple[Scan, Box]]
+    _scores: dict[StripeFrame, float] = field(default_factory=dict)
 
     @classmethod
     def each(cls, volume: Volume, stack: int) -> list[View]:
@@ -105,13 +106,18 @@ class View:
 
     def judged(self, frame: StripeFrame) -> Sighting:
         """How well `frame` fits this channel."""
+        if frame not in self._scores:
+            self._scores[frame] = self._score(frame)
+        return Sighting(frame, self._scores[frame])
+
+    def _score(self, frame: StripeFrame) -> float:
         found = (
             tiles(self._about(frame), self.channel, self.light)
             if isinstance(frame, Rings)
             else self.tiles
         )
         if not found:
-            return Sighting(frame, 0.0)
+            return 0.0
         values, straight = zip(
             *(_straight(frame, self.slices, tile) for tile in found), strict=True
         )
@@ -120,7 +126,7 @@ class View:
         gate = t.LATTICE_GATE if self._on_lattice(frame, found[0]) else 1.0
         if lines:
             gate = max(gate, evidence.recurrence(values[0]) ** t.RECURRENCE_POWER)
-        return Sighting(frame, score / gate)
+        return score / gate
 
     def fades(self, stripes: Stripes) -> bool:
         """Whether stripes remain once those of full length are out."""
@@ -166,12 +172,12 @@ class View:
         levels = dict.fromkeys(self.places[:, 0].tolist())
         return self.slices.read([(z, *frame.centre) for z in levels])
 
-    def light_for(self, frame: StripeFrame, multiplies: bool | None) -> Light:
+    def light_for(self, frame: StripeFrame, multiplies: bool | None, fades: bool = False) -> Light:
         """Rings come of a reconstruction, and so they add unless the user says otherwise."""
         if isinstance(frame, Rings) and multiplies is None:
             multiplies = False
         straight = [_straight(frame, self.slices, tile)[0][None] for tile in self.tiles]
-        return fitted(self.light, straight, multiplies) if straight else self.light
+        return fitted(self.light, straight, multiplies, fades) if straight else self.light
 
     def _tiles(self, places: Sequence[Sequence[float]], side: int) -> list[Tile]:
         return tiles(self.slices.read(places, side), self.channel, self.light)

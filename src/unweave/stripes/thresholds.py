@@ -45,6 +45,7 @@ TAME = 0.05  # how much less a difference counts for being large
 FORETOLD = 6  # segments each way, that foretell one's stripe
 BRIGHTNESS = 5.0, 12.0  # the brightest values over the median,
 GAIN_LEAD = -1.5, 2.0  # and the standard errors by which stripes that multiply must then fit better
+SHADOW_LEAD = -7.0, 2.0  # or if they fade, as shadows do
 OFFSET_LEAD = 2.5  # the same for a detector's offset
 
 # Defective lines, each against the lines around it
@@ -89,6 +90,9 @@ ENVELOPE = 40  # radii over which the rings' power is taken to be even
 EVEN = 0.3  # and its least share of their mean
 LONE_POWER = 15.0  # times the image's own power, from which a single narrow stripe goes
 EXCESS = 15.0  # times the power that is expected, beyond which a wide one is the specimen's
+FLAT_LAGS = 1, 2, 4, 8, 16  # of the differences that correct the stripes where the image is flat
+FLAT_MARGIN = 200.0  # on the image's own power in those, as they are far from independent
+SHADING = 32  # lines: what such a correction keeps under this blur is the image's shading
 WALK = 1.3  # the rise of the spectrum over the wide octaves that shows rows to drift
 DRIFT = 15.0, 15.0, 2500.0  # their contrast times its square, in the first rounds and the rest
 STEEPEST = 3.0  # more of a rise counts for nothing, as a single interface gives it too
@@ -111,34 +115,33 @@ class Fading(NamedTuple):
     """Of conjugate gradients, in each round."""
     noise: float
     """Times `FLOOR`."""
+    ground: float = 1.2
+    """The least power of the image, over that of independent differences."""
     gain: float = 0.8
     """On the contrast of their ridge."""
     rise: float = 1.4
     """The most that the ridge's power rises into the first wide octave."""
-    tail: float = 0.0
-    """This many times the ridge's power may pass for the image's own, above `USUAL_GROUND`."""
+    octaves: int = 7
+    """How many they span."""
     even: bool = False
     """Whether they have one amplitude everywhere."""
 
 
-CURTAINS = Fading((12,) * 4, 60.0)
+CURTAINS = Fading((8, 8, 8), 200.0, ground=0.5)
 ARCS = Fading((5, 5, 5), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
-STREAKS = Fading((16,) * 4, 1000.0, rise=RISE, tail=3.0, even=True)
-VOLUME_STREAKS = Fading((9, 9), 1000.0, gain=0.5, rise=RISE)
+STREAKS = Fading((12, 12, 12), 1000.0, ground=2.5, gain=1.1, rise=RISE, octaves=9, even=True)
+VOLUME_STREAKS = Fading((9, 9), 1000.0, rise=RISE, even=True)
 FADING_LAGS = 1, 2, 4, 8, 16
 FADING_SLICE_LAGS = 1, 2
 FADING_CELL = 4  # samples along, and twice that for stripes of more than `LONG`
 LONG = 1024
 FADING_HALO = 4, 96, 48  # voxels: through the slices, along and across
-FADING_WIDEST = 7  # octaves
 LENGTHS = 17, 24, 34, 48, 68, 96, 136, 192  # the correlation lengths that are tried, in voxels
 FADING_PEAK = 10.0  # times the power around it: such a spectral peak is a lattice's
 AROUND = 41  # terms across
 WEDGE = 0.33  # radians about the ridge, within which the spectrum is fitted,
 NEAR = 0.12  # or else this many radians a voxel
-LEAST_GROUND = 1.2  # the image's own power, over that of independent differences
-USUAL_GROUND = 30.0  # and what it is in the wide octaves of most
 FADING_GATE = 1.0  # the least contrast of the ridge, in a fine octave
 FADING_RISE = 0.85, 1.4  # the limits of its power from one wide octave to the next
 PATCH = 24, 2  # voxels along and across, over which their local power is taken
