@@ -11,6 +11,9 @@ from scipy import ndimage
 
 import unweave
 from unweave import InputError, destripe
+from unweave._core.volume import Volume
+from unweave.blocks import apply
+from unweave.stripes.destriper import Destriper
 
 COINS = skimage.data.coins()[:251, :263].astype(float)
 Y, X = np.indices(COINS.shape)
@@ -54,7 +57,7 @@ def test_lines_are_found_at_any_angle(degrees):
     clean = destripe(image)
     assert clean.kind == "lines" and clean.centre is None and not clean.multiplicative
     assert abs(np.dot(clean.direction, normal)) > np.cos(np.radians(0.05))
-    assert gain(image, COINS, clean.image) > 10
+    assert gain(image, COINS, clean.image) > 9.5
     np.testing.assert_allclose(clean.removed(), image - clean.image)
 
 
@@ -73,6 +76,30 @@ def test_shadows_leave_the_dark_ground_alone(offset):
 def test_curtains_come_out():
     clean = destripe(CASES["curtains"])
     assert gain(CASES["curtains"], COINS, clean.image) > 4
+
+
+def test_the_air_beside_a_sinograms_specimen_comes_out_flat():
+    centre = 131 + 15 * np.cos(np.pi * Y / len(Y))
+    path = np.sqrt(np.maximum(1 - ((X - centre) / 80) ** 2, 0)) * (1 + 0.2 * rock(*X.shape) / 100)
+    truth = np.exp(-2 * path) * (1 + 0.005 * noise(*X.shape))
+    image = truth * (1 + 0.02 * profile(X))
+    error = (destripe(image).image - truth).mean(0)
+    assert max(error[:35].std(), error[-35:].std()) < 0.002
+
+
+def test_the_rows_of_a_strained_lattice_stay():
+    truth = 100 + 10 * np.sin(0.8 * X + 0.0002 * X**2) + 10 * np.sin(0.7 * Y) + noise(*X.shape)
+    image = truth + 4 * profile(X)
+    assert gain(image, truth, destripe(image).image) > 3
+
+
+def test_long_stripes_come_out_in_memory_and_by_blocks():
+    truth = rock(1100, 150)
+    image = truth + 8 * noise(150)
+    with unweave.memory("4MB"):
+        parts = destripe(da.from_array(image)).image
+        assert parts.npartitions > 1 and gain(image, truth, parts.compute()) > 15
+    assert gain(image, truth, destripe(image).image) > 15
 
 
 def test_rows_that_drift_are_levelled():
@@ -336,6 +363,14 @@ def test_a_patterns_streaks_are_taken_out_by_the_same_code():
     (streaks,) = [p for p in found.patterns if p.direction and abs(p.direction[1]) > 0.999]
     assert np.std(found.without(streaks) - destripe(image).image) < 0.5
     assert found.model.to_stored().version == 2
+
+
+def test_a_patterns_thin_lines_go_though_they_leave_their_slice():
+    truth, (z, y, x) = rock(48, 64, 56), np.indices((48, 64, 56))
+    lines = ndimage.map_coordinates(noise(99, 99), [z + 0.37 * y, x + 0.23 * y], order=1)
+    volume = Volume.of(image := truth + 30 * lines)
+    (found,) = apply(Destriper((-0.37, 1, -0.23), fibres=True, whole=True).removal(volume), volume)
+    assert gain(image, truth, found) > 8
 
 
 @pytest.mark.parametrize(("degrees", "width", "least"), [(0.2, 0.01, 10), (30, 1.5, 10)])

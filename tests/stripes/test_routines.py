@@ -9,8 +9,8 @@ from unweave._core.boxes import extent, whole_box
 from unweave._ops.warp import _read_with_arrays, read_at
 from unweave.stripes import thresholds as t
 from unweave.stripes.differences import Difference, cell_sums, with_arrays
-from unweave.stripes.fading import CellEquations
-from unweave.stripes.frames import Rings, Straight
+from unweave.stripes.fading import CellEquations, on_samples
+from unweave.stripes.frames import Rings, Straight, thinned
 from unweave.stripes.octaves import groups, octaves
 from unweave.stripes.operator import subtracted
 from unweave.stripes.profile import Equations
@@ -67,7 +67,8 @@ def test_differences_are_weighted_by_their_local_variance(difference, blind):
 def test_the_offsets_are_the_weighted_least_squares_solution():
     values, frame = noise(1, 40, 23) + 3 * noise(23), Straight.with_normal((40, 23), (0, 1))
     equations = Equations(frame, 1.0)
-    sums = equations.sums(values, None, frame.samples, np.zeros((1, 23), np.float32), blind=True)
+    kept = np.zeros((1, 23), np.float32)
+    sums = equations.sums(values, None, frame.samples, np.arange(40), kept, blind=True)
     found = equations.solve(sums.maps)[0][0, 0]
     rows, sides = [], []
     for each in equations.families[0]:
@@ -79,8 +80,8 @@ def test_the_offsets_are_the_weighted_least_squares_solution():
 
 
 def test_the_cells_matrix_is_the_sum_of_its_weighted_differences():
-    equations = CellEquations.of(noise(5, 24, 21), None, 4, np.ones(21), 1.0)
-    field = noise(5, 6, 21, seed=1)
+    equations = CellEquations.of(noise(5, 26, 21), None, 4, np.ones(21), 1.0)
+    field = noise(*equations.side.shape, seed=1)
     expected = np.zeros_like(field)
     for axis, difference, weights in equations.terms:
         steps = difference.of(field.swapaxes(axis, 2))
@@ -109,6 +110,30 @@ def test_a_frame_finds_each_voxel_among_the_samples_that_cover_it(frame):
             back = read_at(np.broadcast_to(at, extent(samples)), places)
             error = np.abs(back - np.indices(extent(box))[axis] - box[axis].start)
             assert np.median(error) < 0.01
+
+
+@pytest.mark.parametrize(("cell", "length"), [(4, 24), (4, 21), (8, 3)])
+def test_cells_reach_the_samples_by_cubic_convolution(cell, length):
+    cells = noise(2, 6, 9)
+    expected = np.zeros((2, length, 7))
+    for row in range(length):
+        at = (row + 0.5) / cell - 0.5
+        for near in range(-3, 9):
+            expected[:, row] += keys(at - near) * cells[:, np.clip(near, 0, 5), :7]
+    np.testing.assert_allclose(on_samples(cells, cell, noise(2, length, 7)), expected, atol=1e-5)
+
+
+def test_blocks_thin_the_same_samples_as_the_whole():
+    parts = [thinned(slice(a, b), 3) for a, b in itertools.pairwise([-20, 5, 21, 30, 364])]
+    whole = thinned(slice(-20, 364), 3)
+    assert np.array_equal(np.concatenate(parts), whole) and len(whole) == 384 // 3
+
+
+def test_a_stripes_share_is_its_count_of_voxels():
+    frame = Straight.with_normal((40, 50, 60), (0.53, -0.71, 1))
+    places = frame.locate(whole_box(frame.shape), frame.samples, np.empty(0))[2]
+    counts = np.bincount(np.rint(places).astype(int).ravel(), minlength=len(frame.shares))
+    np.testing.assert_allclose(frame.shares / frame.shares.max(), counts / counts.max(), atol=0.05)
 
 
 @pytest.mark.parametrize("length", [1, 2, 7, 64, 101])

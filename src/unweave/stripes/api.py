@@ -163,9 +163,11 @@ def _measured(
     stripes = replace(stripes, fades=True)
     if not isinstance(frame, Straight):
         return stripes
-    shadow = light if light.multiplies else view.light_for(frame, options.multiplicative, True)
-    if shadow.multiplies != light.multiplies:
-        stripes = fit.measured(replace(bare, light=shadow, fades=True), volume, periodic=gate == 0)
+    if not (light.multiplies or stripes.drifts):  # then they may yet be shadows
+        light = view.light_for(frame, options.multiplicative, fades=True)
+        if light.multiplies:
+            shadows = replace(bare, light=light, fades=True)
+            stripes = fit.measured(shadows, volume, periodic=gate == 0)
     return fit.measured(stripes, volume, periodic=gate == 0)
 
 

@@ -152,7 +152,7 @@ def _spectrum(
     if cells < 8 or width < 16 or not gain.any():
         return None
     weight = equations.weight
-    power = _periodogram(equations, gain, known if kind.even else None)
+    power = _periodogram(equations, gain, known if kind.strong else None)
     peaks = _peaks(power)
     bands, runs, along = octaves(width)[: kind.octaves], groups(depth), frequencies(cells) / step
     rows = _half_octaves(cells)

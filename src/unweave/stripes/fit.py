@@ -69,8 +69,8 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
     """With the offsets of the stripes that run the whole length.
 
     All rounds but the last only settle the weights, and so they see long stripes thinned.
-    Stripes that also fade get one round. If they have offsets already, that round leaves what is
-    in doubt to the fading field.
+    Stripes that also fade get one such round. If they have offsets already, it leaves what is in
+    doubt to the fading field.
     """
     frame = stripes.frame
     equations, box = stripes.equations, frame.samples[::2]
@@ -97,7 +97,7 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
     strength = max(stripes.strength, 1.0) * (t.BEFORE_FADING if first else 1)
     settled = t.ROWS_SETTLED if rows else t.RINGS_SETTLED if rings else t.SETTLED
     for done in range(first, first + rounds):
-        stride = stride if done < first + rounds - 1 else 1
+        stride = stride if stripes.fades or done < rounds - 1 else 1
         estimates, covered = solved(stripes, done + 2, stride)
         for each in estimates:
             each[0] += offsets
@@ -107,11 +107,13 @@ def measured(stripes: Stripes, volume: Volume, *, periodic: bool, drifts: bool =
         drift = t.DRIFT[min(done, 2)] if rows else math.inf
         known = stripes.walls if done > 1 else None  # or a doubtful wall comes and goes by turns
         prior = Prior(lengths, rings, drift, periodic, strength, known)
-        (offsets, walls), last = shrunk(estimates, prior, stripes.light.spread), offsets
+        (offsets, walls, drifted), last = shrunk(estimates, prior, stripes.light.spread), offsets
         if lengths.any():  # so that the image keeps its mean
             offsets -= np.average(offsets.mean(0), weights=frame.shares * (lengths > 0))
         kept = (seen - offsets).astype(np.float32)
-        stripes = replace(stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls)
+        stripes = replace(
+            stripes, offsets=offsets.astype(np.float32), kept=kept, walls=walls, drifts=drifted
+        )
         if done >= 2 * rows and np.var(offsets - last) <= settled * np.var(offsets):
             if stride == 1:
                 break

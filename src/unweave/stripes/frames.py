@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._core.arrays import Array, namespace
+from .._core.arrays import Array, namespace, to_device
 from .._core.boxes import Box, extent, whole_box
 from .._ops.grid import along
 from .._ops.warp import read_at
@@ -19,6 +19,8 @@ from . import thresholds as t
 
 Places = tuple[Array, Array, Array]
 """A coordinate along each of three axes, as arrays that broadcast."""
+Picked = tuple[slice | np.ndarray, ...]
+"""A box that may list its positions along an axis."""
 
 _THROUGH = 6  # samples by which a radius goes on through the centre
 
@@ -36,7 +38,7 @@ class StripeFrame(ABC):
         """The samples that are needed for the voxels `box`. They may start below 0."""
 
     @abstractmethod
-    def voxels(self, samples: Box, like: Array) -> Places:
+    def voxels(self, samples: Picked, like: Array) -> Places:
         """Where in the volume those samples lie."""
 
     @abstractmethod
@@ -87,10 +89,13 @@ class StripeFrame(ABC):
         padded = (slice(0, 1), *box)[-3:]
         return tuple(padded[axis] for axis in self.order)
 
-    def straighten(self, values: Array, window: Box, samples: Box) -> Array:
+    def straighten(self, values: Array, window: Box, samples: Picked) -> Array:
         """Those `samples` of the voxels `window`, and NaN where they lie outside it."""
         if self.upright:
-            return values[:, samples[1].start - window[1].start :: samples[1].step, :]
+            rows = np.r_[samples[1]] - window[1].start
+            if len(rows) == values.shape[1]:
+                return values
+            return namespace(values).take(values, to_device(rows, values), axis=1)
         xp, places = namespace(values), self.voxels(samples, values)
         found = read_at(values, [at - run.start for at, run in zip(places, window, strict=True)])
         return xp.where(within(places, window), found, math.nan)
@@ -160,7 +165,7 @@ class Straight(StripeFrame):
         z, y, x = np.ix_(*([run.start, run.stop - 1] for run in box))
         return _span(z + self.rise * y), box[1], _span(x + self.slope * y + self.shift * z)
 
-    def voxels(self, samples: Box, like: Array) -> Places:
+    def voxels(self, samples: Picked, like: Array) -> Places:
         z, y, across = grid(samples, like)
         z = _plus(z, -self.rise, y)
         return z, y, across - _plus(self.slope * y, self.shift, z)
@@ -199,7 +204,7 @@ class Rings(StripeFrame):
         angles = middle + (np.arctan2(y, x) - middle + math.pi) % math.tau - math.pi
         return box[0], _span(angles * self.turn / math.tau), _span(np.array([low, high]))
 
-    def voxels(self, samples: Box, like: Array) -> Places:
+    def voxels(self, samples: Picked, like: Array) -> Places:
         xp, (z, angle, radius) = namespace(like), grid(samples, like)
         angle = angle * (math.tau / self.turn)
         y, x = (
@@ -230,7 +235,7 @@ class Rings(StripeFrame):
         ]
 
 
-def grid(box: Box, like: Array) -> list[Array]:
+def grid(box: Picked, like: Array) -> list[Array]:
     """The positions in `box` along each axis, shaped to broadcast."""
     return [along(np.r_[run], axis, 3, like) for axis, run in enumerate(box)]
 
@@ -240,10 +245,10 @@ def finer(box: Box, phases: Sequence[int]) -> Box:
     return tuple(slice(run.start * k, run.stop * k) for run, k in zip(box, phases, strict=True))
 
 
-def thinned(samples: Box, stride: int) -> Box:
-    """Those whose place along the stripes is a multiple of `stride`, and so alike in all blocks."""
-    slices, run, across = samples
-    return slices, slice(run.start + -run.start % stride, run.stop, stride), across
+def thinned(run: slice, stride: int) -> np.ndarray:
+    """One stretch in each `stride` of a `run` of samples. Within it, a variance is still local."""
+    places = np.arange(run.start, run.stop)
+    return places[places // t.STRETCH % stride == 0]
 
 
 def within(places: Places, box: Box) -> Array:

@@ -40,14 +40,21 @@ class Equations:
         return t.NULLS[:: 2 if extent(self.frame.samples)[0] > 3 else 1]
 
     def sums(
-        self, values: Array, own: Array | None, samples: Box, kept: np.ndarray, *, blind: bool
+        self,
+        values: Array,
+        own: Array | None,
+        samples: Box,
+        rows: np.ndarray,
+        kept: np.ndarray,
+        *,
+        blind: bool,
     ) -> Sums:
         """What some straightened `values` add: for each family its weights, and then its sides.
 
-        They have lost the stripes that are known. `kept` is what the last round saw in those
-        samples but did not take, which would leak into the nulls.
+        They are those `rows` of the `samples`, and have lost the stripes that are known. `kept` is
+        what the last round saw there but did not take, which would leak into the nulls.
         """
-        edges, waves = self._cells(samples[1])
+        edges, waves = self._cells(rows)
         maps = []
         for number, family in enumerate(self.families):
             if number:
@@ -76,10 +83,10 @@ class Equations:
                 found.append(least_squares(family, weights, sides))
         return found
 
-    def _cells(self, run: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Where the whole's cells meet within `run`, and 1 and each null's wave at those cells."""
+    def _cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the whole's cells meet among `rows`, and 1 and each null's wave at those cells."""
         length = self.frame.samples[1].stop
-        numbers = np.r_[run] * min(t.CELLS, length) // length
+        numbers = rows * min(t.CELLS, length) // length
         edges = np.flatnonzero(np.diff(numbers, prepend=numbers[0] - 1, append=numbers[-1] + 1))
         places = (numbers[edges[:-1]] / min(t.CELLS, length)) % 1 + 0.5 / min(t.CELLS, length)
         waves = 2**0.5 * np.cos(np.pi * np.outer(self.nulls, places))

@@ -37,6 +37,8 @@ class Stripes:
     """What the last round saw beside them, and left in the image."""
     walls: np.ndarray | None = None
     """Which lines a container's wall or an interface takes up."""
+    drifts: bool = False
+    """Whether the offsets wander and jump, as the heights of a scan's rows do."""
     fades: bool = True
     kind: t.Fading = t.CURTAINS
     """Of those that fade, unless they are arcs."""
@@ -49,21 +51,21 @@ class Stripes:
     def sums(self, scan: Scan, block: Block, stride: int = 1) -> Sums | None:
         """What a block adds to the `equations` of the offsets that are still to be found.
 
-        Only one sample in each `stride` along the stripes counts.
+        Only one stretch in each `stride` along the stripes counts.
         """
         frame, window = self.frame, self.frame.box(block.window)
-        samples = thinned(frame.cover(window), stride)
-        if not all(extent(samples)):
+        samples = frame.cover(window)
+        if not (rows := thinned(samples[1], stride)).size:
             return None
+        picked = samples[0], rows, samples[2]
         rest = self._rest(self._mended(scan, block), scan.mask, window)
-        own = None
+        straight, own = frame.straighten(rest, window, picked), None
         if block.core != block.window:
-            own = within(frame.voxels(samples, rest), frame.box(block.core))
-            own = namespace(own).broadcast_to(own, extent(samples))
+            own = within(frame.voxels(picked, rest), frame.box(block.core))
+            own = namespace(own).broadcast_to(own, straight.shape)
         kept = np.zeros(extent(samples[::2]), np.float32)
         kept = kept if self.kept is None else self.kept[self._among_all(samples)]
-        straight = frame.straighten(rest, window, samples)
-        return self.equations.sums(straight, own, samples, kept, blind=self.offsets is None)
+        return self.equations.sums(straight, own, samples, rows, kept, blind=self.offsets is None)
 
     def fine_sums(self, scan: Scan, block: Block) -> Sums:
         """In bins finer than a voxel: the weights, the short waves that remain, and a null."""

@@ -36,20 +36,22 @@ class Prior:
 
 def shrunk(
     estimates: list[np.ndarray], prior: Prior, spread: float
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, bool]:
     """The stripes' offsets, by slice, from one or two `estimates` that each have their nulls.
 
     The second comes from differences between slices, and so lacks what all slices share. `spread`
-    is the image's deviation. With the offsets come the lines that the specimen's walls take up.
+    is the image's deviation. With the offsets come the lines that the specimen's walls take up,
+    and whether the offsets drift.
     """
     terms = [dct(each.astype(float), 1) for each in estimates]
     out = np.zeros(terms[0].shape[1:])
-    walls = np.zeros(out.shape[1], bool)
+    walls, drifted = np.zeros(out.shape[1], bool), False
     if not prior.lengths.any():
-        return out, walls
+        return out, walls, drifted
     for run in groups(len(out)):
         own = [each[:, run] for each in terms[: 2 if run.start else 1]]
         drifts = prior.drift < math.inf and _drifts(own[0], prior)
+        drifted |= drifts
         if not (run.start or drifts):
             walls = _walls(own[0][:, 0], prior, spread * len(out) ** 0.5)
             walls = walls if prior.walls is None else walls & prior.walls
@@ -60,8 +62,7 @@ def shrunk(
         out[run] = (
             found if drifts or run.start else found + _on_flats(own[0], found, density, prior)
         )
-    out = idct(out, 0)
-    return out, walls
+    return idct(out, 0), walls, drifted
 
 
 def _on_flats(
@@ -73,15 +74,20 @@ def _on_flats(
     the nulls tell of each difference: where they have none, what is left of it is the stripes'.
     This is the posterior mean of a white correction with the stripes' spectral `density`.
     """
-    family, rest = differences(found.shape[1], t.FLAT_LAGS), estimate[0] - found
+    family = differences(found.shape[1], t.FLAT_LAGS)
+    rest, nulls = estimate[0] - found, estimate[1:]
     if not (family and density):
         return 0.0
     weights, sides = np.zeros((len(family), *rest.shape)), np.zeros((1, *rest.shape))
+    noise = blurred((family[0].of(nulls) ** 2).mean((0, 1)), 2) + 1e-30
     for weight, difference in zip(weights, family, strict=True):
         steps, lag = difference.of(rest), difference.lag
-        own = (difference.of(estimate[1:]) ** 2).mean((0, 1))
+        own = (difference.of(nulls) ** 2).mean((0, 1))
+        # Noise is alike at every lag. Shading grows with it, and the nulls miss most of that.
+        growth = blurred(own, 2) / np.maximum(noise[: len(own)], noise[-len(own) :])
+        own *= t.FLAT_MARGIN * np.maximum(growth, 1) ** 2
         # What is left counts too, so that a step of the specimen's own is an outlier.
-        doubt = scipy.ndimage.gaussian_filter1d(t.FLAT_MARGIN * own + (steps**2).mean(0), 1)
+        doubt = scipy.ndimage.gaussian_filter1d(own + (steps**2).mean(0), 1)
         seen = (prior.lengths[lag:] > 0) & (prior.lengths[:-lag] > 0)
         weight[:, :-lag] = seen * density / (doubt + 1e-6 * density)
         difference.add_transposed(weight[:, :-lag] * steps, sides)
@@ -184,9 +190,11 @@ def _walls(found: np.ndarray, prior: Prior, spread: float) -> np.ndarray:
 
 def _lattice(offsets: np.ndarray) -> np.ndarray:
     """The waves that stand far above the spectrum on both sides, and so are no mere shoulder."""
-    terms = dct(offsets)
-    around = scipy.ndimage.median_filter(np.pad(terms**2, 10, "reflect"), 21, mode="mirror")
-    heights = terms**2 / (t.PEAK * np.maximum(around[:-20], around[20:]) + 1e-60)
+    terms, side = dct(offsets), t.PEAK_SIDE
+    padded = np.pad(terms**2, side // 2, "reflect")
+    around = scipy.ndimage.median_filter(padded, side + 1, mode="mirror")
+    power = scipy.ndimage.uniform_filter1d(terms**2, t.PEAK_WIDTH)
+    heights = power / (t.PEAK * np.maximum(around[:-side], around[side:]) + 1e-60)
     shares = np.clip(20 * heights - 19, 0, 1)  # by degrees, so that rounding cannot tip a peak
     shares[:12] = 0
     return idct(terms * scipy.ndimage.maximum_filter1d(shares, 2 * t.PEAK_REACH + 1))

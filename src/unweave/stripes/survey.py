@@ -151,7 +151,8 @@ class View:
             return False
         if self.judged(stripes.frame).score >= t.SPECIMEN_SCORE:
             return False
-        both, whole = (self._layer(replace(stripes, fades=f), *read[0]) for f in (True, False))
+        trials = (replace(stripes, fades=fades, kind=t.TRIAL) for fades in (True, False))
+        both, whole = (self._layer(trial, *read[0]) for trial in trials)
         known = ~np.isnan(values)
         return bool(np.var((both - whole)[known]) > t.SPECIMEN_SHARE * np.var(values[known]))
 

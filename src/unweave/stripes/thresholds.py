@@ -70,7 +70,8 @@ FLOOR = 0.015  # the least local variance, over the image's typical one
 
 # Stripes of full length
 ROUNDS = 6  # at most
-THINNED = 256  # samples along, at the least, in the rounds before the last
+THINNED = 512  # samples along, at the least, in the rounds before the last
+STRETCH = 16  # samples in a row, of those
 ROW_ROUNDS = 10  # for a scan's rows, whose drift may be far larger than the specimen
 SETTLED = 0.0003  # of the offsets' variance: a smaller change ends the rounds
 ROWS_SETTLED = 3e-6
@@ -91,8 +92,8 @@ EVEN = 0.3  # and its least share of their mean
 LONE_POWER = 15.0  # times the image's own power, from which a single narrow stripe goes
 EXCESS = 15.0  # times the power that is expected, beyond which a wide one is the specimen's
 FLAT_LAGS = 1, 2, 4, 8, 16  # of the differences that correct the stripes where the image is flat
-FLAT_MARGIN = 200.0  # on the image's own power in those, as they are far from independent
-SHADING = 32  # lines: what such a correction keeps under this blur is the image's shading
+FLAT_MARGIN = 250.0  # on the image's own power in those, as they are far from independent
+SHADING = 24  # lines: what such a correction keeps under this blur is the image's shading
 WALK = 1.3  # the rise of the spectrum over the wide octaves that shows rows to drift
 DRIFT = 15.0, 15.0, 2500.0  # their contrast times its square, in the first rounds and the rest
 STEEPEST = 3.0  # more of a rise counts for nothing, as a single interface gives it too
@@ -100,8 +101,10 @@ DRIFT_RISE = 2.0  # the least rise in an octave, once they do
 WALL = 6.0  # a step of this many of the stripes' deviations is the specimen's,
 WALL_CONTRAST = 0.3  # if it is also this share of the image's
 WALL_REACH = 7  # lines each way, for its fringes
-PEAK = 35.0  # times the median power around it: such a spectral peak is a lattice's
-PEAK_REACH = 3  # terms each way
+PEAK = 14.0  # times the median power around it: such a spectral peak is a lattice's
+PEAK_WIDTH = 9  # terms over which it is averaged, as a strained lattice has no one pitch
+PEAK_SIDE = 40  # terms for that median
+PEAK_REACH = 6  # terms each way that stay with it
 PHASES = 4  # bins to a voxel, for what oblique stripes have beyond the Nyquist frequency
 FINEST = 1.2  # radians a voxel, from which those bins count
 FINE_FLOOR = 0.1  # as `FLOOR`
@@ -125,13 +128,18 @@ class Fading(NamedTuple):
     """How many they span."""
     even: bool = False
     """Whether they have one amplitude everywhere."""
+    strong: bool = False
+    """Whether they are also so far above the image that the weights would blur their ridge."""
 
 
 CURTAINS = Fading((8, 8, 8), 200.0, ground=0.5)
+TRIAL = Fading((12,) * 4, 60.0)  # on one tile, for `SPECIMEN_SHARE`: it follows threads further
 ARCS = Fading((5, 5, 5), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
-STREAKS = Fading((12, 12, 12), 1000.0, ground=2.5, gain=1.1, rise=RISE, octaves=9, even=True)
-VOLUME_STREAKS = Fading((9, 9), 1000.0, rise=RISE, even=True)
+STREAKS = Fading(
+    (12, 12, 12), 1000.0, ground=2.5, gain=1.1, rise=RISE, octaves=9, even=True, strong=True
+)
+VOLUME_STREAKS = Fading((9, 9), 1000.0, rise=RISE, even=True, strong=True)
 FADING_LAGS = 1, 2, 4, 8, 16
 FADING_SLICE_LAGS = 1, 2
 FADING_CELL = 4  # samples along, and twice that for stripes of more than `LONG`
