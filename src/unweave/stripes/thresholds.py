@@ -129,16 +129,14 @@ class Fading(NamedTuple):
     even: bool = False
     """Whether they have one amplitude everywhere."""
     strong: bool = False
-    """Whether they are also so far above the image that the weights would blur their ridge."""
+    """Whether they are so far above the image that the weights would blur their ridge."""
 
 
 CURTAINS = Fading((8, 8, 8), 200.0, ground=0.5)
 TRIAL = Fading((12,) * 4, 60.0)  # on one tile, for `SPECIMEN_SHARE`: it follows threads further
 ARCS = Fading((5, 5, 5), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
-STREAKS = Fading(
-    (12, 12, 12), 1000.0, ground=2.5, gain=1.1, rise=RISE, octaves=9, even=True, strong=True
-)
+STREAKS = Fading((12, 12, 12), 1000.0, ground=2.5, gain=1.1, rise=RISE, octaves=9, strong=True)
 VOLUME_STREAKS = Fading((9, 9), 1000.0, rise=RISE, even=True, strong=True)
 FADING_LAGS = 1, 2, 4, 8, 16
 FADING_SLICE_LAGS = 1, 2
