@@ -73,6 +73,13 @@ def test_shadows_leave_the_dark_ground_alone(offset):
     assert (clean.image - light - ground)[~inside].std() < 2
 
 
+def test_shadows_that_fade_leave_a_detectors_offset_alone():
+    inside = np.hypot(Y - 125, X - 130) < 100
+    light, ground = np.where(inside, 200 + 3 * COINS, 5), 100 + noise(*X.shape, seed=1)
+    clean = destripe(light * np.exp(0.15 * curtains(X.shape)) + ground)
+    assert clean.multiplicative and (clean.image - light - ground)[~inside].std() < 2
+
+
 def test_curtains_come_out():
     clean = destripe(CASES["curtains"])
     assert gain(CASES["curtains"], COINS, clean.image) > 4

@@ -163,10 +163,10 @@ def _measured(
     stripes = replace(stripes, fades=True)
     if not isinstance(frame, Straight):
         return stripes
-    if not (light.multiplies or stripes.drifts):  # then they may yet be shadows
-        light = view.light_for(frame, options.multiplicative, fades=True)
-        if light.multiplies:
-            shadows = replace(bare, light=light, fades=True)
+    if light.level and not stripes.drifts:  # they may yet be plain shadows
+        shade = view.light_for(frame, options.multiplicative, fades=True)
+        if shade.multiplies and shade.level != light.level:
+            shadows = replace(bare, light=shade, fades=True)
             stripes = fit.measured(shadows, volume, periodic=gate == 0)
     return fit.measured(stripes, volume, periodic=gate == 0)
 

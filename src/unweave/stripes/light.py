@@ -78,7 +78,7 @@ def fitted(
     """The `light` that explains most of the stripes in some `straight` tiles of its values.
 
     Stripes that multiply do so either the whole value, or what it has above a detector's offset.
-    One that `fades` foretells itself poorly, and is most often a shadow: it needs less evidence.
+    One that `fades` foretells itself poorly, and is most often a plain shadow: that is favoured.
     """
     values = _some(straight) * light.scale + light.level
     if not values.size:
@@ -92,7 +92,8 @@ def fitted(
         scores = np.hstack([_explained(tile, light, [light, *options]) for tile in straight])
         best, own = light, scores[0]
         for option, score in zip(options, scores[1:], strict=True):
-            needed = t.OFFSET_LEAD if option.level else _lead_needed(values, fades)
+            offset = t.SHADOW_OFFSET_LEAD if fades and best.multiplies else t.OFFSET_LEAD
+            needed = offset if option.level else _lead_needed(values, fades)
             if _lead(score, own) > needed or (multiplies and best is light):
                 best, own = option, score
     linear = [best.linear(tile.astype(float) * light.scale + light.level) for tile in straight]

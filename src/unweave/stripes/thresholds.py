@@ -47,6 +47,7 @@ BRIGHTNESS = 5.0, 12.0  # the brightest values over the median,
 GAIN_LEAD = -1.5, 2.0  # and the standard errors by which stripes that multiply must then fit better
 SHADOW_LEAD = -7.0, 2.0  # or if they fade, as shadows do
 OFFSET_LEAD = 2.5  # the same for a detector's offset
+SHADOW_OFFSET_LEAD = 6.0  # and if they fade
 
 # Defective lines, each against the lines around it
 STUCK = 0.05  # how often it changes along its length
@@ -132,7 +133,7 @@ class Fading(NamedTuple):
     """Whether they are so far above the image that the weights would blur their ridge."""
 
 
-CURTAINS = Fading((8, 8, 8), 200.0, ground=0.5)
+CURTAINS = Fading((6,) * 4, 200.0, ground=0.5)
 TRIAL = Fading((12,) * 4, 60.0)  # on one tile, for `SPECIMEN_SHARE`: it follows threads further
 ARCS = Fading((5, 5, 5), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
