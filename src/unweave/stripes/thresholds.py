@@ -133,7 +133,7 @@ class Fading(NamedTuple):
     """Whether they are so far above the image that the weights would blur their ridge."""
 
 
-CURTAINS = Fading((6,) * 4, 200.0, ground=0.5)
+CURTAINS = Fading((8, 6, 6, 8), 200.0, ground=0.5)
 TRIAL = Fading((12,) * 4, 60.0)  # on one tile, for `SPECIMEN_SHARE`: it follows threads further
 ARCS = Fading((5, 5, 5), 4.0, even=True)  # the noise was set by eye on real slices
 # A pattern's streaks are strong and of every width. Set with ``benchmarks/destriping_patterns.py``.
