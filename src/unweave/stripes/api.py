@@ -161,9 +161,14 @@ def _measured(
     if gate and view.is_specimen(stripes):
         return bare if dead else None
     stripes = replace(stripes, fades=True)
-    if isinstance(frame, Straight):
-        return fit.measured(stripes, volume, periodic=gate == 0)
-    return stripes
+    if not isinstance(frame, Straight):
+        return stripes
+    if light.level and not stripes.drifts:  # they may yet be plain shadows
+        shade = view.light_for(frame, options.multiplicative, fades=True)
+        if shade.multiplies and shade.level != light.level:
+            shadows = replace(bare, light=shade, fades=True)
+            stripes = fit.measured(shadows, volume, periodic=gate == 0)
+    return fit.measured(stripes, volume, periodic=gate == 0)
 
 
 def _screened(volume: Volume, keep_padding: bool) -> Screened:

@@ -13,10 +13,12 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from .._core.arrays import Array
+from .._core.arrays import Array, namespace, to_device
+from .._core.boxes import whole_box
 from .._core.jit import kernel
-from .._ops.fourier import cosine_transform
+from .._ops.fourier import cosine_transform, fast_length
 from .._ops.smooth import gaussian
+from .._ops.warp import read_at
 from . import thresholds as t
 from .differences import Difference, cell_sums, differences
 from .octaves import frequencies, groups, octaves
@@ -35,10 +37,14 @@ class CellEquations:
     def of(
         cls, rest: Array, known: np.ndarray | None, cell: int, trust: np.ndarray, noise: float
     ) -> CellEquations:
-        """From straightened values that have lost the `known` field. Each line has its `trust`."""
+        """From straightened values that have lost the `known` field. Each line has its `trust`.
+
+        Cells without weight bring the field to a size that is quick to transform.
+        """
         depth, length, width = rest.shape
         edges = np.minimum(np.arange(0, length + cell, cell), length)
-        side, terms = np.zeros((depth, len(edges) - 1, width), np.float32), []
+        side = np.zeros((depth, fast_length(len(edges) - 1), fast_length(width)), np.float32)
+        terms, trust = [], np.pad(np.float32(trust), (0, side.shape[2] - width))
         families = (
             (2, differences(width, t.FADING_LAGS)),
             (0, differences(depth, t.FADING_SLICE_LAGS)),
@@ -48,8 +54,8 @@ class CellEquations:
             for difference in family:
                 sums = cell_sums(values, None, difference, edges, noise, blind=known is None)
                 both = np.zeros((2, *side.shape), np.float32)
-                both.swapaxes(axis + 1, 3)[..., : sums.shape[-1]] = sums
-                both *= trust.astype(np.float32)
+                both.swapaxes(axis + 1, 3)[whole_box(sums.shape)] = sums
+                both *= trust
                 totals = both[1].swapaxes(axis, 2)[..., : sums.shape[-1]]
                 difference.add_transposed(totals, side.swapaxes(axis, 2))
                 terms.append((axis, difference, both[0]))
@@ -82,34 +88,45 @@ class CellEquations:
 
 
 def field(
-    rest_of: Callable[[np.ndarray | None], Array],
+    straight: Array,
+    less: Callable[[Array], Array],
     cell: int,
     steps: np.ndarray,
     free: np.ndarray,
     noise: float,
     strength: float,
     kind: t.Fading,
-) -> np.ndarray | None:
-    """The stripes on their cells, or None if there are none.
+) -> Array | None:
+    """The stripes in some `straight` values, or None if there are none.
 
-    `rest_of` gives the straightened values less such a field. `steps` are those of the frame.
-    Only the lines that are `free` get any.
+    `less` gives those values less a field. `steps` are those of the frame. Only the lines that are
+    `free` get any.
     """
     found, noise = None, noise * kind.noise
     # Near a centre the samples crowd, and an arc would be as short as the specimen's own detail.
     allowed = (free * np.minimum(steps / t.SHORTEST_ARC, 1)).astype(np.float32)
+    allowed = np.pad(allowed, (0, fast_length(len(free)) - len(free)), "edge")
     for count in kind.steps:
-        equations = CellEquations.of(
-            rest_of(found), found, cell, np.minimum(steps, 1) * free, noise
-        )
+        rest = straight if found is None else less(on_samples(found, cell, straight))
+        equations = CellEquations.of(rest, found, cell, np.minimum(steps, 1) * free, noise)
         gain = equations.gain()
-        spectrum = _spectrum(equations, gain, cell * float(steps.mean()), strength, kind)
+        spectrum = _spectrum(equations, found, gain, cell * float(steps.mean()), strength, kind)
         if spectrum is None:
             break
         # Arcs are even, and a local amplitude would only follow the specimen's edges.
         amplitude = _amplitude(None if kind.even else found, equations.weight, cell) * allowed
         found = _posterior(equations, gain, spectrum, found, amplitude, count)
-    return found
+    return None if found is None else on_samples(found, cell, straight)
+
+
+def on_samples(cells: np.ndarray, cell: int, like: Array) -> Array:
+    """A field on cells at the samples of an array `like` that, by cubic convolution along."""
+    xp, (depth, length, width) = namespace(like), like.shape
+    z, u, x = np.ix_([0], 1.5 + (np.arange(cell) + 0.5) / cell, range(5))
+    taps = read_at(np.eye(5, dtype=np.float32)[None], [np.float32(at) for at in (z, u, x)])[0]
+    near = np.clip(np.arange(-(-length // cell))[:, None] + np.arange(-2, 3), 0, cells.shape[1] - 1)
+    found = to_device(taps, like) @ to_device(cells[:, near, :width], like)
+    return xp.reshape(found, (depth, -1, width))[:, :length, :]
 
 
 def _amplitude(found: np.ndarray | None, weight: np.ndarray, cell: int) -> np.ndarray:
@@ -123,16 +140,21 @@ def _amplitude(found: np.ndarray | None, weight: np.ndarray, cell: int) -> np.nd
 
 
 def _spectrum(
-    equations: CellEquations, gain: np.ndarray, step: float, strength: float, kind: t.Fading
+    equations: CellEquations,
+    known: np.ndarray | None,
+    gain: np.ndarray,
+    step: float,
+    strength: float,
+    kind: t.Fading,
 ) -> np.ndarray | None:
     """The prior variance of each term, or None if there is no ridge. A cell is `step` long."""
     depth, cells, width = equations.side.shape
     if cells < 8 or width < 16 or not gain.any():
         return None
     weight = equations.weight
-    power = _transform(equations.side / np.sqrt(weight + 0.05 * np.mean(weight))) ** 2
+    power = _periodogram(equations, gain, known if kind.strong else None)
     peaks = _peaks(power)
-    bands, runs, along = octaves(width)[: t.FADING_WIDEST], groups(depth), frequencies(cells) / step
+    bands, runs, along = octaves(width)[: kind.octaves], groups(depth), frequencies(cells) / step
     rows = _half_octaves(cells)
     starts, sizes = [run.start for run in rows], np.array([r.stop - r.start for r in rows])
     pooled = np.array([power[run].mean(0) for run in runs]) @ (bands.T / bands.sum(1))
@@ -145,7 +167,9 @@ def _spectrum(
     centres = gains @ bands.T / bands.sum(1)
     # Over what the image alone would give, were its differences independent.
     pooled /= centres[..., None] / weight[weight > 0].mean()
-    ridge, ground, shape = _ridge(pooled, counts, radii, np.add.reduceat(along, starts) / sizes)
+    ridge, ground, shape = _ridge(
+        pooled, counts, radii, np.add.reduceat(along, starts) / sizes, kind.ground
+    )
     if (ridge / ground)[:, : t.WIDE].max() * strength < t.FADING_GATE:
         return None
     levels = ridge / centres
@@ -155,11 +179,24 @@ def _spectrum(
         levels[:, j] = np.clip(levels[:, j], *np.multiply.outer(limits, levels[:, j - 1]))
     # An image's power does not fall towards long waves. If it seems to, the ridge has taken it.
     ground = np.maximum.accumulate(ground, axis=1)
-    # A wide octave's ground is as narrow as the ridge, and so it may take the ridge's power too.
-    ground = np.maximum(ground - kind.tail * levels * centres, np.minimum(ground, t.USUAL_GROUND))
     levels *= kind.gain * strength / ground
     across = np.repeat(levels @ bands, slices, axis=0)
     return (across[:, None] * shape(along)[:, None] * ~peaks).astype(np.float32)
+
+
+def _periodogram(
+    equations: CellEquations, gain: np.ndarray, known: np.ndarray | None
+) -> np.ndarray:
+    """Of the weighted differences, with the part of a `known` field taken as if weights were even.
+
+    Uneven weights modulate strong stripes, which gives their ridge a tail that hides the image.
+    """
+    weight, side = equations.weight, equations.side
+    scale = np.sqrt(weight + 0.05 * np.mean(weight))
+    if known is None:
+        return _transform(side / scale) ** 2
+    rest = _transform((side - equations.times(known)) / scale)
+    return (rest + gain * _transform(known) / np.sqrt(weight[weight > 0].mean())) ** 2
 
 
 def _peaks(power: np.ndarray) -> np.ndarray:
@@ -179,7 +216,7 @@ def _half_octaves(cells: int) -> list[slice]:
 
 
 def _ridge(
-    power: np.ndarray, counts: np.ndarray, radii: np.ndarray, along: np.ndarray
+    power: np.ndarray, counts: np.ndarray, radii: np.ndarray, along: np.ndarray, least: float
 ) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     """The ridge's power and the image's in each band, and the shape that all bands' ridges share.
 
@@ -202,7 +239,7 @@ def _ridge(
             np.sum(rise * ridges, -1, keepdims=True) / (fall * ridges + 1e-30).sum(-1)[..., None]
         )
         low *= np.sum(rise * ground, -1, keepdims=True) / (fall * ground + 1e-30).sum(-1)[..., None]
-        np.maximum(low, t.LEAST_GROUND, out=low)
+        np.maximum(low, least, out=low)
     model = high * ridges + low * ground
     best = (counts * (np.log(model) + power / model))[:, :, : t.WIDE].sum((1, 2, 3)).argmin()
     error = np.sqrt(2 / ((counts * (ridges[best] / model[best]) ** 2).sum(-1) + 1e-30))

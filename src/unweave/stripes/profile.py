@@ -40,14 +40,21 @@ class Equations:
         return t.NULLS[:: 2 if extent(self.frame.samples)[0] > 3 else 1]
 
     def sums(
-        self, values: Array, own: Array | None, samples: Box, kept: np.ndarray, *, blind: bool
+        self,
+        values: Array,
+        own: Array | None,
+        samples: Box,
+        rows: np.ndarray,
+        kept: np.ndarray,
+        *,
+        blind: bool,
     ) -> Sums:
         """What some straightened `values` add: for each family its weights, and then its sides.
 
-        They have lost the stripes that are known. `kept` is what the last round saw in those
-        samples but did not take, which would leak into the nulls.
+        They are those `rows` of the `samples`, and have lost the stripes that are known. `kept` is
+        what the last round saw there but did not take, which would leak into the nulls.
         """
-        edges, waves = self._cells(samples[1])
+        edges, waves = self._cells(rows)
         maps = []
         for number, family in enumerate(self.families):
             if number:
@@ -71,15 +78,15 @@ class Equations:
         for number, family in enumerate(self.families):
             weights, sides, maps = np.split(maps, np.cumsum([len(family), 1 + len(self.nulls)]))
             if number:
-                found.append(_solve(family, weights.mT, sides.mT).mT)
+                found.append(least_squares(family, weights.mT, sides.mT).mT)
             else:
-                found.append(_solve(family, weights, sides))
+                found.append(least_squares(family, weights, sides))
         return found
 
-    def _cells(self, run: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Where the whole's cells meet within `run`, and 1 and each null's wave at those cells."""
+    def _cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the whole's cells meet among `rows`, and 1 and each null's wave at those cells."""
         length = self.frame.samples[1].stop
-        numbers = np.arange(run.start, run.stop) * min(t.CELLS, length) // length
+        numbers = rows * min(t.CELLS, length) // length
         edges = np.flatnonzero(np.diff(numbers, prepend=numbers[0] - 1, append=numbers[-1] + 1))
         places = (numbers[edges[:-1]] / min(t.CELLS, length)) % 1 + 0.5 / min(t.CELLS, length)
         waves = 2**0.5 * np.cos(np.pi * np.outer(self.nulls, places))
@@ -93,8 +100,10 @@ def swapped(values: Array) -> Array:
     return np.ascontiguousarray(turned) if xp is np else turned
 
 
-def _solve(family: list[Difference], weights: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Each row is a banded system of its own."""
+def least_squares(
+    family: list[Difference], weights: np.ndarray, sides: np.ndarray, ridge: float = 0.0
+) -> np.ndarray:
+    """Offsets of mean 0 from weighted differences. Each row is a banded system of its own."""
     _, rows, width = sides.shape
     found = np.zeros(sides.shape, np.float32)
     for run in spans(rows, 2**16 // width) if family else ():
@@ -105,7 +114,7 @@ def _solve(family: list[Difference], weights: np.ndarray, sides: np.ndarray) -> 
                 for second, b in difference.taps:
                     if second >= first:
                         bands[second - first, :, first : first + used] += a * b * weight[:, :used]
-        bands[0] += 1e-6 * (bands[0] + bands[0].mean()) + 1e-20  # no difference sees the mean
+        bands[0] += 1e-6 * (bands[0] + bands[0].mean()) + ridge + 1e-20  # none sees the mean
         right = sides[:, run].reshape(len(sides), -1).T
         solved = solveh_banded(bands.reshape(len(bands), -1), right, lower=True, check_finite=False)
         solved = solved.T.reshape(len(sides), -1, width)

@@ -15,7 +15,7 @@ from ..blocks import Block
 from . import fading
 from . import thresholds as t
 from .defects import Defects
-from .frames import Rings, StripeFrame, grid, within
+from .frames import Rings, StripeFrame, finer, grid, thinned, within
 from .light import Light
 from .profile import Equations
 from .sums import Sums
@@ -31,12 +31,14 @@ class Stripes:
     defects: tuple[Defects, ...] = ()
     offsets: np.ndarray | None = None
     """Of the stripes that run the whole length, by slice and across."""
-    phases: int = 1
-    """How many of those there are to a sample across."""
+    phases: tuple[int, int] = 1, 1
+    """How many of those there are to a slice, and to a sample across."""
     kept: np.ndarray | None = None
     """What the last round saw beside them, and left in the image."""
     walls: np.ndarray | None = None
     """Which lines a container's wall or an interface takes up."""
+    drifts: bool = False
+    """Whether the offsets wander and jump, as the heights of a scan's rows do."""
     fades: bool = True
     kind: t.Fading = t.CURTAINS
     """Of those that fade, unless they are arcs."""
@@ -46,42 +48,46 @@ class Stripes:
     def equations(self) -> Equations:
         return Equations(self.frame, self.light.noise)
 
-    def sums(self, scan: Scan, block: Block) -> Sums:
-        """What a block adds to the `equations` of the offsets that are still to be found."""
+    def sums(self, scan: Scan, block: Block, stride: int = 1) -> Sums | None:
+        """What a block adds to the `equations` of the offsets that are still to be found.
+
+        Only one stretch in each `stride` along the stripes counts.
+        """
         frame, window = self.frame, self.frame.box(block.window)
-        rest, samples = (
-            self._rest(self._mended(scan, block), scan.mask, window),
-            frame.cover(window),
-        )
-        own = None
+        samples = frame.cover(window)
+        if not (rows := thinned(samples[1], stride)).size:
+            return None
+        picked = samples[0], rows, samples[2]
+        rest = self._rest(self._mended(scan, block), scan.mask, window)
+        straight, own = frame.straighten(rest, window, picked), None
         if block.core != block.window:
-            own = within(frame.voxels(samples, rest), frame.box(block.core))
-            own = namespace(own).broadcast_to(own, extent(samples))
+            own = within(frame.voxels(picked, rest), frame.box(block.core))
+            own = namespace(own).broadcast_to(own, straight.shape)
         kept = np.zeros(extent(samples[::2]), np.float32)
         kept = kept if self.kept is None else self.kept[self._among_all(samples)]
-        straight = frame.straighten(rest, window, samples)
-        return self.equations.sums(straight, own, samples, kept, blind=self.offsets is None)
+        return self.equations.sums(straight, own, samples, rows, kept, blind=self.offsets is None)
 
     def fine_sums(self, scan: Scan, block: Block) -> Sums:
         """In bins finer than a voxel: the weights, the short waves that remain, and a null."""
         frame, window = self.frame, self.frame.box(block.window)
         rest = self._rest(self._mended(scan, block), scan.mask, window)
         xp, inner, core = namespace(rest), frame.box(block.inner), frame.box(block.core)
-        short = rest - gaussian(rest, (0, 1, 1), tight=True)
+        sigmas = int(frame.rises), 1, 1
+        short = rest - gaussian(rest, sigmas, tight=True)
         known = ~xp.isnan(short)
         short = xp.where(known, short, 0.0)
-        variance = gaussian(short**2, (0, 1, 1), tight=True) + t.FINE_FLOOR * self.light.noise
+        variance = gaussian(short**2, sigmas, tight=True) + t.FINE_FLOOR * self.light.noise
         weights = (xp.astype(known, xp.float32) / variance)[inner]
         z, _, across = frame.cover(core)
-        depth, width = z.stop - z.start, (across.stop - across.start) * t.PHASES
+        box = finer((z, across), self.phases)
+        depth, width = extent(box)
         slices, _, places = frame.locate(core, (z, slice(0, 1), across), rest)
-        bins = xp.astype(places * t.PHASES + 0.5, xp.int64)
-        bins = bins + xp.astype(slices + 0.5, xp.int64) * width
+        bins = xp.astype(places * self.phases[1] + 0.5, xp.int64)
+        bins = bins + xp.astype(slices * self.phases[0] + 0.5, xp.int64) * width
         bins = xp.broadcast_to(bins, weights.shape)
         signs = 1 - 2 * (xp.floor(grid(core, rest)[1] / 16) % 2)
         values = weights * short[inner]
         maps = [label_sums(bins, depth * width, v) for v in (weights, values, values * signs)]
-        box = z, slice(across.start * t.PHASES, across.stop * t.PHASES)
         return Sums(box, np.array(maps, np.float32).reshape(3, depth, width))
 
     def layer(self, scan: Scan, block: Block) -> Array:
@@ -134,7 +140,7 @@ class Stripes:
             return to_device(table[window[0], :, window[2]], like)
         slices, _, across = self.frame.samples
         z, u, x = self.frame.locate(window, (slices, slice(0, 1), across), like)
-        return read_at(to_device(table, like), (z, u * 0, x * self.phases))
+        return read_at(to_device(table, like), (z * self.phases[0], u * 0, x * self.phases[1]))
 
     def _fading(self, rest: Array, window: Box) -> Array | float:
         frame = self.frame
@@ -144,21 +150,23 @@ class Stripes:
             along = slice(along.start - length // 16, along.stop + length // 16)
         samples, cell = (slices, along, across), t.FADING_CELL * (2 if length > t.LONG else 1)
 
-        def spread(cells: np.ndarray) -> Array:
-            z, u, x = frame.locate(window, samples, rest)
-            return read_at(to_device(cells, rest), (z, (u + 0.5) / cell - 0.5, x))
-
-        def rest_of(cells: np.ndarray | None) -> Array:
-            return frame.straighten(
-                rest if cells is None else rest - spread(cells), window, samples
-            )
-
         strength = max(self.strength, 1.0) ** 2
         assert self.walls is not None
         free = ~self.walls[self._among_all(samples)[1]]
         steps, kind = frame.steps(across), t.ARCS if isinstance(frame, Rings) else self.kind
-        cells = fading.field(rest_of, cell, steps, free, self.light.noise, strength, kind)
-        return 0.0 if cells is None else spread(cells)
+        straight = frame.straighten(rest, window, samples)
+
+        def spread(field: Array) -> Array:
+            return field if frame.upright else read_at(field, frame.locate(window, samples, rest))
+
+        def less(field: Array) -> Array:
+            """By way of the voxels, to make up for interpolation, which radii do not need."""
+            if isinstance(frame, Rings):
+                return straight - field
+            return frame.straighten(rest - spread(field), window, samples)
+
+        found = fading.field(straight, less, cell, steps, free, self.light.noise, strength, kind)
+        return 0.0 if found is None else spread(found)
 
 
 def floating(values: Array) -> Array:
