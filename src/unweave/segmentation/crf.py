@@ -71,7 +71,8 @@ class Discriminant:
     def linear(self) -> Linear:
         """What gives the `scores`."""
         centre = self.means.mean(axis=0)
-        weights = scipy.linalg.solve(self.covariance, (self.means - centre).T, assume_a="pos").T
+        factor = scipy.linalg.cho_factor(self.covariance)
+        weights = scipy.linalg.cho_solve(factor, (self.means - centre).T).T
         offsets = (weights * (self.means + centre)).sum(axis=1, keepdims=True) / 2
         return Linear(weights.astype(np.float32), offsets.astype(np.float32))
 

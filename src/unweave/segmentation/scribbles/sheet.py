@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._core.threadpool import both
-from ..._ops.grid import as_rows
+from ..._ops.grid import as_rows, by_slabs
 from ..._ops.labels import label_sums
 from ..cells import renumbered
 from ..features import FeatureExtractor, FeatureMaps
@@ -70,6 +70,12 @@ class Sheet:
     def rows(self, points: Points) -> np.ndarray:
         """For each of some `points`, the features that the broad discriminant takes."""
         return np.hstack([points.features[1:].T, points.interpolation @ self.cells])
+
+    def weighted(self, weights: np.ndarray) -> np.ndarray:
+        """For each row of `weights`, that sum of the cell features at the `sample`."""
+        cells, columns = self.cells, np.ascontiguousarray(weights.T)
+        sums = by_slabs(lambda run: cells[run] @ columns, len(cells), cells.shape[1] // 4, cells)
+        return (self.sample.interpolation @ np.vstack(sums)).T
 
     def nearby(self, shares: np.ndarray, sigma: float) -> np.ndarray:
         """The means of maps that are known on the `sample`, within `sigma` cells of each point."""

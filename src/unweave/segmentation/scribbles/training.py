@@ -128,7 +128,7 @@ def _evidence(sheets: list[Sheet], broad: Discriminant) -> list[np.ndarray]:
     return [
         evidence(
             weights[:, :first] @ sheet.sample.features[1:]
-            + (sheet.sample.interpolation @ (sheet.cells @ weights[:, first:].T)).T
+            + sheet.weighted(weights[:, first:])
             - offsets
         )
         for sheet in sheets
