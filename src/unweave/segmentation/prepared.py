@@ -8,7 +8,7 @@ import numpy as np
 from .._core.arrays import Array, fits_float32, namespace, to_device
 from .._core.boxes import Box
 from .._core.scan import Scan
-from .._core.threadpool import serial_blas
+from .._core.threadpool import serial_blas, spans
 from .._ops.grid import along, blank, by_slabs
 from .._ops.points import thinned
 from .._ops.resample import interpolate
@@ -87,8 +87,11 @@ class Preparation:
 
     def cuts_off(self, seeds: Seeds) -> bool:
         """Whether it masks some of them."""
-        points = thinned(np.vstack(seeds.points), 500) if self.masks and seeds.points else ()
-        return not all(self.inside(list(p[:, None]), p).item() for p in points)
+        if not (self.masks and seeds.points):
+            return False
+        points = thinned(np.vstack(seeds.points), 500)
+        grids = (self.inside(list(points[run].T), points) for run in spans(len(points), 20))
+        return not all(grid[np.diag_indices_from(grid)].all() for grid in grids)
 
     def corrected(self, data: Array, voxels: list[np.ndarray]) -> Array:
         """The `data` at those `voxels`, evenly lit."""

@@ -19,7 +19,7 @@ from . import cell_features, growing
 from .points import Points
 from .voxel_features import VoxelFeatures
 
-_POINTS = 30000  # of a scan, on which the classes are tried out
+_POINTS = 20000  # of a scan, on which the classes are tried out
 
 
 @dataclass(frozen=True, eq=False)
