@@ -1,5 +1,6 @@
 """Layouts, graphs, samples and the settings, on toy work."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import dask.array as da
@@ -9,6 +10,7 @@ import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from threadpoolctl import ThreadpoolController
 
 import unweave
 from unweave import blocks
@@ -159,3 +161,14 @@ def test_a_container_limits_the_threads(tmp_path, monkeypatch, line, files, thre
 def test_an_unknown_device_is_refused():
     with pytest.raises(unweave.InputError, match="cuda:N"), unweave.device("gpu"):
         pass
+
+
+def test_blas_is_held_to_one_thread_whichever_thread_works():
+    def counts():
+        return {library["num_threads"] for library in blas.info()}
+
+    blas = ThreadpoolController().select(user_api="blas")
+    with blas.limit(limits=2), ThreadPoolExecutor(1) as pool:
+        before = counts()
+        assert pool.submit(threadpool.serial_blas(counts)).result() <= {1}
+        assert counts() == before

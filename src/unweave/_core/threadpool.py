@@ -65,19 +65,25 @@ class _SerialBlas(ContextDecorator):
     def _libraries(self) -> Any:
         from threadpoolctl import ThreadpoolController
 
-        return ThreadpoolController().select(user_api="blas")
+        return ThreadpoolController().select(user_api="blas").lib_controllers
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._depth:
-                self._limits = self._libraries.limit(limits=1)
+                self._before = [library.num_threads for library in self._libraries]
+                self._set([1] * len(self._before))
             self._depth += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._depth -= 1
             if not self._depth:
-                self._limits.restore_original_limits()
+                self._set(self._before)
+
+    def _set(self, counts: list[int]) -> None:
+        """threadpoolctl's own setter for OpenBLAS ignores all threads but the first to call it."""
+        for library, n in zip(self._libraries, counts, strict=True):
+            getattr(library, "_real_set_num_threads", library.set_num_threads)(n)
 
 
 serial_blas = _SerialBlas()
